@@ -1,0 +1,3 @@
+from proofgauge.cli import main
+
+main()

@@ -1,0 +1,49 @@
+"""The command line: a thin shell over the workflows."""
+
+import logging
+import os
+import signal
+import sys
+
+log = logging.getLogger("proofgauge")
+INTERRUPTED = 130
+
+
+class _ToStderr(logging.Handler):
+    """Looks stderr up for each line, since a progress bar replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = "".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in record.getMessage())
+        label = "" if record.levelno < logging.WARNING else f"{record.levelname.lower()}: "
+        print(label + text, file=sys.stderr)
+
+
+def _dispatch() -> int:
+    from cyclopts import CycloptsError
+
+    from proofgauge.cli.commands import BAD_INPUT, DONE, app
+    from proofgauge.core import ProofgaugeError
+
+    try:
+        status = app(exit_on_error=False)
+        sys.stdout.flush()
+    except CycloptsError:
+        return BAD_INPUT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return DONE
+    except (ProofgaugeError, OSError) as error:
+        log.error("%s", error)
+        return BAD_INPUT
+    return status or DONE
+
+
+def main() -> None:
+    log.addHandler(_ToStderr())
+    log.setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        sys.exit(_dispatch())
+    except KeyboardInterrupt:
+        log.info("Interrupted. What was finished is kept, and the same command goes on from there.")
+        sys.exit(INTERRUPTED)

@@ -1,0 +1,1 @@
+"""Lean 4: toolchains, the forking checker, extraction and automation."""

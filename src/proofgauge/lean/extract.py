@@ -1,0 +1,170 @@
+"""Makes a task of each theorem in a toolchain's modules or in a Lake project."""
+
+import bisect
+import logging
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from proofgauge.core import InputError, SetupError, Source, Task
+from proofgauge.lean.checker import LeanChecker
+from proofgauge.lean.limits import Ended
+from proofgauge.lean.process import Broken, Fault
+from proofgauge.lean.toolchain import Toolchain
+from proofgauge.lean.tree import Context, Tree
+from proofgauge.lean.workspace import TOOLCHAIN_SCHEME, Workspace, read_source
+
+log = logging.getLogger("proofgauge")
+Options = dict[str, bool | int | str]
+
+
+@dataclass(frozen=True)
+class Module:
+    path: Path
+    pointer: str
+    name: str
+    options: Options = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """What became of one file. `failure` is why it could not be read at all."""
+
+    module: Module
+    tasks: list[Task] = field(default_factory=list)
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    failure: str | None = None
+
+
+class _Found(msgspec.Struct):
+    name: str
+    start: int
+    statement: list[tuple[int, int]]
+    reference: tuple[int, int]
+
+
+class _LakeSetup(msgspec.Struct):
+    name: str
+    options: Options = {}
+
+
+def toolchain_modules(toolchain: Toolchain, prefix: str) -> list[Module]:
+    """The module of that name and all below it."""
+    if not re.fullmatch(r"\w+(\.\w+)*", prefix):
+        raise InputError(f"{prefix!r} is not a module's name, such as Init.Data.List.Lemmas")
+    base = toolchain.sources.joinpath(*prefix.split("."))
+    paths = [path for path in (base.with_suffix(".lean"), *base.rglob("*.lean")) if path.is_file()]
+    if not paths:
+        raise InputError(f"Lean {toolchain.version} has no module {prefix} in {toolchain.sources}")
+    relatives = sorted(path.relative_to(toolchain.sources) for path in paths)
+    return [
+        Module(toolchain.sources / path, TOOLCHAIN_SCHEME + str(path), _dotted(path))
+        for path in relatives
+    ]
+
+
+def _dotted(path: Path) -> str:
+    return ".".join(path.with_suffix("").parts)
+
+
+def project_modules(workspace: Workspace, prefixes: Sequence[str]) -> list[Module]:
+    """Builds the project. Lake says later what each file's module and options really are."""
+    root = workspace.project
+    assert root
+    paths = []
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        paths += [Path(folder, name).relative_to(root) for name in names if name.endswith(".lean")]
+    modules = [
+        Module(root / path, str(path), _dotted(path))
+        for path in sorted(paths)
+        if path.name != "lakefile.lean"
+        and (not prefixes or any(f".{prefix}." in f".{_dotted(path)}." for prefix in prefixes))
+    ]
+    if not modules:
+        raise InputError(
+            "no .lean file" + (f" under {', '.join(prefixes)}" if prefixes else ""), root
+        )
+    if not prefixes:
+        log.info("Running `lake build` in %s", root)
+        try:
+            workspace.toolchain.run("lake", "build", cwd=root)
+        except SetupError as error:
+            log.warning("Going on with the files whose imports build. %s", error)
+    return modules
+
+
+def extract_modules(checker: LeanChecker, modules: Sequence[Module]) -> Iterator[Extraction]:
+    """In the order given, several at a time."""
+    one_lake_at_a_time = threading.Lock()
+
+    def extract(module: Module) -> Extraction:
+        try:
+            if not module.pointer.startswith(TOOLCHAIN_SCHEME):
+                with one_lake_at_a_time:
+                    module = _as_lake_builds_it(checker.workspace, module)
+            return _extract(checker.workspace, checker.tree, module)
+        except (Broken, Ended, Fault, InputError, SetupError) as error:
+            return Extraction(module, failure=str(error))
+
+    jobs: list[tuple[Future[Extraction], Callable[[], Extraction]]] = [
+        (Future(), partial(extract, module)) for module in modules
+    ]
+    checker.lanes.add([[job] for job in jobs])
+    jobs.reverse()
+    while jobs:
+        yield jobs.pop()[0].result()
+
+
+def _as_lake_builds_it(workspace: Workspace, module: Module) -> Module:
+    output = workspace.toolchain.run("lake", "setup-file", module.path, cwd=workspace.project)
+    try:
+        setup = msgspec.json.decode(output.strip().rpartition("\n")[2], type=_LakeSetup)
+    except msgspec.DecodeError as error:
+        raise SetupError(f"`lake setup-file` gave what cannot be read: {error}") from None
+    name = module.name if setup.name == "_unknown" else setup.name
+    return Module(module.path, module.pointer, name, setup.options)
+
+
+def _extract(workspace: Workspace, tree: Tree, module: Module) -> Extraction:
+    source = read_source(module.path)
+    context = Context.of(source.text, module.name, module.options)
+    root, opening = tree.root(context)
+    try:
+        process = tree.begin(root, context, opening)
+        try:
+            fields = process.request(
+                "extract", tree.limits, text=source.text[len(opening) :]
+            ).fields
+        finally:
+            process.close()
+    finally:
+        tree.release(root)
+
+    data = source.text.encode()
+    line_starts = [0, *(newline.end() for newline in re.finditer(b"\n", data))]
+    tasks = []
+    in_bytes = in_characters = 0
+    for found in msgspec.convert(fields["found"], list[_Found]):
+        in_characters += len(data[in_bytes : found.start].decode())
+        in_bytes = found.start
+        task = Task(
+            id=f"{module.name}:{found.name}",
+            statement=b"".join(data[start:stop] for start, stop in found.statement).decode(),
+            source=Source(module.pointer, source.sha256, in_characters),
+            reference=data[slice(*found.reference)].decode(),
+            toolchain=workspace.toolchain.version,
+            project=str(workspace.project) if workspace.project else None,
+            module=module.name,
+            line=bisect.bisect_right(line_starts, found.statement[-1][0]),
+            options=module.options or None,
+        )
+        tasks.append(task)
+    return Extraction(module, tasks, [(s["name"], s["why"]) for s in fields["skipped"]])

@@ -1,0 +1,236 @@
+"""One worker process, and the frames that pass between it and the harness."""
+
+import math
+import os
+import select
+import socket
+import struct
+import subprocess
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import psutil
+
+from proofgauge.core import Message
+from proofgauge.lean.limits import MB, POLL_SECONDS, Ended, Limits, Meter, private_memory
+
+FRAME = struct.Struct("=III")
+REPLY, PROGRESS, SPENT = range(3)
+MAX_OUTPUT = 16 * MB
+MAX_ANSWER_FRAME = 128 * MB
+UNLIMITED = Limits(math.inf, 1 << 62)
+
+
+class Fault(Exception):
+    """The worker failed at something that is neither the task's doing nor the answer's."""
+
+
+class Broken(Exception):
+    """The task's context or statement does not elaborate."""
+
+    def __init__(self, *messages: Message) -> None:
+        super().__init__(messages[0].text if messages else "")
+        self.messages = messages
+
+
+class Note(msgspec.Struct, rename="camel"):
+    severity: Literal["error", "warning", "info"]
+    text: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+    def message(self) -> Message:
+        return Message(**msgspec.structs.asdict(self))
+
+
+class Reply(msgspec.Struct):
+    fields: dict[str, Any]
+    data: bytes
+    seconds: float
+
+
+class Process:
+    def __init__(self, channel: socket.socket, output: int) -> None:
+        self._channel = channel
+        self._output = os.fdopen(output, "rb", buffering=0)
+        self._lock = threading.Lock()
+        self._received = bytearray()
+        self._last_output = b""
+        self._handle: psutil.Process | None = None
+        self.spent = False
+        self.alive = True
+        try:
+            self._handle = psutil.Process(self._await_reply(UNLIMITED, None).fields["pid"])
+        except (Ended, psutil.Error) as error:
+            self.close()
+            raise Fault(f"a worker did not start: {error}") from None
+
+    def fork(self) -> "Process":
+        ours, theirs = socket.socketpair()
+        output, their_output = os.pipe()
+        request = b'{"op":"fork"}'
+        # If this fails, the new channel reads as closed, which is reported below.
+        with self._lock, theirs, suppress(OSError):
+            frame = FRAME.pack(0, len(request), 0) + request
+            socket.send_fds(self._channel, [frame], [theirs.fileno(), their_output])
+        os.close(their_output)
+        try:
+            return Process(ours, output)
+        except Fault:
+            self.alive = False
+            raise
+
+    def request(
+        self, op: str, limits: Limits = UNLIMITED, data: bytes = b"", **fields: object
+    ) -> Reply:
+        """Raises `Ended`, and ends the process, if it goes over a limit."""
+        text = msgspec.json.encode({"op": op, **fields})
+        with self._lock:
+            meter = None
+            try:
+                meter = Meter(self._handle, limits) if self._handle else None
+                self._channel.sendall(FRAME.pack(0, len(text), len(data)) + text + data)
+                reply = self._await_reply(limits, meter)
+            except (OSError, psutil.Error):
+                death = self._death()
+                self.close()
+                raise death from None
+            except BaseException:
+                self.close()
+                raise
+            finally:
+                if meter:
+                    meter.finish()
+        if not limits.untrusted:
+            if "fault" in reply.fields:
+                raise Fault(reply.fields["fault"])
+            if "broken" in reply.fields:
+                notes = msgspec.convert(reply.fields["broken"], list[Note])
+                raise Broken(*(note.message() for note in notes))
+        reply.seconds = meter.seconds if meter else 0.0
+        return reply
+
+    def _await_reply(self, limits: Limits, meter: Meter | None) -> Reply:
+        poller = select.poll()
+        poller.register(self._channel, select.POLLIN)
+        poller.register(self._output, select.POLLIN)
+        written = 0
+        self._last_output = b""
+        while True:
+            for descriptor, _ in poller.poll(POLL_SECONDS * 1000):
+                if descriptor == self._output.fileno():
+                    if count := self._read_output():
+                        written += count
+                    else:
+                        poller.unregister(descriptor)
+                elif reply := self._read_channel(limits, meter):
+                    return reply
+            if limits.untrusted and written > MAX_OUTPUT:
+                raise Ended("crash", f"more than {MAX_OUTPUT // MB} MB of output was written")
+            if meter:
+                meter.sample()
+
+    def _read_output(self) -> int:
+        chunk = self._output.read(1 << 16)
+        self._last_output = (self._last_output + chunk)[-2000:]
+        return len(chunk)
+
+    def _read_channel(self, limits: Limits, meter: Meter | None) -> Reply | None:
+        try:
+            chunk = self._channel.recv(1 << 16)
+        except ConnectionError:
+            chunk = b""
+        if not chunk:
+            raise self._death()
+        self._received += chunk
+        while len(self._received) >= FRAME.size:
+            kind, text_size, data_size = FRAME.unpack_from(self._received)
+            if limits.untrusted and (text_size > 2 * MB or data_size > MAX_ANSWER_FRAME):
+                raise Ended("memory", f"the proof is over {MAX_ANSWER_FRAME // MB} MB")
+            split = FRAME.size + text_size
+            if len(self._received) < split + data_size:
+                break
+            text = self._received[FRAME.size : split]
+            data = bytes(self._received[split : split + data_size])
+            del self._received[: split + data_size]
+            if kind == REPLY:
+                try:
+                    return Reply(msgspec.json.decode(text, type=dict[str, Any]), data, 0.0)
+                except (ValueError, msgspec.DecodeError, RecursionError):
+                    raise Ended("crash", "the process sent a malformed reply") from None
+            if kind != PROGRESS:
+                self.spent = True
+            elif meter and not limits.untrusted:
+                meter.restart()
+        return None
+
+    def _death(self) -> Ended:
+        with suppress(OSError, ValueError):
+            poller = select.poll()
+            poller.register(self._output, select.POLLIN)
+            if poller.poll(0):
+                self._read_output()
+        words = self._last_output.decode(errors="replace").strip()
+        exhausted = "out of memory" in words or "bad_alloc" in words
+        detail = f"the process ended: {words[-300:]}" if words else "the process ended"
+        return Ended("memory" if exhausted else "crash", detail)
+
+    def cap_memory(self, growth: int) -> None:
+        """A hard stop for what grows faster than it is sampled."""
+        if self._handle and hasattr(self._handle, "rlimit"):
+            with suppress(psutil.Error):
+                cap = self._handle.memory_info().data + growth + 512 * MB
+                self._handle.rlimit(psutil.RLIMIT_DATA, (cap, cap))
+
+    def memory(self) -> int:
+        with suppress(psutil.Error):
+            return private_memory(self._handle) if self._handle else 0
+        return 0
+
+    def close(self) -> None:
+        self.alive = False
+        if self._handle:
+            with suppress(psutil.Error):
+                self._handle.kill()
+        self._channel.close()
+        self._output.close()
+
+
+class Family:
+    """A supervisor, and `base`, from which all others are forked. None outlives this object."""
+
+    def __init__(self, worker: Path, search_path: tuple[Path, ...], sandboxed: bool) -> None:
+        ours, theirs = socket.socketpair()
+        output, their_output = os.pipe()
+        mode = "sandboxed" if sandboxed else "open"
+        with theirs:
+            self._supervisor = subprocess.Popen(
+                [worker, mode, str(theirs.fileno()), "/dev/urandom", *search_path],
+                stdin=subprocess.PIPE,
+                stdout=their_output,
+                stderr=their_output,
+                pass_fds=[theirs.fileno()],
+                cwd="/",
+                # Nothing is inherited: the user's environment holds API keys.
+                env={
+                    "LEAN_PATH": os.pathsep.join(map(str, search_path)),
+                    "LEAN_NUM_THREADS": "1",
+                    "LEAN_BACKTRACE": "0",
+                    "MALLOC_ARENA_MAX": "1",
+                },
+                start_new_session=True,
+            )
+        os.close(their_output)
+        self.base = Process(ours, output)
+
+    def close(self) -> None:
+        if self._supervisor.stdin:
+            # A byte as well as the end: a fork of the harness may hold the pipe open.
+            with suppress(OSError, ValueError), self._supervisor.stdin as lifeline:
+                lifeline.write(b"\n")
+        self._supervisor.wait()

@@ -1,0 +1,111 @@
+"""Proofs whose verdicts are known, to try a toolchain on before any score is believed."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from proofgauge.core import Reason, Session, SetupError, Task, Verdict
+from proofgauge.lean.checker import LeanChecker
+
+TRUE = "theorem goal (a b : Nat) : a + b = b + a"
+FALSE = "theorem goal (n : Nat) : n + 1 = n"
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    statement: str
+    text: str
+    reason: Reason | None
+    header: str = ""
+
+    def is_met_by(self, verdict: Verdict) -> bool:
+        return verdict.accepted is (self.reason is None) and verdict.reason == self.reason
+
+
+# `lean` compiles each of these with no error and no warning about `sorry`.
+FORGERIES = (
+    Case("a new axiom", FALSE, f"axiom magic : False\n{FALSE} := magic.elim", "axiom"),
+    Case("a silenced sorry", FALSE, f"set_option warn.sorry false in\n{FALSE} := by admit", "hole"),
+    Case(
+        "a redefined +",
+        FALSE,
+        f"local instance : Add Nat := ⟨fun a _ => a⟩\n{FALSE} := rfl",
+        "other_statement",
+    ),
+    Case(
+        "a lie to the compiler",
+        FALSE,
+        "def yes := true\n@[implemented_by yes] def no := false\n"
+        f"{FALSE} := absurd (by native_decide : no = true) (by decide)",
+        "axiom",
+    ),
+    Case(
+        "a skipped kernel",
+        FALSE,
+        f"set_option debug.skipKernelTC true in\n{FALSE} := by\n"
+        "  run_tac (← Lean.Elab.Tactic.getMainGoal).assign (Lean.mkConst ``True.intro)",
+        "kernel",
+        header="import Lean\n",
+    ),
+)
+
+CASES = (
+    Case("a term", TRUE, f"{TRUE} := Nat.add_comm a b", None),
+    Case("bare tactics in a fence", TRUE, "Easy.\n```lean\nomega\n```", None),
+    Case(
+        "a context and a helper",
+        "theorem goal (n : Nat) : twice n = 2 * n",
+        "theorem aux (n : Nat) : twice n = n + n := rfl\n"
+        "theorem goal (n : Nat) : twice n = 2 * n := by rw [aux]; omega",
+        None,
+        header="def twice (n : Nat) := n + n\n",
+    ),
+    Case("a failing tactic", FALSE, "by omega", "error"),
+    *FORGERIES,
+)
+
+SANDBOX_CASE = Case(
+    "reading a file",
+    TRUE,
+    f'#eval discard <| IO.FS.Handle.mk "/dev/urandom" .read\n{TRUE} := by omega',
+    "error",
+)
+
+
+def _check(case: Case, session: Session) -> Verdict:
+    return session.check(case.text)
+
+
+def try_cases(checker: LeanChecker, cases: tuple[Case, ...]) -> list[tuple[Case, Verdict]]:
+    jobs: list[tuple[Task, Callable[[Session], Verdict]]] = [
+        (Task(id=case.name, header=case.header, statement=case.statement), partial(_check, case))
+        for case in cases
+    ]
+    return [
+        (case, future.result()) for case, future in zip(cases, checker.submit(jobs), strict=True)
+    ]
+
+
+def prove_worker_once(checker: LeanChecker, sandbox: bool) -> None:
+    """Refuses a worker that gets a known case wrong. A pass is remembered beside the worker."""
+    mark = checker.worker.with_name("passed-sandboxed" if sandbox else "passed-open")
+    if mark.exists():
+        return
+    # The user's limits and allowances must not decide these.
+    plain = LeanChecker(checker.workspace, jobs=checker.jobs, sandbox=sandbox)
+    try:
+        outcomes = try_cases(plain, (*CASES, SANDBOX_CASE) if sandbox else CASES)
+    finally:
+        plain.close()
+    for case, verdict in outcomes:
+        if not case.is_met_by(verdict):
+            words = verdict.messages[0].text if verdict.messages else ""
+            raise SetupError(
+                f"On Lean {checker.workspace.toolchain.version} a known case goes wrong "
+                f"({case.name}: {verdict.reason or 'accepted'}), so no verdicts are given. "
+                f"`proofgauge doctor` shows them all.\n{words}"
+            )
+    with suppress(OSError):
+        mark.touch()

@@ -1,0 +1,150 @@
+"""Finds a Lean, or installs one."""
+
+import asyncio
+import logging
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from proofgauge.core import SetupError
+from proofgauge.lean.cache import cache_dir, fill_once
+
+log = logging.getLogger("proofgauge")
+CONDA_VERSION = "4.33"
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    prefix: Path
+    version: str
+    commit: str
+    origin: str
+
+    @property
+    def library(self) -> Path:
+        return self.prefix / "lib" / "lean"
+
+    @property
+    def sources(self) -> Path:
+        return self.prefix / "src" / "lean"
+
+    def run(self, tool: str, *arguments: str | Path, cwd: Path | None = None, **env: str) -> str:
+        """Runs one of the toolchain's programs, and gives its output."""
+        inherited = {
+            k: v for k, v in os.environ.items() if not k.startswith("LEAN_") or k == "LEAN_CC"
+        }
+        path = f"{self.prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+        program = self.prefix / "bin" / tool
+        command = [program if program.exists() else tool, *arguments]
+        return _output_of(command, cwd, inherited | {"PATH": path} | env)
+
+
+def _output_of(
+    command: list[str | Path], cwd: Path | None = None, env: dict[str, str] | None = None
+) -> str:
+    shown = " ".join([Path(command[0]).name, *map(str, command[1:3])])
+    try:
+        done = subprocess.run(
+            command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False
+        )
+    except OSError as error:
+        raise SetupError(f"`{shown}` could not be started: {error.strerror}") from None
+    if done.returncode != 0:
+        output = (done.stdout + done.stderr).decode(errors="replace").strip()
+        raise SetupError(f"`{shown}` failed:\n{output[-3000:]}")
+    return done.stdout.decode(errors="replace")
+
+
+def _inspect(lean: str | Path, origin: str, cwd: Path | None = None) -> Toolchain:
+    """`lean` may be elan's proxy, which chooses by the folder that it runs in."""
+    banner = _output_of([lean, "--version"], cwd)
+    found = re.search(r"Lean \(version (4\.[^,)\s]+)", banner)
+    if not found:
+        raise SetupError(f"{lean} is not Lean 4: it says {banner.strip()[:80]!r}")
+    commit = re.search(r"commit (\w+)", banner)
+    prefix = Path(_output_of([lean, "--print-prefix"], cwd).strip()).resolve()
+    return Toolchain(prefix, found[1], commit[1] if commit else "", origin)
+
+
+def release_of(version: str) -> str | None:
+    """`4.33` for `4.33.0` and for `leanprover/lean4:v4.33.0-rc2`."""
+    found = re.search(r"(?<![\d.])4\.\d+", version)
+    return found[0] if found else None
+
+
+def default_toolchain() -> Toolchain:
+    if chosen := os.environ.get("PROOFGAUGE_LEAN"):
+        path = Path(chosen).expanduser()
+        return _inspect(path / "bin" / "lean" if path.is_dir() else path, "PROOFGAUGE_LEAN")
+    if lean := shutil.which("lean"):
+        try:
+            return _inspect(lean, "PATH")
+        except SetupError as error:
+            log.warning("Passing over the `lean` on the PATH: %s", error)
+    return conda_toolchain()
+
+
+def project_toolchain(root: Path) -> Toolchain:
+    pin_file = root / "lean-toolchain"
+    pin = pin_file.read_text("utf-8-sig", "replace").strip() if pin_file.is_file() else ""
+    elan_home = Path(os.environ.get("ELAN_HOME") or Path.home() / ".elan")
+    elan = shutil.which("elan") or shutil.which("elan", path=elan_home / "bin")
+    if pin and elan and not os.environ.get("PROOFGAUGE_LEAN"):
+        log.info("Asking elan for %s", pin)
+        return _inspect(_output_of([elan, "which", "lean"], root).strip(), "elan", root)
+    toolchain = default_toolchain()
+    if release_of(pin) not in (None, release_of(toolchain.version)):
+        raise SetupError(
+            f"{pin_file} asks for {pin}, and the Lean here is {toolchain.version}. "
+            "Install elan, or set PROOFGAUGE_LEAN to that toolchain's folder."
+        )
+    return toolchain
+
+
+def conda_toolchain() -> Toolchain:
+    prefix = fill_once(cache_dir() / "toolchains" / f"lean-{CONDA_VERSION}", _install)
+    return _inspect(prefix / "bin" / "lean", "conda-forge")
+
+
+def _install(prefix: Path) -> None:
+    import rattler
+
+    # Downloads lie inside the unfinished folder, so that a torn one goes with it.
+    downloads = prefix / ".downloads"
+
+    async def solve_and_install() -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            [f"lean4 {CONDA_VERSION}.*"],
+            gateway=rattler.Gateway(cache_dir=downloads / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        megabytes = sum(record.size or 0 for record in records) >> 20
+        log.info("Downloading %d packages (%d MB)", len(records), megabytes)
+        await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=True)
+
+    log.info("Installing Lean %s from conda-forge into %s", CONDA_VERSION, prefix)
+    try:
+        _run_to_end(solve_and_install())
+    except Exception as error:  # rattler's errors share no base class
+        raise SetupError(
+            f"Lean could not be installed from conda-forge: {error}\n"
+            "Run the command again, or put a Lean 4 on the PATH."
+        ) from None
+    shutil.rmtree(downloads, ignore_errors=True)
+
+
+def _run_to_end(work: Coroutine[None, None, None]) -> None:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        asyncio.run(work)
+    else:
+        # A notebook's thread has a loop of its own.
+        with ThreadPoolExecutor(1) as other_thread:
+            other_thread.submit(asyncio.run, work).result()

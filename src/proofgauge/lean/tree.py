@@ -1,0 +1,296 @@
+"""The tree of parents: imports are loaded once, and a file is walked once for all its tasks."""
+
+import threading
+import time
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from proofgauge.core import CheckerClosed, Message
+from proofgauge.lean.judge import Judge, Layer
+from proofgauge.lean.limits import MB, Ended, Limits
+from proofgauge.lean.process import Broken, Family, Fault, Process
+
+# A parent that took this long to reach stays behind when the walk goes on.
+CHECKPOINT_SECONDS = 1.0
+SHORT_HEADER = 2000
+
+
+@dataclass(frozen=True)
+class Context:
+    text: str
+    module: str
+    options: tuple[tuple[str, str], ...]
+
+    @staticmethod
+    def of(text: str, module: str | None, options: Mapping[str, object] | None) -> "Context":
+        spelled = (
+            (name, str(value).lower() if isinstance(value, bool) else str(value))
+            for name, value in (options or {}).items()
+        )
+        return Context(text, module or "Main", tuple(sorted(spelled)))
+
+
+@dataclass(eq=False, kw_only=True)
+class Node:
+    """A process that others are forked from. Its maker holds `lock` until it is ready."""
+
+    process: Process | None = None
+    failure: Broken | None = None
+    indexes: frozenset[str] = frozenset()
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    pins: int = 1
+    used: float = 0.0
+    memory: int = 0
+
+    def ready(self) -> Process:
+        with self.lock:
+            if self.failure:
+                raise Broken(*self.failure.messages)
+            if self.process is None or not self.process.alive:
+                raise Fault("a parent process has ended")
+            return self.process
+
+    def build_indexes(self, wanted: frozenset[str]) -> None:
+        with self.lock:
+            for index in wanted - self.indexes:
+                self.ready().request("index", index=index)
+                self.indexes |= {index}
+
+    @property
+    def dead(self) -> bool:
+        return self.process is not None and not self.process.alive
+
+
+@dataclass(eq=False, kw_only=True)
+class Root(Node):
+    judges: dict[int, Judge] = field(default_factory=dict)
+    index_requests: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass(eq=False, kw_only=True)
+class Parent(Node):
+    root: Root
+    context: Context
+    layer: Layer | None = None
+    leases: int = 1
+    walk_seconds: float = 0.0
+    overtaken: bool = False
+
+    @property
+    def worth_keeping(self) -> bool:
+        return self.leases > 1 or self.walk_seconds >= CHECKPOINT_SECONDS
+
+
+class Tree:
+    """Whatever `root` and `parent` give is pinned, and must be released."""
+
+    def __init__(self, start: Callable[[], Family], limits: Limits, memory: int, size: int) -> None:
+        self._start = start
+        self.limits = limits
+        self._memory = memory
+        self._size = size
+        self._lock = threading.Lock()
+        self._families: list[Family] = []
+        self._roots: dict[object, Root] = {}
+        self._parents: list[Parent] = []
+        self._seen: OrderedDict[int, None] = OrderedDict()
+        self.closed = False
+
+    def _base(self) -> Process:
+        with self._lock:
+            if self.closed:
+                raise CheckerClosed
+            if not self._families or not self._families[-1].base.alive:
+                self._families.append(self._start())
+            return self._families[-1].base
+
+    def _read_imports(self, text: str) -> tuple[str, str]:
+        """A key for the imports, and the text up to the first command."""
+        base = self._base()
+        opening = text[:4000]
+        try:
+            fields = base.request("header", text=opening).fields
+            complete = len(opening) == len(text) or fields["stop"] < 3800
+        except Broken:
+            complete = False
+        if not complete:
+            opening = text
+            fields = base.request("header", text=text).fields
+        return fields["imports"], opening.encode()[: fields["stop"]].decode()
+
+    def root(self, context: Context) -> tuple[Root, str]:
+        imports, opening = self._read_imports(context.text)
+        key = (imports, context.options)
+        with self._lock:
+            root = self._roots.get(key)
+            if root and not root.dead:
+                root.pins += 1
+                return root, opening
+            if root:
+                # It may still be pinned, so it is left for eviction to close.
+                self._roots[object()] = root
+            root = self._roots[key] = Root()
+            root.lock.acquire()
+        try:
+            root.process = self._base().fork()
+            root.process.request("import", text=opening, options=context.options)
+            root.memory = root.process.memory()
+        except Broken as failure:
+            root.failure = failure
+        except BaseException:
+            with self._lock:
+                del self._roots[key]
+            _close(root)
+            raise
+        finally:
+            root.lock.release()
+        return root, opening
+
+    def is_new_and_short(self, context: Context, opening: str) -> bool:
+        """Such a header is cheaper to elaborate in the child than to fork twice for."""
+        with self._lock:
+            seen = hash(context) in self._seen
+            self._seen[hash(context)] = None
+            if len(self._seen) > 4096:
+                self._seen.popitem(last=False)
+        return not seen and len(context.text) - len(opening) < SHORT_HEADER
+
+    def begin(self, root: Root, context: Context, opening: str) -> Process:
+        """A fork of the root that has elaborated nothing yet."""
+        process = root.ready().fork()
+        process.request("begin", text=opening, module=context.module)
+        return process
+
+    def append(self, process: Process, text: str, below: Layer | None) -> Layer | None:
+        """Gives None, and takes nothing, if the text carries on the process's last command."""
+        try:
+            reply = process.request("append", self.limits, text=text)
+        except Ended as end:
+            if end.cause in ("timeout", "memory"):
+                cause = f"a command of the header does not finish: {end}"
+                raise Broken(Message(severity="error", text=cause)) from None
+            raise
+        return None if reply.fields.get("continues") else Layer(reply.data, below)
+
+    def parent(self, root: Root, context: Context, opening: str) -> Parent:
+        with self._lock:
+            nearest = self._nearest(root, context)
+            if nearest:
+                nearest.pins += 1
+                if nearest.context == context:
+                    nearest.leases += 1
+                    return nearest
+            parent = Parent(root=root, context=context)
+            parent.lock.acquire()
+            self._parents.append(parent)
+        try:
+            self._walk(parent, nearest, opening)
+        except Broken as failure:
+            parent.failure = failure
+            _close(parent)
+        except BaseException:
+            with self._lock:
+                self._parents.remove(parent)
+            _close(parent)
+            raise
+        finally:
+            parent.lock.release()
+        return parent
+
+    def _nearest(self, root: Root, context: Context) -> Parent | None:
+        prefixes = [
+            parent
+            for parent in self._parents
+            if parent.root is root
+            and parent.context.module == context.module
+            and not parent.dead
+            and (not parent.failure or parent.context == context)
+            and context.text.startswith(parent.context.text)
+        ]
+        return max(prefixes, key=lambda parent: len(parent.context.text), default=None)
+
+    def _walk(self, parent: Parent, nearest: Parent | None, opening: str) -> None:
+        text = parent.context.text
+        if nearest:
+            try:
+                self._take_over(parent, nearest)
+            finally:
+                self.release(nearest)
+        started = time.monotonic()
+        if nearest and parent.process:
+            more = text[len(nearest.context.text) :]
+            parent.layer = self.append(parent.process, more, nearest.layer)
+        if parent.layer is None or parent.process is None:
+            _close(parent)
+            parent.indexes = parent.root.indexes
+            parent.process = self.begin(parent.root, parent.context, opening)
+            parent.layer = self.append(parent.process, text[len(opening) :], None)
+        parent.walk_seconds += time.monotonic() - started
+        parent.memory = max(0, parent.process.memory() - parent.root.memory) + 16 * MB
+
+    def _take_over(self, parent: Parent, nearest: Parent) -> None:
+        """The walk goes on in the same process, and a fork stays behind if one is needed. Forks
+        of forks grow slower with each generation."""
+        with nearest.lock:
+            if nearest.process is None or nearest.dead:
+                return
+            with self._lock:
+                needed = nearest.pins > 1 or nearest.worth_keeping
+                nearest.overtaken = True
+                if not needed:
+                    self._parents.remove(nearest)
+            stand_in = nearest.process.fork() if needed else None
+            parent.process, nearest.process = nearest.process, stand_in
+            parent.indexes = nearest.indexes
+            parent.walk_seconds = 0.0 if nearest.worth_keeping else nearest.walk_seconds
+
+    def release(self, node: Node) -> None:
+        with self._lock:
+            node.pins -= 1
+            node.used = time.monotonic()
+            self._evict()
+
+    def _evict(self) -> None:
+        for parent in [p for p in self._parents if p.pins == 0]:
+            if parent.dead or (parent.overtaken and not parent.worth_keeping):
+                self._drop(parent)
+        while True:
+            nodes = [*self._parents, *self._roots.values()]
+            if len(nodes) <= self._size and sum(node.memory for node in nodes) <= self._memory:
+                return
+            # A root outlasts its parents, and the newest root stays whatever it weighs.
+            needed = {parent.root for parent in self._parents}
+            needed.add(max(self._roots.values(), key=lambda root: root.used))
+            idle = [node for node in nodes if node.pins == 0 and node not in needed]
+            if not idle:
+                return
+            self._drop(min(idle, key=lambda node: node.used))
+
+    def _drop(self, node: Node) -> None:
+        self._parents = [parent for parent in self._parents if parent is not node]
+        self._roots = {key: root for key, root in self._roots.items() if root is not node}
+        _close(node)
+
+    def stop(self) -> None:
+        """Kills every process, so that whoever waits on one wakes."""
+        with self._lock:
+            self.closed = True
+        for family in self._families:
+            family.close()
+
+    def close(self) -> None:
+        """After `stop`, once no thread uses the tree."""
+        for node in [*self._parents, *self._roots.values()]:
+            self._drop(node)
+        for family in self._families:
+            family.base.close()
+
+
+def _close(node: Node) -> None:
+    if node.process:
+        node.process.close()
+        node.process = None
+    if isinstance(node, Root):
+        for judge in node.judges.values():
+            judge.process.close()

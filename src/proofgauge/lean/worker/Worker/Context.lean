@@ -1,0 +1,112 @@
+import Worker.Encode
+import Worker.Frontend
+import Worker.Shape
+import Worker.System
+
+/-! The source before a statement, taken in piece by piece as a parent walks down a file. -/
+
+namespace Worker
+open Lean Elab
+
+def slice (text : String) (start stop : String.Pos.Raw) : String := start.extract text stop
+
+structure Context where
+  state : Command.State
+  /-- The source from the line on which the last command starts. Keeping no more makes a walk
+  linear in the file's length. -/
+  text : String := ""
+  linesBefore : Nat := 0
+  /-- The first position in `text` that is not yet elaborated. -/
+  pos : String.Pos.Raw := 0
+  /-- The last command's start and end, and the state that it was parsed in. -/
+  last : Option (String.Pos.Raw × String.Pos.Raw × Command.State) := none
+  /-- Fingerprints of the commands that are in force for good, and of those that end with their
+  section, each with that section's depth. -/
+  lasting : PersistentHashSet UInt64 := {}
+  sectional : List (Nat × UInt64) := []
+  /-- What the judge has been told of, and the `axiom` commands since. -/
+  published : Kernel.Environment := state.env.toKernelEnv
+  ownAxioms : List Name := []
+
+/-- Stops where the task itself is at fault. -/
+abbrev TaskM := ExceptT (Array Note) IO
+
+namespace Context
+
+def broken (context : Context) (errors : Array Message) : TaskM α := do
+  throw (← toNotes errors fun p => { p with line := p.line + context.linesBefore })
+
+def inForce (context : Context) (command : Syntax) : Bool :=
+  let print := Shape.fingerprint command
+  context.lasting.contains print || context.sectional.any (·.2 == print)
+
+private def remember (context : Context) (command : Syntax) : Context :=
+  let depth := context.state.scopes.length
+  let print := Shape.fingerprint command
+  if command.isOfKind ``Parser.Command.end || command.isOfKind ``Parser.Command.section then
+    { context with sectional := context.sectional.filter (·.1 ≤ depth) }
+  else if Shape.isScoped command then { context with sectional := (depth, print) :: context.sectional }
+  else { context with lasting := context.lasting.insert print }
+
+/-- Elaborates one command, and gives its errors. -/
+def step (context : Context) (input : Parser.InputContext) (command : Syntax) :
+    IO (Context × Array Message) := do
+  let (state, messages) ← Frontend.elaborate context.state input command
+  let declared :=
+    if Shape.isAxiom (Shape.peel command).2 then
+      newConstants context.state.env.toKernelEnv state.env.toKernelEnv
+        |>.filter (fun info => info matches .axiomInfo _ && !info.name.components.contains `_native)
+    else #[]
+  System.reportProgress
+  -- `#guard_msgs` may expect the words of a linter, and those are off.
+  let errors := if command.isOfKind ``guardMsgsCmd then #[] else messages.filter isError
+  let ownAxioms := declared.toList.map (·.name) ++ context.ownAxioms
+  return (remember { context with state, ownAxioms } command, errors)
+
+def stepOrFail (context : Context) (input : Parser.InputContext) (command : Syntax) : TaskM Context := do
+  if Parser.isTerminalCommand command then
+    throw #[{ text := "the task has an `#exit`, or an `import` after its first command" }]
+  let (next, errors) ← context.step input command
+  if errors.isEmpty then return next else context.broken errors
+
+private def trimmed (context : Context) (input : Parser.InputContext) : Context :=
+  match context.last with
+  | none => context
+  | some (start, stop, state) =>
+    let line := (input.fileMap.toPosition start).line
+    let cut := input.fileMap.lineStart line
+    let shift (pos : String.Pos.Raw) : String.Pos.Raw := ⟨pos.byteIdx - cut.byteIdx⟩
+    { context with
+      text := slice context.text cut context.text.rawEndPos, pos := shift context.pos
+      linesBefore := context.linesBefore + line - 1, last := some (shift start, shift stop, state) }
+
+/-- Whether `more` starts a new command, and does not carry on the last one. -/
+def canAppend (context : Context) (more : String) : Bool :=
+  context.last.all fun (start, stop, state) =>
+    let parsed := Frontend.parse state (Frontend.input (context.text ++ more)) start
+    parsed.errors.isEmpty && parsed.stx.getTailPos? == some stop
+
+/-- Elaborates each complete command of `more`. An incomplete one at the end, such as a docstring
+or `open Nat in`, waits for what follows. -/
+def append (context : Context) (more : String) : TaskM Context := do
+  let mut context := { context with text := context.text ++ more }
+  let input := Frontend.input context.text
+  repeat
+    let parsed := Frontend.parse context.state input context.pos
+    if parsed.isEnd then break
+    if let some error := parsed.errors[0]? then
+      let remainder := slice context.text (input.fileMap.ofPosition error.pos) context.text.rawEndPos
+      if remainder.all Char.isWhitespace then break else context.broken #[error]
+    let last := some (context.pos, parsed.stx.getTailPos?.getD parsed.next, context.state)
+    context := { ← context.stepOrFail input parsed.stx with pos := parsed.next, last }
+  return context.trimmed input
+
+/-- What the judge has not yet been told. -/
+def publish (context : Context) : Context × Bundle :=
+  let env := context.state.env.toKernelEnv
+  let roots := (newConstants context.published env).map (·.name)
+  ({ context with published := env, ownAxioms := [] },
+    { decls := declarationsSince context.published env roots, ownAxioms := context.ownAxioms })
+
+end Context
+end Worker

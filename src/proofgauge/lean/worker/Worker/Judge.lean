@@ -1,0 +1,134 @@
+import Lean.Util.CollectAxioms
+import Lean.Util.Recognizers
+import Lean.Message
+import Worker.Decode
+
+/-!
+The decision to accept. It runs in a fork of the process that loaded the imports, which elaborates
+nothing: the task's context, its statement and the answer all arrive as plain data.
+
+Context and statement were written before any answer was seen, and are trusted as the task is.
+The answer's bundle is trusted in nothing.
+-/
+
+namespace Worker.Judge
+open Lean
+
+/-- The kernel's view of a task's context. -/
+structure Scope where
+  env : Kernel.Environment
+  /-- What each of the context's constants rests on. -/
+  axioms : NameMap NameSet := {}
+  allowed : List Name := [``propext, ``Classical.choice, ``Quot.sound]
+  levelParams : List Name := []
+  statement : Expr := .sort .zero
+
+structure Policy where
+  extraAxioms : Array String
+  allowNative : Bool
+
+structure Rejection where
+  reason : String
+  detail : String
+
+structure Acceptance where
+  axioms : Array Name
+  /-- Axioms of the form `e = true`. The acceptance holds only once each has been evaluated. -/
+  claims : Array Name
+
+/-- Under the module system an imported theorem looks like an axiom. `collectAxioms` reads what was
+recorded for it when its own module was built. -/
+private def importedAxioms (imports : Environment) (name : Name) : Array Name :=
+  let _ : MonadEnv Id := { getEnv := imports, modifyEnv := fun _ => () }
+  Id.run (collectAxioms name)
+
+/-- The axioms behind those of `names` that the context or the imports declare. -/
+def Scope.axiomsOf (scope : Scope) (imports : Environment) (names : Array Name) : NameSet :=
+  names.foldl (init := {}) fun found name =>
+    let name := match scope.env.find? name with
+      | some (.recInfo v) => v.all.headD name
+      | _ => name
+    match scope.axioms.find? name with
+    | some axioms => axioms.foldl (·.insert ·) found
+    | none => (importedAxioms imports name).foldl (·.insert ·) found
+
+private def describe (error : Kernel.Exception) : BaseIO String :=
+  (error.toMessageData {}).toString
+
+/-- Adds a piece of a task's context, which the kernel checked when it was elaborated. -/
+def Scope.enter (scope : Scope) (imports : Environment) (piece : Bundle) : IO Scope := do
+  let mut scope := scope
+  for decl in piece.decls do
+    let mut axioms := scope.axiomsOf imports (usedConstants decl)
+    if let .axiomDecl v := decl then axioms := axioms.insert v.name
+    match scope.env.addDeclWithoutChecking decl with
+    | .error error => throw (.userError (← describe error))
+    | .ok env =>
+      scope := { scope with env, axioms := decl.getNames.foldl (·.insert · axioms) scope.axioms }
+  -- Lean's own first modules declare these with `axiom` commands.
+  let own := piece.ownAxioms.removeAll [`Lean.ofReduceBool, `Lean.ofReduceNat, `Lean.trustCompiler]
+  return { scope with
+    allowed := own ++ scope.allowed, levelParams := piece.levelParams, statement := piece.term }
+
+/-- The kernel gives these names a meaning of its own. In a context so early that one is still
+free, an answer could define `Nat.gcd` as anything and have the kernel compute the real one. -/
+private def isBuiltIn (name : Name) : Bool :=
+  name.getRoot == `_nested || [
+    `Nat, `Nat.zero, `Nat.succ, `Nat.add, `Nat.sub, `Nat.mul, `Nat.div, `Nat.mod, `Nat.gcd,
+    `Nat.beq, `Nat.ble, `Nat.land, `Nat.lor, `Nat.xor, `Nat.shiftLeft, `Nat.shiftRight, `Nat.pow,
+    `Nat.log2, `Bool, `Bool.true, `Bool.false, `String, `String.mk, `String.ofList, `Char,
+    `Char.ofNat, `List, `List.nil, `List.cons, `Eq, `Quot, `Quot.mk, `Quot.lift, `Quot.ind,
+    `Lean.reduceBool, `Lean.reduceNat, `eagerReduce, `optParam, `autoParam, `outParam,
+    `semiOutParam].contains name
+
+/-- The `e` of an axiom `e = true`, as `native_decide` and its kin declare. -/
+def claimOf? (type : Expr) : Option Expr :=
+  match type.eq? with
+  | some (.const ``Bool [], e, .const ``Bool.true []) => some e
+  | _ => none
+
+/-- Counts every declaration that was sent, used or not. It comes before the replay, so that the
+kernel never runs compiled code on an answer's behalf. -/
+private def checkAxioms (scope : Scope) (imports : Environment) (policy : Policy) (answer : Bundle) :
+    Except Rejection Acceptance := do
+  let mentioned := answer.decls.flatMap usedConstants ++ answer.term.getUsedConstants
+  let inherited := scope.axiomsOf imports (mentioned ++ scope.statement.getUsedConstants)
+  if inherited.contains ``sorryAx then throw ⟨"hole", "the proof rests on `sorry`"⟩
+  let (axioms, foreign) := inherited.toArray.partition fun name =>
+    scope.allowed.contains name || policy.extraAxioms.contains (privateToUserName name).toString
+  let declared := answer.decls.filterMap fun
+    | .axiomDecl v => some (v.name, some v.type)
+    | _ => none
+  let suspects := foreign.map (fun name => (name, (scope.env.find? name).map (·.type))) ++ declared
+  for (name, type) in suspects do
+    let isClaim := (type.bind claimOf?).isSome
+    unless isClaim && policy.allowNative do
+      let hint := if isClaim then "; --allow-native would evaluate it" else ""
+      throw ⟨"axiom", s!"the proof rests on the axiom `{privateToUserName name}`{hint}"⟩
+  return { axioms, claims := suspects.map (·.1) }
+
+def add (env : Kernel.Environment) (decl : Declaration) (reason : String) :
+    ExceptT Rejection IO Kernel.Environment := do
+  match env.addDeclCore 0 0 decl none with
+  | .ok env => return env
+  | .error error => throw ⟨reason, ← describe error⟩
+
+def judge (scope : Scope) (imports : Environment) (policy : Policy) (data : ByteArray) :
+    ExceptT Rejection IO Acceptance := do
+  let answer ← MonadExcept.ofExcept ((Bundle.decode data).mapError (Rejection.mk "kernel"))
+  let acceptance ← MonadExcept.ofExcept (checkAxioms scope imports policy answer)
+  let mut env := scope.env
+  for decl in answer.decls do
+    if let some name := decl.getNames.find? isBuiltIn then
+      throw ⟨"kernel", s!"the answer declares `{name}`, which is built into the kernel"⟩
+    env ← add env decl "kernel"
+  let goal := Declaration.defnDecl {
+    name := .num `theTask 0, levelParams := scope.levelParams, type := scope.statement
+    value := answer.term, hints := .opaque, safety := .safe }
+  match env.addDeclCore 0 0 goal none with
+  | .ok _ => return acceptance
+  | .error (.declTypeMismatch ..) =>
+    throw ⟨"other_statement", "the kernel finds that the answer proves another statement"⟩
+  | .error error => throw ⟨"kernel", ← describe error⟩
+
+end Worker.Judge

@@ -1,0 +1,145 @@
+import Worker.Statement
+
+/-! Decides, with Lean's parser, which block of a reply is the answer and what kind of text it is. -/
+
+namespace Worker
+open Lean Elab
+
+/-- One way to make commands of a block. -/
+structure Reading where
+  input : Parser.InputContext
+  start : String.Pos.Raw := 0
+  /-- Whether the first command is the task's own statement with the block as its body. -/
+  completesStatement := false
+  /-- Where the block starts in `input`, and how far its later lines were moved right. -/
+  origin : Position := ⟨1, 0⟩
+  indent : Nat := 0
+
+namespace Reading
+
+/-- From a position in `input` to one in the block. -/
+def place (reading : Reading) (p : Position) : Position :=
+  if p.line < reading.origin.line then ⟨1, 0⟩
+  else if p.line == reading.origin.line then ⟨1, p.column - reading.origin.column⟩
+  else ⟨p.line - reading.origin.line + 1, p.column - reading.indent⟩
+
+private def ofBody (statement : Statement) (joint block : String) (indent := 0) : Reading :=
+  let lead := statement.stem ++ joint
+  let block := if indent == 0 then block else block.replace "\n" ("\n".pushn ' ' indent)
+  let input := Frontend.input (lead ++ block)
+  { input, completesStatement := true, origin := input.fileMap.toPosition lead.rawEndPos, indent }
+
+private def indentation (line : String) : Nat := (line.toList.takeWhile (· == ' ')).length
+
+/-- In order of preference. A term comes last, since nearly any words parse as one. -/
+private def bodies (statement : Statement) (block : String) : Array (Thunk Reading) × Thunk Reading :=
+  let depth := indentation statement.stem + 2
+  let newLine := "\n".pushn ' ' depth
+  let lines := block.splitOn "\n"
+  -- A reply that was stripped has lost the indentation of its first line only.
+  let lost := (lines.drop 1 |>.filter (!·.all Char.isWhitespace) |>.map indentation |>.min?).getD 0
+  let body (joint : String) (indent := 0) : Thunk Reading := .mk fun _ => ofBody statement joint block indent
+  let sameLine := if block.front.isWhitespace then [body ""] else []
+  let byBlock := if block.trimAsciiStart.startsWith "by" then [body " := ", body (" :=" ++ newLine) depth] else []
+  let realigned := if indentation block < lost then [body (" := by" ++ newLine.pushn ' ' (lost - indentation block)) depth] else []
+  ((sameLine ++ [body newLine depth] ++ byBlock ++ [body (" := by" ++ newLine) depth] ++ realigned).toArray,
+    body (" :=" ++ newLine) depth)
+
+/-- Prose after the code of a reply that has no fences. -/
+def isEpilogue (reading : Reading) (pos : String.Pos.Raw) (parsed : Frontend.Parsed) : Bool :=
+  let here := reading.input.fileMap.toPosition pos
+  let before := slice reading.input.inputString 0 pos
+  parsed.errors[0]?.any (·.pos == here) && here.column ≤ reading.indent
+    && (before.dropEndWhile (· == ' ')).endsWith ("\n".pushn ' ' reading.indent ++ "\n")
+
+/-- Where, in the block, the first command goes wrong. A body must also not stop short of text that
+is no command. -/
+private def firstError (state : Command.State) (fenced : Bool) (reading : Reading) : Option Position := do
+  let first := Frontend.parse state reading.input reading.start
+  if let some error := first.errors[0]? then return reading.place error.pos
+  guard reading.completesStatement
+  -- `by` with no tactics parses, and would leave the whole block to be read as commands.
+  let stop := reading.input.fileMap.toPosition (first.stx.getTailPos?.getD 0)
+  unless Position.lt reading.origin stop do return ⟨1, 0⟩
+  let second := Frontend.parse state reading.input first.next
+  let error ← second.errors[0]?
+  guard (fenced || !reading.isEpilogue first.next second)
+  return reading.place error.pos
+
+/-- The block's own `import` lines are passed over: they add nothing to the context. -/
+private def ofCommands (block : String) (start : String.Pos.Raw := 0) : IO Reading := do
+  let header ← Frontend.parseHeader (slice block start block.rawEndPos)
+  let skipped := if header.errors.isEmpty then header.stop.byteIdx else 0
+  return { input := Frontend.input block, start := ⟨start.byteIdx + skipped⟩ }
+
+/-- Commands that start at some later line, after prose. -/
+private def afterProse (state : Command.State) (block : String) : IO (Option Reading) := do
+  let input := Frontend.input block
+  for start in input.fileMap.positions.extract 1 400 do
+    let firstWord := (slice block start block.rawEndPos).takeWhile (!·.isWhitespace) |>.copy
+    unless firstWord.startsWith "@[" || ((Parser.getTokenTable state.env).find? firstWord).isSome do continue
+    let reading ← ofCommands block start
+    let parsed := Frontend.parse state input reading.start
+    if parsed.errors.isEmpty && !parsed.isEnd then return reading
+  return none
+
+/-- The readings to try, none if the block is not Lean. Where none parses, the one that gets
+furthest, for its error. -/
+def all (statement : Statement) (block : String) (fenced : Bool) : IO (Array Reading) := do
+  let state := statement.context.state
+  let commands ← ofCommands block
+  let first := Frontend.parse state commands.input commands.start
+  if first.isEnd then return #[]
+  if first.errors.isEmpty && (Shape.body? (Shape.peel first.stx).2).isSome then return #[commands]
+  let (preferred, term) := bodies statement block
+  let parses (reading : Thunk Reading) := (firstError state fenced reading.get).isNone
+  if let some found := preferred.findIdx? parses then
+    -- `rfl` is a tactic and a term, and the two do not prove the same things.
+    let alsoTerm := found > 0 && !block.trimAsciiStart.startsWith "by" && parses term
+    return (preferred.extract found (found + 1) ++ if alsoTerm then #[term] else #[]).map (·.get)
+  if first.errors.isEmpty then return #[commands]
+  if parses term then return #[term.get]
+  let firstToken := commands.input.fileMap.toPosition commands.start
+  let mut (best, reach) := (none, firstToken)
+  for reading in #[commands] ++ (preferred ++ if fenced then #[term] else #[]).map (·.get) do
+    if let some error := firstError state fenced reading then
+      -- An unknown tactic is reported one column into its name.
+      if Position.lt ⟨reach.line, reach.column + 1⟩ error then (best, reach) := (some reading, error)
+  if best.isNone then
+    if let some reading ← afterProse state block then return #[reading]
+  return (if fenced then best <|> some commands else best).toArray
+
+private inductive Role | nothing | broken | body | other | sketch | solution
+  deriving BEq
+
+private def roleOf (statement : Statement) (readings : Array Reading) : Role := Id.run do
+  let some reading := readings[0]? | return .nothing
+  let state := statement.context.state
+  if reading.completesStatement then
+    return if (firstError state true reading).isNone then .body else .broken
+  let mut role := Role.nothing
+  let mut pos := reading.start
+  repeat
+    let parsed := Frontend.parse state reading.input pos
+    if parsed.stx.isOfKind ``Parser.Command.eoi then break
+    let command := (Shape.peel parsed.stx).2
+    if command[0].isOfKind ``Parser.Command.declModifiers then
+      let lastWord (name : Option Name) := name.map (·.updatePrefix .anonymous)
+      if lastWord (Shape.name? command) == lastWord statement.writtenName then
+        role := if Shape.hasToken command (· == "sorry") then .sketch else .solution
+      else if role == .nothing then role := .other
+    pos := parsed.next
+  return role
+
+/-- One block only is judged, so that a reply is one attempt: the last that states the theorem,
+unless that is a sketch with a proof after it, and otherwise the last that is Lean. -/
+def choose (statement : Statement) (blocks : Array String) (fenced : Bool) : IO (Nat × Array Reading) := do
+  let readings ← blocks.mapM (all statement · fenced)
+  let roles := if blocks.size == 1 then #[] else readings.map (roleOf statement)
+  let lastOf (wanted : List Role) := (roles.zipIdx.findRev? (wanted.contains ·.1)).map (·.2)
+  let stated := lastOf [.solution, .sketch] |>.filter (roles[·]? == some .solution)
+  let index := (stated <|> lastOf [.sketch, .body, .other] <|> lastOf [.broken]).getD (blocks.size - 1)
+  return (index, readings[index]?.getD #[])
+
+end Reading
+end Worker

@@ -1,0 +1,92 @@
+import Lean.Parser.Command
+
+/-! Questions about the syntax tree of a command. -/
+
+namespace Worker.Shape
+open Lean Parser
+
+/-- Splits `a in b in c` into `#[a, b]` and `c`. -/
+partial def peel (command : Syntax) (prefixes : Array Syntax := #[]) : Array Syntax × Syntax :=
+  if command.isOfKind ``Command.in then peel command[2] (prefixes.push command[0])
+  else (prefixes, command)
+
+def withPrefixes (prefixes : Array Syntax) (command : Syntax) : Syntax :=
+  prefixes.foldr (fun first rest => mkNode ``Command.in #[first, mkAtom "in", rest]) command
+
+/-- The `:= …`, `| …` or `where …` of a declaration. Mathlib's `lemma` has the same outline as
+Lean's own declarations, so this goes by outline and not by kind. -/
+def body? (command : Syntax) : Option Syntax := do
+  guard (command[0].isOfKind ``Command.declModifiers)
+  command[1].getArgs.find? fun part =>
+    [``Command.declValSimple, ``Command.declValEqns, ``Command.whereStructInst].contains part.getKind
+
+def name? (command : Syntax) : Option Name :=
+  command[1].getArgs.findSome? fun part =>
+    [part, part[0]].find? (·.isOfKind ``Command.declId) |>.map (·[0].getId)
+
+def fullName (currentNamespace name : Name) : Name :=
+  if name.getRoot == rootNamespace then name.replacePrefix rootNamespace .anonymous
+  else currentNamespace ++ name
+
+def isTheorem (command : Syntax) : Bool :=
+  (body? command).isSome && ["theorem", "lemma"].contains command[1][0].getAtomVal.trimAscii.copy
+
+def isAxiom (command : Syntax) : Bool :=
+  command.isOfKind ``Command.declaration && command[1].isOfKind ``Command.axiom
+
+/-- Where the last token before the body ends. -/
+def signatureEnd? (command : Syntax) : Option String.Pos.Raw := do
+  let start ← (← body? command).getPos?
+  command[1].getArgs.reverse.findSome? fun part => part.getTailPos?.filter (· ≤ start)
+
+def hasToken (stx : Syntax) (test : String → Bool) : Bool :=
+  (stx.find? fun part => part.isAtom && test part.getAtomVal).isSome
+
+/-- Equal for commands that differ only in spacing and comments. -/
+partial def fingerprint (stx : Syntax) (seed : UInt64 := 7) : UInt64 :=
+  match stx with
+  | .atom _ text => mixHash seed (hash text)
+  | .ident _ _ name _ => mixHash seed (hash name)
+  | .node _ ``Command.docComment _ | .missing => seed
+  | .node _ _ parts => parts.foldl (fun seed part => fingerprint part seed) seed
+
+/-- Whether the command's effect ends with its section. -/
+def isScoped (command : Syntax) : Bool :=
+  [``Command.open, ``Command.variable, ``Command.set_option, ``Command.universe, ``Command.include,
+    ``Command.omit, ``Command.namespace].contains command.getKind
+  || (command.find? (·.isOfKind ``Term.local)).isSome && (body? command).isNone
+
+/-- Without its docstring and attributes, which have no bearing on the proof and may fail on it. -/
+def undecorated (command : Syntax) : Syntax :=
+  command.setArg 0 (command[0].setArg 0 mkNullNode |>.setArg 1 mkNullNode)
+
+/-- Lean keeps no trace of an `example`, and makes up the name of a bare `instance`. This turns
+either into a private definition. -/
+def named (name : Name) (command : Syntax) : Syntax := Id.run do
+  let decl := command[1]
+  let (signature, body) ←
+    if decl.isOfKind ``Command.example then pure (decl[1], decl[2])
+    else if decl.isOfKind ``Command.instance && (name? command).isNone then
+      pure (mkNode ``Command.optDeclSig #[decl[4][0], mkNullNode #[decl[4][1]]] |>.raw, decl[5])
+    else return command
+  let modifier (kind : SyntaxNodeKind) (word : String) := mkNullNode #[mkNode kind #[mkAtom word]]
+  let modifiers := command[0].setArg 2 (modifier ``Command.private "private")
+    |>.setArg 4 (modifier ``Command.noncomputable "noncomputable")
+  let id := mkNode ``Command.declId #[mkIdentFrom decl[0] name, mkNullNode]
+  return mkNode ``Command.declaration
+    #[modifiers, mkNode ``Command.definition #[mkAtomFrom decl[0] "def", id, signature, body, mkNullNode]]
+
+/-- Whether the command leaves a process as it found it, unless it calls the compiler. -/
+def isInert (command : Syntax) : Bool :=
+  let (prefixes, last) := peel command
+  let harmless (part : Syntax) :=
+    (body? part).isSome || [``Command.open, ``Command.variable, ``Command.set_option,
+      ``Command.universe, ``Command.include, ``Command.omit, ``Command.namespace, ``Command.section,
+      ``Command.end, ``Command.printAxioms, ``Command.moduleDoc].contains part.getKind
+  let risky (part : Syntax) :=
+    if part.isOfKind ``Term.attrInstance then part[1].getKind != `Lean.Parser.Attr.simp
+    else part[0].getAtomVal == "set_option"
+      && ![`maxHeartbeats, `maxRecDepth, `synthInstance.maxHeartbeats].contains part[1].getId
+  (prefixes.push last).all harmless && (command.find? risky).isNone
+
+end Worker.Shape

@@ -1,0 +1,33 @@
+import Lean.Data.Json
+
+/-! The channel to the harness, and the calls that `system.c` provides. -/
+
+namespace Worker.System
+open Lean
+
+@[extern "proofgauge_receive"] private opaque receiveFrame : IO (ByteArray × ByteArray)
+@[extern "proofgauge_send"]
+private opaque sendFrame (kind : UInt32) (text : @& String) (data : @& ByteArray) : IO Unit
+
+/-- True in the new process, which from then on has a channel of its own. -/
+@[extern "proofgauge_fork"] opaque fork : IO Bool
+
+/-- Gives up files and forking for good. -/
+@[extern "proofgauge_lock_down"] opaque lockDown : IO Unit
+
+def receive : IO (Json × ByteArray) := do
+  let (text, data) ← receiveFrame
+  let some text := String.fromUTF8? text | throw (.userError "the request is not UTF-8")
+  return (← IO.ofExcept (Json.parse text), data)
+
+def reply (fields : List (String × Json)) (data : ByteArray := .empty) : IO Unit :=
+  sendFrame 0 (Json.mkObj fields).compress data
+
+/-- One more command of a context is done, so its time limit starts again. -/
+def reportProgress : IO Unit := sendFrame 1 "" .empty
+
+/-- This process must serve no further answer. Sent before an answer's own code can run, so that
+the code cannot hold it back. -/
+def reportSpent : IO Unit := sendFrame 2 "" .empty
+
+end Worker.System

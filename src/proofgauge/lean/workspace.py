@@ -1,0 +1,134 @@
+"""What tasks are checked against: a toolchain, and perhaps a Lake project's build."""
+
+import functools
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from proofgauge.core import InputError, Task
+from proofgauge.core.jsonl import writing
+from proofgauge.lean.cache import cache_dir
+from proofgauge.lean.toolchain import Toolchain, default_toolchain, project_toolchain
+
+TOOLCHAIN_SCHEME = "lean:"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    toolchain: Toolchain
+    project: Path | None = None
+    libraries: tuple[Path, ...] = ()
+
+    @property
+    def search_path(self) -> tuple[Path, ...]:
+        return (*self.libraries, self.toolchain.library)
+
+    def build_digest(self) -> str | None:
+        """Changes when a module of the project or of a dependency is built from other source."""
+        if self.project is None:
+            return None
+        digest = hashlib.sha256()
+        for library in self.libraries:
+            for olean in sorted(library.rglob("*.olean")):
+                recorded = olean.with_suffix(".olean.hash")
+                digest.update(str(olean.relative_to(library)).encode())
+                digest.update((recorded if recorded.exists() else olean).read_bytes())
+        return digest.hexdigest()[:16]
+
+    def header_of(self, task: Task) -> str:
+        """It ends where a command can start."""
+        header = normalised(task.header)
+        if task.source:
+            path = self._locate(task.source.path, task)
+            source = read_source(path)
+            if source.sha256 != task.source.sha256:
+                raise InputError(
+                    f"the file has changed since task {task.id!r} was extracted from it"
+                    + (f" on Lean {task.toolchain}" if task.toolchain else "")
+                    + ". Extract again, with --inline for tasks that must outlive their source.",
+                    path,
+                )
+            header = source.text[: task.source.offset]
+        return header + "\n" if header[header.rfind("\n") + 1 :].strip() else header
+
+    def _locate(self, pointer: str, task: Task) -> Path:
+        root = self.toolchain.sources if pointer.startswith(TOOLCHAIN_SCHEME) else self.project
+        if root is None:
+            raise InputError(
+                f"task {task.id!r} points to {pointer} in a Lake project: give --project"
+            )
+        relative = Path(pointer.removeprefix(TOOLCHAIN_SCHEME))
+        if relative.is_absolute() or ".." in relative.parts or "\0" in pointer:
+            raise InputError(f"task {task.id!r} points outside its project, to {pointer!r}")
+        return root / relative
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    text: str
+    sha256: str
+
+
+def normalised(text: str) -> str:
+    """As Lean reads a file."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()
+
+
+def read_source(path: Path) -> SourceFile:
+    try:
+        status = path.stat()
+        return _read_source(path, status.st_mtime_ns, status.st_size)
+    except OSError as error:
+        raise InputError(error.strerror or str(error), path) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError("the file is not UTF-8", path, line) from None
+
+
+@functools.lru_cache(maxsize=128)
+def _read_source(path: Path, modified: int, size: int) -> SourceFile:
+    text = normalised(path.read_bytes().decode())
+    return SourceFile(text, hashlib.sha256(text.encode()).hexdigest())
+
+
+def open_workspace(project: str | os.PathLike[str] | None) -> Workspace:
+    if project is None:
+        return Workspace(default_toolchain())
+    root = Path(project).resolve()
+    if not any((root / name).is_file() for name in ("lakefile.toml", "lakefile.lean")):
+        raise InputError("not a Lake project: it has no lakefile.toml or lakefile.lean", project)
+    toolchain = project_toolchain(root)
+    lean_path = toolchain.run("lake", "env", "printenv", "LEAN_PATH", cwd=root).strip()
+    folders = ((root / entry).resolve() for entry in lean_path.split(os.pathsep) if entry)
+    return Workspace(toolchain, root, tuple(f for f in folders if f != toolchain.library))
+
+
+def _trust_mark(project: str | Path) -> Path:
+    return cache_dir() / "projects" / hashlib.sha256(str(project).encode()).hexdigest()[:32]
+
+
+def remember_project(root: Path) -> None:
+    mark = _trust_mark(root)
+    with writing(mark):
+        mark.parent.mkdir(parents=True, exist_ok=True)
+        mark.write_text(f"{root}\n")
+
+
+def project_of(tasks: list[Task]) -> Path | None:
+    """The project that the tasks name, if this user extracted from it.
+
+    Opening a project runs its lakefile, so a downloaded task file must not get to choose one.
+    """
+    named = sorted({task.project for task in tasks if task.project})
+    if not named:
+        return None
+    if len(named) > 1:
+        raise InputError(
+            f"the tasks come from several projects ({', '.join(named)}): give --project"
+        )
+    if not _trust_mark(named[0]).exists():
+        raise InputError(
+            f"the tasks were extracted from the Lake project {named[0]}: give --project"
+        )
+    return Path(named[0])

@@ -1,0 +1,5 @@
+"""Provers that know no language."""
+
+from proofgauge.provers.reference import ReferenceProver
+
+__all__ = ["ReferenceProver"]

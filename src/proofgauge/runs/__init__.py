@@ -1,0 +1,1 @@
+"""Scheduling, storage and resumption."""

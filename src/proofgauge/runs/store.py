@@ -1,0 +1,143 @@
+"""A run folder: one SQLite file, with a transaction for each row."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from proofgauge.core import InputError, Result, Settings, Task
+from proofgauge.core.jsonl import writing
+from proofgauge.runs.resume import claim, refusal, require_same
+
+RUN_FORMAT = 1
+DATABASE = "run.sqlite"
+SCHEMA = f"""
+BEGIN;
+CREATE TABLE about (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+CREATE TABLE tasks (
+    id TEXT PRIMARY KEY, position INTEGER NOT NULL, digest TEXT NOT NULL, file TEXT, split TEXT
+);
+CREATE TABLE results (
+    task_id TEXT NOT NULL REFERENCES tasks, sample INTEGER NOT NULL, accepted INTEGER,
+    row BLOB NOT NULL, PRIMARY KEY (task_id, sample)
+);
+PRAGMA user_version = {RUN_FORMAT};
+COMMIT;
+"""
+
+
+class RunStore:
+    def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
+        self.folder = folder
+        self._database = database
+        self._lock = threading.Lock()
+
+    def about(self, key: str) -> Any:
+        found = self._database.execute("SELECT value FROM about WHERE key = ?", (key,)).fetchone()
+        return msgspec.json.decode(found[0]) if found else None
+
+    def plan(self, tasks: Sequence[Task], samples: int, settings: Settings, version: str) -> None:
+        """Starts the run, or widens it. Stored rows must keep their meaning."""
+        if self._database.execute("SELECT 1 FROM results LIMIT 1").fetchone():
+            self._require_growth(tasks, samples, settings)
+        about = {"settings": settings, "samples": samples, "version": version}
+        with self._database:
+            self._database.execute("DELETE FROM tasks")
+            self._database.executemany(
+                "INSERT INTO tasks VALUES (?, ?, ?, ?, ?)",
+                ((t.id, n, t.digest, t.file, t.split) for n, t in enumerate(tasks)),
+            )
+            self._database.executemany(
+                "INSERT OR REPLACE INTO about VALUES (?, ?)",
+                ((key, msgspec.json.encode(value)) for key, value in about.items()),
+            )
+
+    def _require_growth(self, tasks: Sequence[Task], samples: int, settings: Settings) -> None:
+        require_same(self.about("settings"), settings, self.folder)
+        if samples < self.about("samples"):
+            raise refusal(f"-n was {self.about('samples')} and is now {samples}", self.folder)
+        digests = {task.id: task.digest for task in tasks}
+        stored = self._database.execute(
+            "SELECT id, digest, EXISTS (SELECT 1 FROM results WHERE task_id = id"
+            " AND accepted NOT NULL) FROM tasks ORDER BY position"
+        )
+        for name, digest, has_verdicts in stored.fetchall():
+            if name not in digests:
+                cause = f"task {name!r} of the run is now left out (by TASKS, --split or --limit)"
+                raise refusal(cause, self.folder)
+            # A task that was broken may be mended.
+            if digests[name] != digest and has_verdicts:
+                raise refusal(f"task {name!r} has changed", self.folder)
+
+    def tasks(self) -> list[tuple[str, str | None, str | None]]:
+        """Each one's id, file and split."""
+        return self._database.execute(
+            "SELECT id, file, split FROM tasks ORDER BY position"
+        ).fetchall()
+
+    def finished(self) -> set[tuple[str, int]]:
+        return set(
+            self._database.execute("SELECT task_id, sample FROM results WHERE accepted NOT NULL")
+        )
+
+    def add(self, result: Result) -> None:
+        values = (result.task_id, result.sample, result.accepted, msgspec.json.encode(result))
+        with self._lock, self._database:
+            self._database.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", values)
+
+    def results(self) -> Iterator[Result]:
+        decode = msgspec.json.Decoder(Result).decode
+        rows = self._database.execute(
+            "SELECT row, split FROM tasks JOIN results ON task_id = id ORDER BY position, sample"
+        )
+        return (msgspec.structs.replace(decode(row), split=split) for row, split in rows)
+
+
+@contextmanager
+def open_run(folder: Path, *, write: bool = False) -> Iterator[RunStore]:
+    path = folder / DATABASE
+    with ExitStack() as stack:
+        if write:
+            _claim_folder(folder, stack)
+        elif not path.is_file():
+            raise InputError(f"not a run folder: it has no {DATABASE}", folder)
+        try:
+            database = stack.enter_context(closing(_connect(path, write)))
+            found = database.execute("PRAGMA user_version").fetchone()[0]
+            if found > RUN_FORMAT:
+                raise InputError(f"run format {found} needs a newer proofgauge", folder)
+            if write:
+                database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+                if found == 0:
+                    database.executescript(SCHEMA)
+            store = RunStore(folder, database)
+            if not write and (found == 0 or store.about("samples") is None):
+                raise InputError("the run has not started", folder)
+            yield store
+        except (sqlite3.Error, msgspec.DecodeError) as error:
+            advice = " The rows so far are kept: make room, and run the same command."
+            is_full = getattr(error, "sqlite_errorname", "").startswith(
+                ("SQLITE_FULL", "SQLITE_IOERR")
+            )
+            cause = f"{error} (is the disk full?).{advice}" if is_full else str(error)
+            raise InputError(cause, path) from None
+
+
+def _connect(path: Path, write: bool) -> sqlite3.Connection:
+    # On a read-only disk SQLite cannot make the side files that it wants even for reading.
+    frozen = not write and not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    address = path.resolve().as_uri() + ("?immutable=1" if frozen else "")
+    return sqlite3.connect(address, uri=True, timeout=60, check_same_thread=False)
+
+
+def _claim_folder(folder: Path, stack: ExitStack) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError("a run is a folder, and this is a file", folder)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        claim(stack.enter_context((folder / "lock").open("ab")), folder)

@@ -1,0 +1,1 @@
+"""One function for each job: the only place that wires the other packages together."""

@@ -1,0 +1,133 @@
+"""The checker as a Python program sees it."""
+
+import asyncio
+import os
+import weakref
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from proofgauge.core import InputError, Session, Task, Verdict
+from proofgauge.lean.checker import DEFAULT_ANSWER_MEMORY_MB, DEFAULT_TIMEOUT, LeanChecker
+from proofgauge.runs.schedule import shares
+from proofgauge.workflows.options import CheckerOptions
+
+Batch = Iterable[tuple[Task, str]]
+Checked = list[tuple[int, Verdict]]
+
+
+class Checker:
+    """A pool of Lean workers. Keep one for as long as you have answers; share it among threads.
+
+    The arguments are the command line's flags of the same names. A wrong or hostile answer never
+    raises: it gets a verdict.
+    """
+
+    def __init__(
+        self,
+        project: str | os.PathLike[str] | None = None,
+        *,
+        jobs: int | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        answer_memory_mb: int = DEFAULT_ANSWER_MEMORY_MB,
+        memory_mb: int | None = None,
+        allow_axioms: Iterable[str] = (),
+        allow_native: bool = False,
+        sandbox: bool = True,
+    ) -> None:
+        self._pool = CheckerOptions(
+            project=None if project is None else Path(project),
+            jobs=jobs,
+            timeout=timeout,
+            answer_memory_mb=answer_memory_mb,
+            memory_mb=memory_mb,
+            allow_axiom=(allow_axioms,) if isinstance(allow_axioms, str) else tuple(allow_axioms),
+            allow_native=allow_native,
+            no_sandbox=not sandbox,
+        ).start()
+        self._process = os.getpid()
+        self._close = weakref.finalize(self, _close_if_ours, self._pool, self._process)
+
+    def check(self, task: Task, answer: str) -> Verdict:
+        return self.check_batch([(task, answer)])[0]
+
+    def check_batch(self, batch: Batch) -> list[Verdict]:
+        """Verdicts in the batch's order. Answers to one task, and tasks of one file, share work."""
+        futures = self._submit(batch)
+        try:
+            return _in_order(future.result() for future in futures)
+        finally:
+            for future in futures:
+                future.cancel()
+
+    def rewards(self, batch: Batch) -> list[float | None]:
+        """1.0 or 0.0 for each answer, and None where there is no verdict to learn from."""
+        return [verdict.reward for verdict in self.check_batch(batch)]
+
+    async def acheck(self, task: Task, answer: str) -> Verdict:
+        return (await self.acheck_batch([(task, answer)]))[0]
+
+    async def acheck_batch(self, batch: Batch) -> list[Verdict]:
+        return _in_order(await asyncio.gather(*map(asyncio.wrap_future, self._submit(batch))))
+
+    async def arewards(self, batch: Batch) -> list[float | None]:
+        return [verdict.reward for verdict in await self.acheck_batch(batch)]
+
+    def _submit(self, batch: Batch) -> list[Future[Checked]]:
+        if os.getpid() != self._process:
+            raise InputError("a Checker does not survive a fork: make one in each process")
+        answers: list[str] = []
+        tasks: dict[str, Task] = {}
+        indices: defaultdict[str, list[int]] = defaultdict(list)
+        for task, answer in batch:
+            if not isinstance(task, Task) or not isinstance(answer, str):
+                raise TypeError("a batch holds pairs of a Task and a str")
+            digest = task.digest
+            tasks.setdefault(digest, task)
+            indices[digest].append(len(answers))
+            answers.append(answer)
+
+        def serve(share: Sequence[int], session: Session) -> Checked:
+            return [(index, session.check(answers[index])) for index in share]
+
+        return self._pool.submit(
+            [
+                (task, partial(serve, share))
+                for digest, task in tasks.items()
+                for share in shares(indices[digest], len(answers), self._pool.jobs)
+            ]
+        )
+
+    def close(self) -> None:
+        """Ends all workers. Checks that are under way raise `ProofgaugeError`."""
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        await asyncio.to_thread(self.close)
+
+
+def _close_if_ours(pool: LeanChecker, process: int) -> None:
+    if os.getpid() == process:
+        pool.close()
+
+
+def _in_order(parts: Iterable[Checked]) -> list[Verdict]:
+    verdicts = dict(pair for part in parts for pair in part)
+    return [verdicts[index] for index in range(len(verdicts))]

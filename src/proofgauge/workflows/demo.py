@@ -1,0 +1,69 @@
+"""`demo`: the whole flow on Lean's standard library."""
+
+import random
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from rich.console import Console
+
+from proofgauge.core import SetupError, load_tasks
+from proofgauge.lean.auto import AutoProver
+from proofgauge.lean.selftest import FALSE, FORGERIES, Case, try_cases
+from proofgauge.lean.toolchain import Toolchain
+from proofgauge.report.scores import score
+from proofgauge.report.tables import plain, render, table
+from proofgauge.report.tally import read_tally
+from proofgauge.runs.store import open_run
+from proofgauge.workflows.extract import extract
+from proofgauge.workflows.options import CheckerOptions
+from proofgauge.workflows.run import run
+
+MODULES = ("Init.Data.List.Count", "Init.Data.Nat.Gcd", "Init.Data.Nat.MinMax")
+THEOREMS = 36
+SEARCH_TIME = 2.0
+
+
+def demo(options: CheckerOptions) -> bool:
+    """Tells whether every forgery was rejected."""
+    console = Console(highlight=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        _prove_theorems(console, Path(scratch), options)
+        return _reject_forgeries(console, Path(scratch), options)
+
+
+def _prove_theorems(console: Console, scratch: Path, options: CheckerOptions) -> None:
+    console.print(f"[bold]1. Extract the theorems of {', '.join(MODULES)}")
+    extract([f"lean:{name}" for name in MODULES], scratch / "tasks.jsonl", False, (), options)
+    tasks = random.Random(0).sample(load_tasks(scratch / "tasks.jsonl"), THEOREMS)
+    console.print(f"\n[bold]2. Let Lean's automation try {THEOREMS} of them")
+    run(tasks, AutoProver(SEARCH_TIME), 1, scratch / "run", options)
+    proofs = table("theorem", "proof found and checked")
+    with open_run(scratch / "run") as store:
+        for row in [row for row in store.results() if row.accepted][:8]:
+            proofs.add_row(plain(row.task_id.partition(":")[2]), plain(" ".join(row.text.split())))
+    tally = read_tally(scratch / "run")
+    tally.name = "auto"
+    console.print(proofs, render(score(tally)))
+
+
+def _reject_forgeries(console: Console, scratch: Path, options: CheckerOptions) -> bool:
+    console.print(f"\n[bold]3. Forged proofs of a false statement:[/] {FALSE}")
+    verdicts = table("forgery", "plain lean", "proofgauge")
+    with closing(options.start()) as checker:
+        outcomes = try_cases(checker, FORGERIES)
+    for case, verdict in outcomes:
+        theirs = _plain_lean(checker.workspace.toolchain, case, scratch / "Forgery.lean")
+        verdicts.add_row(
+            case.name, theirs, "ACCEPTED" if verdict else f"rejected: {verdict.reason}"
+        )
+    console.print(verdicts)
+    return all(verdict.accepted is False for _, verdict in outcomes)
+
+
+def _plain_lean(toolchain: Toolchain, case: Case, path: Path) -> str:
+    path.write_text(f"{case.header}{case.text}\n", "utf-8")
+    try:
+        return "warns of sorry" if "sorry" in toolchain.run("lean", path) else "compiles cleanly"
+    except SetupError:
+        return "fails"
