@@ -1,8 +1,9 @@
 """The tree of parents: imports are loaded once, and a file is walked once for all its tasks."""
 
+import re
 import threading
 import time
-from collections import Counter, OrderedDict
+from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -14,6 +15,8 @@ from proofgauge.lean.process import Broken, Family, Fault, Process
 # A parent that took this long to reach stays behind when the walk goes on.
 CHECKPOINT_SECONDS = 1.0
 SHORT_HEADER = 2000
+# As far as Lean's parser looks to see that no import follows.
+PAST_THE_IMPORTS = re.compile(r"(?:(?:public|meta)\s+)*+(?!--|/-[^-!])\S+\s")
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ class Tree:
         self._roots: dict[object, Root] = {}
         self._parents: list[Parent] = []
         self._seen: OrderedDict[int, None] = OrderedDict()
+        self._openings: deque[tuple[str, str, str]] = deque(maxlen=size)
         self.closed = False
 
     def _base(self) -> Process:
@@ -107,17 +111,14 @@ class Tree:
 
     def _read_imports(self, text: str) -> tuple[str, str]:
         """A key for the imports, and the text up to the first command."""
-        base = self._base()
-        opening = text[:4000]
-        try:
-            fields = base.request("header", text=opening).fields
-            complete = len(opening) == len(text) or fields["stop"] < 3800
-        except Broken:
-            complete = False
-        if not complete:
-            opening = text
-            fields = base.request("header", text=text).fields
-        return fields["imports"], opening.encode()[: fields["stop"]].decode()
+        for read, imports, opening in tuple(self._openings):
+            if text.startswith(read):
+                return imports, opening
+        fields = self._base().request("header", text=text).fields
+        opening = text.encode()[: fields["stop"]].decode()
+        if lookahead := PAST_THE_IMPORTS.match(text, len(opening)):
+            self._openings.appendleft((text[: lookahead.end()], fields["imports"], opening))
+        return fields["imports"], opening
 
     def root(self, context: Context) -> tuple[Root, str]:
         imports, opening = self._read_imports(context.text)

@@ -48,27 +48,33 @@ private def elaborateAll (statement : Statement) (reading : Reading) (fenced : B
   return (state, messages)
 
 /-- The constant as a proof of the statement, at the statement's universes. -/
-private def fit? (statement : Statement) (info : ConstantInfo) : MetaM (Option Expr) := do
+private def fit? (statement : Statement) (added : Array ConstantInfo) (info : ConstantInfo) :
+    MetaM (Option Expr) := do
+  let type := inlineConstants (fun name => added.find? (·.name == name)) info.type
   let same := statement.levelParams.map Level.param
-  if info.levelParams.length == same.length && info.instantiateTypeLevelParams same == statement.type then
-    return mkConst info.name same
+  let typeAt (levels : List Level) := type.instantiateLevelParams info.levelParams levels
+  let sameCount := info.levelParams.length == same.length
+  if sameCount && typeAt same == statement.type then return mkConst info.name same
   let levels ← Meta.mkFreshLevelMVars info.levelParams.length
-  let fits ← tryCatchRuntimeEx
-    (Meta.withTransparency .all <| Meta.isDefEq (info.instantiateTypeLevelParams levels) statement.type)
-    fun _ => pure false
-  unless fits do return none
-  let levels ← levels.mapM instantiateLevelMVars
-  return mkConst info.name (levels.map fun level => level.replace fun l => if l.isMVar then some .zero else none)
+  if ← tryCatchRuntimeEx (Meta.isDefEq (typeAt levels) statement.type) fun _ => pure false then
+    let settle (level : Level) := level.replace fun l => if l.isMVar then some .zero else none
+    return mkConst info.name ((← levels.mapM instantiateLevelMVars).map settle)
+  -- The kernel sees through more than the elaborator does.
+  if sameCount && privateToUserName info.name == statement.name then
+    if Kernel.isDefEq (← getEnv) {} (typeAt same) statement.type matches .ok true then
+      return mkConst info.name same
+  return none
 
 private def present (statement : Statement) (state : Command.State) (notes : Array Note) : IO Outcome := do
   let before := statement.context.state.env.toKernelEnv
   let after := state.env.toKernelEnv
-  let written := (newConstants before after).filter fun info =>
+  let added := newConstants before after
+  let written := added.filter fun info =>
     !(privateToUserName info.name).isInternalDetail && !(info matches .recInfo _ | .ctorInfo _ | .inductInfo _)
   let (named, others) := written.partition (privateToUserName ·.name == statement.name)
-  let proof? ← Frontend.runCore state <| Meta.MetaM.run' <| (named ++ others).findSomeM? (fit? statement)
+  let proof? ← Frontend.runCore state <| Meta.MetaM.run' <| (named ++ others).findSomeM? (fit? statement added)
   let some term := proof? | do
-    let some info := named[0]? <|> others[0]? | return refusal "no_answer" "the answer declares nothing" notes
+    let some info := named[0]? <|> others.find? (· matches .thmInfo _) <|> others[0]? | return refusal "no_answer" "the answer declares nothing" notes
     let shown ← Frontend.runCore state <| Meta.MetaM.run' (Meta.ppExpr info.type)
     let text := s!"nothing in the answer has the task's statement; `{privateToUserName info.name}` states\n  {shown}"
     return refusal "other_statement" (text.take 8000).copy notes

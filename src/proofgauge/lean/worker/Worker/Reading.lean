@@ -98,7 +98,8 @@ def all (statement : Statement) (block : String) (fenced : Bool) : IO (Array Rea
     let alsoTerm := found > 0 && !block.trimAsciiStart.startsWith "by" && parses term
     return (preferred.extract found (found + 1) ++ if alsoTerm then #[term] else #[]).map (·.get)
   if first.errors.isEmpty then return #[commands]
-  if parses term then return #[term.get]
+  let isSentence := !fenced && block.trimAsciiEnd.endsWith "." && !block.trimAsciiEnd.endsWith ".."
+  if !isSentence && parses term then return #[term.get]
   let firstToken := commands.input.fileMap.toPosition commands.start
   let mut (best, reach) := (none, firstToken)
   for reading in #[commands] ++ (preferred ++ if fenced then #[term] else #[]).map (·.get) do

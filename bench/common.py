@@ -1,0 +1,76 @@
+"""What the benchmarks share: the command line, timed, and the community REPL as a peer."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from proofgauge.core.jsonl import write_rows
+from proofgauge.lean.toolchain import Toolchain
+
+
+def proofgauge(*arguments: object) -> float:
+    """Runs a command as a user would, and gives its seconds, start-up included."""
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "proofgauge", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode not in (0, 3):
+        sys.exit(done.stderr)
+    return time.perf_counter() - started
+
+
+def read_rows(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def timed_check(
+    tasks: Path, answers: Iterable[tuple[str, str]], jobs: int
+) -> tuple[float, list[bool | None]]:
+    predictions, results = tasks.with_name("predictions.jsonl"), tasks.with_name("results.jsonl")
+    write_rows(predictions, ({"task_id": name, "text": text} for name, text in answers))
+    results.unlink(missing_ok=True)
+    seconds = proofgauge("check", tasks, predictions, "--jobs", jobs, "-o", results)
+    return seconds, [row["accepted"] for row in read_rows(results)]
+
+
+def require(who: str, verdicts: Sequence[bool | None], expected: Sequence[bool]) -> None:
+    """A speed means nothing if the verdicts are wrong."""
+    wrong = sum(got is not wanted for got, wanted in zip(verdicts, expected, strict=True))
+    if wrong:
+        print(f"NOTE: {who} gave {wrong} of {len(expected)} verdicts other than expected")
+
+
+def keep_to_cores(count: int) -> None:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
+
+
+class Repl:
+    def __init__(self, program: Path, toolchain: Toolchain) -> None:
+        self._process = subprocess.Popen(
+            [program],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+            env=os.environ | {"LEAN_SYSROOT": str(toolchain.prefix)},
+        )
+
+    def command(self, text: str, env: int | None) -> tuple[int, bool]:
+        """The new environment, and whether there was no error."""
+        assert self._process.stdin and self._process.stdout
+        request = {"cmd": text} if env is None else {"cmd": text, "env": env}
+        self._process.stdin.write(json.dumps(request, ensure_ascii=False) + "\n\n")
+        self._process.stdin.flush()
+        reply = json.loads("".join(iter(self._line, "\n")))
+        return reply["env"], all(m["severity"] != "error" for m in reply.get("messages", ()))
+
+    def _line(self) -> str:
+        assert self._process.stdout
+        return self._process.stdout.readline() or sys.exit("the REPL ended")
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()

@@ -1,0 +1,87 @@
+"""How many of a library's own proofs are accepted. A theorem that is skipped is a miss."""
+
+import argparse
+import random
+import re
+import tempfile
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+from common import proofgauge, read_rows
+
+from proofgauge.core.jsonl import write_rows
+from proofgauge.core.task import task_row
+from proofgauge.lean.checker import LeanChecker
+from proofgauge.lean.extract import (
+    Extraction,
+    extract_modules,
+    project_modules,
+    toolchain_modules,
+)
+from proofgauge.lean.workspace import open_workspace
+
+# A count that owes nothing to the extractor.
+THEOREM_LINE = re.compile(r"^(@\[.*\] )?((private|protected|public|nonrec) )*theorem\b", re.MULTILINE)
+
+
+def draw(checker: LeanChecker, seed: int, modules: int, theorems: int) -> list[Extraction]:
+    """Whole modules, in a seeded order, until there are enough of both."""
+    toolchain = checker.workspace.toolchain
+    everything = toolchain_modules(toolchain, "Init") + toolchain_modules(toolchain, "Std")
+    random.Random(seed).shuffle(everything)
+    drawn, count = [], 0
+    for module in everything:
+        if len(drawn) >= modules and count >= 1.05 * theorems:
+            break
+        if found := len(THEOREM_LINE.findall(module.path.read_text("utf-8"))):
+            drawn.append(module)
+            count += found
+    return list(extract_modules(checker, drawn))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--modules", type=int, default=30)
+    parser.add_argument("--theorems", type=int, default=3000)
+    parser.add_argument("--project", type=Path, help="a whole Lake project, in place of Init and Std")
+    parser.add_argument("--module", action="append", default=[], help="only this part of it")
+    options = parser.parse_args()
+    with closing(LeanChecker(open_workspace(options.project))) as checker:
+        if options.project:
+            modules = project_modules(checker.workspace, options.module)
+            extractions = list(extract_modules(checker, modules))
+        else:
+            extractions = draw(checker, options.seed, options.modules, options.theorems)
+    with tempfile.TemporaryDirectory() as folder:
+        tasks, run, results = (Path(folder, name) for name in ("tasks", "run", "results"))
+        write_rows(tasks, (task_row(task) for e in extractions for task in e.tasks))
+        project = ("--project", options.project) if options.project else ()
+        seconds = proofgauge("run", tasks, "--prover", "reference", *project, "-o", run)
+        proofgauge("export", run, "-o", results)
+        rows = read_rows(results)
+
+    misses = Counter[str]()
+    for row in rows:
+        if not row["accepted"]:
+            misses[row["reason"]] += 1
+            print(f"{row['task_id']}: {row['reason']}: {row['messages'][0]['text'][:200]!r}")
+    for extraction in extractions:
+        lines = len(THEOREM_LINE.findall(extraction.module.path.read_text("utf-8")))
+        for why, count in Counter(why for _, why in extraction.skipped).items():
+            misses["skipped"] += count
+            print(f"{extraction.module.name}: {count} skipped: {why}")
+        if extraction.failure:
+            misses["file not read"] += lines
+            print(f"{extraction.module.name}: {extraction.failure}")
+        elif lines > len(extraction.tasks) + len(extraction.skipped):
+            print(f"{extraction.module.name}: {lines} `theorem` lines, {len(extraction.tasks)} tasks")
+    accepted = sum(row["accepted"] is True for row in rows)
+    total = accepted + misses.total()
+    print(f"{accepted} of {total} theorems accepted ({accepted / total:.2%}), misses {dict(misses)}")
+    print(f"{len(extractions)} modules, checked in {seconds:.0f} s")
+
+
+if __name__ == "__main__":
+    main()

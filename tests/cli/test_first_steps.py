@@ -1,0 +1,35 @@
+import re
+from pathlib import Path
+
+from helpers import cli
+
+from proofgauge.lean import selftest
+from proofgauge.workflows import doctor
+from proofgauge.workflows.options import CheckerOptions
+
+
+def test_doctor_names_the_setup_and_gets_every_case_right(toolchain):
+    shown = cli("doctor").stdout
+    assert toolchain.version in shown
+    assert "Landlock and seccomp" in shown
+    assert "10 of 10 verdicts are right" in shown
+
+
+def test_doctor_fails_on_a_wrong_verdict(monkeypatch, capsys):
+    monkeypatch.setattr(doctor, "CASES", (selftest.Case("mislabelled", selftest.FALSE, "omega", None),))
+    assert not doctor.doctor(CheckerOptions())
+    assert "WRONG" in capsys.readouterr().out
+
+
+def test_demo_scores_real_theorems_and_rejects_what_lean_lets_through(tmp_path):
+    shown = cli("demo", cwd=tmp_path).stdout
+    assert "36 tasks" in shown
+    assert int(re.search(r"accepted (\d+)", shown)[1]) >= 10
+    assert len(re.findall(r"compiles cleanly +rejected", shown)) == 5
+    assert not list(tmp_path.iterdir())
+
+
+def test_python_example_of_the_readme_runs(capsys):
+    readme = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
+    exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], {})
+    assert capsys.readouterr().out == "True None\n[1.0, 0.0]\n"

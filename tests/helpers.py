@@ -1,0 +1,68 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+
+from proofgauge import Task
+
+TRUE = "theorem goal (a b : Nat) : a + b = b + a"
+FALSE = "theorem goal (n : Nat) : n + 1 = n"
+
+
+def task(statement=TRUE, header="", **fields):
+    return Task(id=fields.pop("id", "goal"), header=header, statement=statement, **fields)
+
+
+def outcome(verdict):
+    return verdict.reason or ("accepted" if verdict.accepted else "?")
+
+
+def words(verdict):
+    return "\n".join(message.text for message in verdict.messages)
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "proofgauge", *map(str, arguments)]
+
+
+def cli(*arguments, status=0, env=None, **options):
+    done = subprocess.run(
+        command(*arguments), capture_output=True, text=True, env=os.environ | (env or {}), **options
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return found
+
+
+def living(processes):
+    found = []
+    for process in processes:
+        with suppress(psutil.Error):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+def descendants():
+    return set(psutil.Process().children(recursive=True))
