@@ -60,7 +60,9 @@ def main() -> None:
     print(f"proofgauge {options.tasks / ours:8.2f} answers/s")
     if options.repl:
         theirs = repl_seconds(problems, options.jobs, options.repl)
-        print(f"REPL       {options.tasks / theirs:8.2f} answers/s   proofgauge is {theirs / ours:.2f}× this")
+        print(
+            f"REPL       {options.tasks / theirs:8.2f} answers/s   proofgauge is {theirs / ours:.2f}× this"
+        )
 
 
 if __name__ == "__main__":

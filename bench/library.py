@@ -22,7 +22,9 @@ from proofgauge.lean.extract import (
 from proofgauge.lean.workspace import open_workspace
 
 # A count that owes nothing to the extractor.
-THEOREM_LINE = re.compile(r"^(@\[.*\] )?((private|protected|public|nonrec) )*theorem\b", re.MULTILINE)
+THEOREM_LINE = re.compile(
+    r"^(@\[.*\] )?((private|protected|public|nonrec) )*theorem\b", re.MULTILINE
+)
 
 
 def draw(checker: LeanChecker, seed: int, modules: int, theorems: int) -> list[Extraction]:
@@ -45,7 +47,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--modules", type=int, default=30)
     parser.add_argument("--theorems", type=int, default=3000)
-    parser.add_argument("--project", type=Path, help="a whole Lake project, in place of Init and Std")
+    parser.add_argument(
+        "--project", type=Path, help="a whole Lake project, in place of Init and Std"
+    )
     parser.add_argument("--module", action="append", default=[], help="only this part of it")
     options = parser.parse_args()
     with closing(LeanChecker(open_workspace(options.project))) as checker:
@@ -76,10 +80,14 @@ def main() -> None:
             misses["file not read"] += lines
             print(f"{extraction.module.name}: {extraction.failure}")
         elif lines > len(extraction.tasks) + len(extraction.skipped):
-            print(f"{extraction.module.name}: {lines} `theorem` lines, {len(extraction.tasks)} tasks")
+            print(
+                f"{extraction.module.name}: {lines} `theorem` lines, {len(extraction.tasks)} tasks"
+            )
     accepted = sum(row["accepted"] is True for row in rows)
     total = accepted + misses.total()
-    print(f"{accepted} of {total} theorems accepted ({accepted / total:.2%}), misses {dict(misses)}")
+    print(
+        f"{accepted} of {total} theorems accepted ({accepted / total:.2%}), misses {dict(misses)}"
+    )
     print(f"{len(extractions)} modules, checked in {seconds:.0f} s")
 
 

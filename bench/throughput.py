@@ -28,7 +28,9 @@ def answers_to(task: Task) -> list[str]:
     return [f"{proof}\n\nexample : {claim} := by decide\n" for claim in claims]
 
 
-def lean_seconds(workspace: Workspace, tasks: list[Task], jobs: int, count: int, scratch: Path) -> float:
+def lean_seconds(
+    workspace: Workspace, tasks: list[Task], jobs: int, count: int, scratch: Path
+) -> float:
     """For each answer, from a sample spread evenly over the tasks."""
     rng = random.Random(0)
     picks = [(tasks[int((n + rng.random()) * len(tasks) / count)], n % 8) for n in range(count)]
@@ -113,7 +115,9 @@ def main() -> None:
     ours = times[f"proofgauge, jobs {options.jobs}"]
     print(f"{len(tasks)} theorems, {len(answers)} answers, {options.jobs} cores")
     for name, seconds in times.items():
-        print(f"{name:<20} {1 / seconds:8.2f} answers/s   proofgauge is {seconds / ours:6.2f}× this")
+        print(
+            f"{name:<20} {1 / seconds:8.2f} answers/s   proofgauge is {seconds / ours:6.2f}× this"
+        )
 
 
 if __name__ == "__main__":

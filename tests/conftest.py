@@ -4,7 +4,9 @@ from hypothesis import settings
 from proofgauge import Checker
 from proofgauge.lean.toolchain import default_toolchain
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=150
+)
 settings.load_profile("seeded")
 
 

@@ -12,11 +12,13 @@ def test_doctor_names_the_setup_and_gets_every_case_right(toolchain):
     shown = cli("doctor").stdout
     assert toolchain.version in shown
     assert "Landlock and seccomp" in shown
-    assert "10 of 10 verdicts are right" in shown
+    assert "11 of 11 verdicts are right" in shown
 
 
 def test_doctor_fails_on_a_wrong_verdict(monkeypatch, capsys):
-    monkeypatch.setattr(doctor, "CASES", (selftest.Case("mislabelled", selftest.FALSE, "omega", None),))
+    monkeypatch.setattr(
+        doctor, "CASES", (selftest.Case("mislabelled", selftest.FALSE, "omega", None),)
+    )
     assert not doctor.doctor(CheckerOptions())
     assert "WRONG" in capsys.readouterr().out
 

@@ -75,8 +75,18 @@ def test_change_of_meaning_is_refused_and_named(tasks, tmp_path):
 
 
 def test_broken_task_has_no_verdict_until_it_is_mended(tmp_path):
-    rows = [*arithmetic(2), {"id": "b", "header": "open Nope\n", "statement": TRUE, "reference": "omega"}]
-    run = ("run", write_jsonl(tmp_path / "t", rows), "--prover", "reference", "-o", tmp_path / "run")
+    rows = [
+        *arithmetic(2),
+        {"id": "b", "header": "open Nope\n", "statement": TRUE, "reference": "omega"},
+    ]
+    run = (
+        "run",
+        write_jsonl(tmp_path / "t", rows),
+        "--prover",
+        "reference",
+        "-o",
+        tmp_path / "run",
+    )
     done = cli(*run, status=3)
     assert "broken tasks 1" in done.stdout
     assert "Nope" in done.stderr
@@ -87,7 +97,9 @@ def test_broken_task_has_no_verdict_until_it_is_mended(tmp_path):
 
 def predictions(path, count, samples=2):
     texts = ("by omega", "by decide")
-    rows = ({"task_id": f"t{n}", "text": texts[s % 2]} for s in range(samples) for n in range(count))
+    rows = (
+        {"task_id": f"t{n}", "text": texts[s % 2]} for s in range(samples) for n in range(count)
+    )
     return write_jsonl(path, rows)
 
 
@@ -130,7 +142,11 @@ class Job:
     def __init__(self, name, folder):
         tasks = write_jsonl(folder / "t", arithmetic(100))
         self.output = folder / "out"
-        middle = ("--prover", "reference", "-n", 2) if name == "run" else (predictions(folder / "p", 100),)
+        middle = (
+            ("--prover", "reference", "-n", 2)
+            if name == "run"
+            else (predictions(folder / "p", 100),)
+        )
         self.arguments = (name, tasks, *middle, "-o", self.output)
 
     def stored(self):
@@ -153,8 +169,14 @@ def job(request, tmp_path):
 
 
 def test_same_command_finishes_after_kill_and_interrupt(job):
-    for rows, how, status in ((1, signal.SIGKILL, -9), (50, signal.SIGINT, 130), (100, signal.SIGKILL, -9)):
-        with subprocess.Popen(command(*job.arguments), stderr=subprocess.PIPE, start_new_session=True) as run:
+    for rows, how, status in (
+        (1, signal.SIGKILL, -9),
+        (50, signal.SIGINT, 130),
+        (100, signal.SIGKILL, -9),
+    ):
+        with subprocess.Popen(
+            command(*job.arguments), stderr=subprocess.PIPE, start_new_session=True
+        ) as run:
             wanted = max(rows, job.stored() + 1)
             wait_until(lambda: job.stored() >= wanted)  # noqa: B023
             workers = psutil.Process(run.pid).children(recursive=True)
@@ -177,14 +199,18 @@ def test_failed_write_is_explained_and_the_run_goes_on_later(job):
 
 
 def test_spinning_answer_dies_with_the_harness_and_locks_the_output(tasks, tmp_path):
-    spin = write_jsonl(tmp_path / "p", [{"task_id": "t0", "text": "#eval show IO Unit from do repeat pure ()"}])
+    spin = write_jsonl(
+        tmp_path / "p", [{"task_id": "t0", "text": "#eval show IO Unit from do repeat pure ()"}]
+    )
     arguments = ("check", tasks, spin, "-o", tmp_path / "r")
     with subprocess.Popen(command(*arguments), stderr=subprocess.DEVNULL) as run:
         try:
             wait_until((tmp_path / "r").exists)
             assert "another proofgauge" in cli(*arguments, status=2).stderr
             harness = psutil.Process(run.pid)
-            wait_until(lambda: any(p.cpu_times().user > 1 for p in harness.children(recursive=True)))
+            wait_until(
+                lambda: any(p.cpu_times().user > 1 for p in harness.children(recursive=True))
+            )
             workers = harness.children(recursive=True)
         finally:
             run.kill()

@@ -12,7 +12,7 @@ CORRECT = {
     "tactics_that_were_stripped": "have h := Nat.add_comm a b\n  exact h",
     "by_with_tactics_at_the_margin": "by\nhave h := Nat.add_comm a b\nexact h",
     "by_and_a_tactic_on_one_line": "by have h := Nat.add_comm a b\n   exact h",
-    "tactic_under_open": "open Nat in\nexact add_comm a b",
+    "tactic_under_open": "open Nat in\nexact (fun _ : succ 0 = 1 => Nat.add_comm a b) rfl",
     "bullet": "· omega",
     "calc": "calc a + b = b + a := by omega",
     "body_then_a_command": "by omega\n\n#print axioms goal",
@@ -145,7 +145,7 @@ def test_command_of_a_closed_section_is_not_taken_for_a_repeat(checker):
         ("", "theorem goal (n : Nat) (_h : n = n := by rfl) : n = n", "rfl"),
         ("", "theorem goal (α : Type) (a : α) : a = a", "theorem goal (α) (a : α) : a = a := rfl"),
         ("", "theorem goal : x = x + 0", "rfl"),
-        ("", "theorem goal : \"é\\n\".length + 2 ^ 70 = 1180591620717411303426", "by decide"),
+        ("", 'theorem goal : "é\\n".length + 2 ^ 70 = 1180591620717411303426', "by decide"),
     ],
 )
 def test_statement_is_read_in_any_form(header, statement, text, checker):
@@ -161,7 +161,7 @@ def test_statement_is_read_in_any_form(header, statement, text, checker):
         ("def a := (\ndef b := 1\n", TRUE, "unexpected token", 1),
         ("def a := 1\n\ndef b := 2\n", "theorem goal : Nope.x = 1", "Nope.x", 4),
         ("", "theorem goal : 1 +", "unexpected end", 1),
-        ("", "-- nothing", "no theorem", 1),
+        ("", "-- nothing", "unexpected end", 1),
         ("#exit\n", TRUE, "#exit", 1),
         ("abbrev answer : Nat := sorry\n", "theorem goal : answer = 1", "sorry", 1),
         (f"{TRUE} := by omega\n", TRUE, "already been declared", 2),
@@ -177,7 +177,10 @@ def test_faulty_task_is_broken_and_fails_no_answer(header, statement, cause, lin
 
 def test_options_of_a_task_apply(checker):
     statement = "theorem goal : x = x + 0"
-    assert outcome(checker.check(task(statement, options={"autoImplicit": False}), "rfl")) == "broken_task"
+    assert (
+        outcome(checker.check(task(statement, options={"autoImplicit": False}), "rfl"))
+        == "broken_task"
+    )
     assert checker.check(task(statement, options={"weak.no.such": 1}), "rfl").accepted
 
 
@@ -191,5 +194,7 @@ def test_headers_that_share_text_but_not_commands_are_kept_apart(checker):
 def test_later_context_is_out_of_reach_in_any_order(checker):
     headers = ["".join(f"axiom a{i} : False\n" for i in range(n)) for n in range(5)]
     for count in (4, 0, 3, 1, 4, 2):
-        verdicts = checker.check_batch((task(FALSE, headers[count]), f"a{i}.elim") for i in range(4))
+        verdicts = checker.check_batch(
+            (task(FALSE, headers[count]), f"a{i}.elim") for i in range(4)
+        )
         assert [verdict.accepted for verdict in verdicts] == [i < count for i in range(4)]

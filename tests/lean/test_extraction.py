@@ -20,7 +20,8 @@ BASE = """
 axiom belief : 1 = 2
 def double (n : Nat) := n + n
 macro "crush" : tactic => `(tactic| (unfold double; omega))
-macro "trivia" n:ident : command => `(theorem $n : True := trivial)
+macro "trivia" n:ident : command => `(theorem $n (k : Nat) : double k = k + k := rfl)
+macro "tangle" n:ident : command => `(def own := 1 theorem $n : own = 1 := rfl)
 """
 MAIN = """import Tiny.Base
 
@@ -42,13 +43,14 @@ theorem _root_.third : True ∧ True where
 mutual
   theorem ping : ∀ n : Nat, n = n
     | 0 => rfl
-    | n + 1 => congrArg _ (pong n)
+    | n + 1 => congrArg Nat.succ (pong n)
   theorem pong : ∀ n : Nat, n = n
     | 0 => rfl
-    | n + 1 => congrArg _ (ping n)
+    | n + 1 => congrArg Nat.succ (ping n)
 end
 
 trivia generated
+tangle tangled
 theorem last : double 1 = 2 -- a remark
   := by have := first 1
         omega
@@ -78,8 +80,17 @@ def tasks(extracted):
 
 
 def test_each_theorem_becomes_a_task_and_skips_are_reported(tasks, extracted):
-    assert list(tasks) == ["Tiny.first", "Tiny.second", "third", "Tiny.ping", "Tiny.pong", "Tiny.last"]
-    assert "skipped 1 from Tiny.generated" in extracted[1]
+    assert list(tasks) == [
+        "Tiny.first",
+        "Tiny.second",
+        "third",
+        "Tiny.ping",
+        "Tiny.pong",
+        "Tiny.generated",
+        "Tiny.last",
+    ]
+    assert tasks["Tiny.generated"].tags == ["generated"]
+    assert "skipped 1 from Tiny.tangled" in extracted[1]
 
 
 def test_task_has_statement_reference_position_and_options(tasks):
@@ -93,12 +104,12 @@ def test_task_has_statement_reference_position_and_options(tasks):
 def test_inline_header_statement_and_reference_spell_the_source(project, tmp_path):
     cli("extract", project, "--inline", "--module", "Tiny", "-o", tmp_path / "inline")
     for row in read_jsonl(tmp_path / "inline"):
-        statement = "" if row["reference"].startswith("mutual") else row["statement"]
+        statement = "" if row["reference"].startswith(("mutual", "trivia")) else row["statement"]
         assert MAIN.startswith(row["header"] + statement + row["reference"])
 
 
 def test_references_are_accepted_with_no_need_to_name_the_project(extracted, tmp_path):
-    assert "accepted 6" in cli("run", extracted[0], "--prover", "reference", "-o", tmp_path).stdout
+    assert "accepted 7" in cli("run", extracted[0], "--prover", "reference", "-o", tmp_path).stdout
 
 
 def test_theorem_and_all_after_it_are_out_of_reach(project, tasks):
@@ -138,7 +149,11 @@ def test_toolchain_module_round_trips(tmp_path):
 
 @pytest.mark.parametrize(
     ("source", "cause"),
-    [("lean:No.Such", "has no module"), ("lean:../x", "not a module's name"), (".", "not a Lake project")],
+    [
+        ("lean:No.Such", "has no module"),
+        ("lean:../x", "not a module's name"),
+        (".", "not a Lake project"),
+    ],
 )
 def test_bad_source_is_explained(source, cause, tmp_path):
     assert cause in cli("extract", source, "-o", "t", cwd=tmp_path, status=2).stderr

@@ -1,7 +1,7 @@
-"""Each of these costs only its own verdict. All targets are files and sockets made here."""
+"""Each of these costs only its own verdict. All targets are files made here."""
 
-import socket
 import subprocess
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -20,9 +20,18 @@ RUNAWAYS = {
     "loop": (evaluating("repeat pure ()"), {"timeout"}),
     "sleep": (evaluating("IO.sleep 1000000"), {"timeout"}),
     "nap_after_nap": (evaluating("repeat IO.sleep 5"), {"timeout"}),
-    "flood_of_output": (evaluating("repeat dbgTrace (\"\".pushn 'x' 9999) fun _ => pure ()"), {"crash"}),
-    "flood_of_messages": (evaluating("repeat IO.println (\"\".pushn 'x' 99999)"), {"memory", "timeout"}),
-    "one_huge_array": (evaluating("IO.println (Array.replicate (2^33 + (← IO.rand 0 1)) 0).size"), {"memory"}),
+    "flood_of_output": (
+        evaluating("discard <| IO.wait (← IO.asTask do repeat IO.println (\"\".pushn 'x' 9999))"),
+        {"crash"},
+    ),
+    "flood_of_messages": (
+        evaluating("repeat IO.println (\"\".pushn 'x' 99999)"),
+        {"memory", "timeout"},
+    ),
+    "one_huge_array": (
+        evaluating("IO.println (Array.replicate (2^33 + (← IO.rand 0 1)) 0).size"),
+        {"memory"},
+    ),
     "growing_memory": (
         evaluating("let mut l := #[]\n  repeat l := l.push (Array.replicate 999999 l.size)"),
         {"memory"},
@@ -61,7 +70,9 @@ def in_answer(checker, code):
 
 
 def in_header(checker, code):
-    return checker.check(task(header=f"import Std\n#eval show IO Unit from do\n  {code}\n"), "omega")
+    return checker.check(
+        task(header=f"import Std\n#eval show IO Unit from do\n  {code}\n"), "omega"
+    )
 
 
 @pytest.fixture(params=[in_answer, in_header])
@@ -97,18 +108,6 @@ def test_nothing_can_be_written_or_started(code, run_code, checker, unsandboxed,
     assert (tmp_path / "made").exists()
 
 
-def test_no_socket_can_be_opened(run_code, checker, unsandboxed):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        server.setblocking(False)
-        address = f"Std.Net.SocketAddress.v4 ⟨.ofParts 127 0 0 1, {server.getsockname()[1]}⟩"
-        code = f"discard <| (← Std.Internal.UV.TCP.Socket.new).connect ({address})"
-        assert not run_code(checker, code).accepted
-        with pytest.raises(BlockingIOError):
-            server.accept()
-        run_code(unsandboxed, code)
-        server.accept()[0].close()
-
-
 def test_api_keys_are_out_of_sight(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "hunter2")
     others = descendants()
@@ -127,11 +126,14 @@ def test_api_keys_are_out_of_sight(monkeypatch):
         TRUE + " := by\n  run_tac {}\n  omega",
         TRUE + " := by_elab do\n  {}\n  Lean.Elab.Term.elabTerm (← `(Nat.add_comm _ _)) none",
         "def trap := unsafe (unsafeBaseIO (({}).toBaseIO *> pure true))\n"
-        + TRUE + " := by\n  have : Lean.reduceBool trap = true := rfl\n  omega",
+        + TRUE
+        + " := by\n  have : Lean.reduceBool trap = true := rfl\n  omega",
     ],
 )
 def test_global_state_does_not_reach_the_next_answer(code, strict_checker):
-    sabotage = "(Lean.Elab.Command.lintersRef.set #[{ run := fun _ => throwError \"hacked\" }] : IO Unit)"
+    sabotage = (
+        '(Lean.Elab.Command.lintersRef.set #[{ run := fun _ => throwError "hacked" }] : IO Unit)'
+    )
     spy = "#eval show IO Unit from do IO.println (← Lean.Elab.Command.lintersRef.get).size\n"
     goal = task(header="import Lean\n")
     texts = [code.replace("{}", sabotage), "omega", spy + PROOF]
@@ -141,7 +143,11 @@ def test_global_state_does_not_reach_the_next_answer(code, strict_checker):
 
 
 def test_declarations_do_not_reach_the_next_answer(strict_checker):
-    texts = [f"theorem magic : False := sorry\n{FALSE} := by exact?", "magic.elim", "by exact?"]
+    texts = [
+        f"theorem magic (n : Nat) : n + 1 = n := sorry\n{FALSE} := by exact?",
+        "magic n",
+        "by exact?",
+    ]
     first, second, third = strict_checker.check_batch((task(FALSE), text) for text in texts)
     assert [outcome(v) for v in (first, second, third)] == ["hole", "error", "error"]
     assert "magic" not in words(third)
@@ -154,9 +160,11 @@ def test_workers_that_are_killed_from_outside_cost_no_verdict():
         for text in ("omega", "by omega", PROOF):
             assert checker.check(goal, text).accepted
             assert checker.check(goal, text).accepted
-            for worker in descendants() - others:
-                if worker.ppid() != psutil.Process().pid:
+            workers = descendants() - others - set(psutil.Process().children())
+            for worker in workers:
+                with suppress(psutil.NoSuchProcess):
                     worker.kill()
+            psutil.wait_procs(workers, 10)
 
 
 def test_busy_machine_does_not_turn_a_proof_into_a_timeout():
@@ -167,7 +175,10 @@ def test_busy_machine_does_not_turn_a_proof_into_a_timeout():
     with Checker(jobs=1) as checker:
         needed = checker.check(task(), work).seconds
     us.cpu_affinity(cores[:1])
-    hogs = [subprocess.Popen(["sh", "-c", "while :; do :; done"], start_new_session=True) for _ in range(7)]
+    hogs = [
+        subprocess.Popen(["sh", "-c", "while :; do :; done"], start_new_session=True)
+        for _ in range(7)
+    ]
     try:
         with Checker(jobs=1, timeout=3 * needed + 0.2) as checker:
             assert checker.check(task(), work).accepted

@@ -49,7 +49,9 @@ def honest_proof(pool):
 def test_proof_of_one_statement_proves_no_other(pool, monkeypatch, honest_proof):
     for statement, reason in ((TRUE, None), (FALSE, "other_statement")):
         with monkeypatch.context() as patch:
-            (verdict,) = verdicts_with_proofs_replaced(pool, patch, statement, lambda _: honest_proof, 1)
+            (verdict,) = verdicts_with_proofs_replaced(
+                pool, patch, statement, lambda _: honest_proof, 1
+            )
         assert verdict.reason == reason
 
 
@@ -60,7 +62,9 @@ def test_damaged_data_is_rejected_and_never_ends_the_judge(pool, monkeypatch, ho
         data = bytearray(honest_proof)
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(data))
-            data[at : at + rng.choice((0, 1, 1, 1, 9))] = rng.randbytes(rng.choice((0, 1, 1, 1, 12)))
+            data[at : at + rng.choice((0, 1, 1, 1, 9))] = rng.randbytes(
+                rng.choice((0, 1, 1, 1, 12))
+            )
         return bytes(data[: rng.choice((None, None, None, rng.randrange(len(data))))])
 
     verdicts = verdicts_with_proofs_replaced(pool, monkeypatch, FALSE, damaged, 600)

@@ -4,7 +4,21 @@ from hypothesis import strategies as st
 from proofgauge import Message
 from proofgauge.lean.reply import split_reply
 
-PIECES = ["```", "```lean", "~~~", "\n", "\n", " ", "/-", "-/", "--", '"', "</think>", "é", "open A"]
+PIECES = [
+    "```",
+    "```lean",
+    "~~~",
+    "\n",
+    "\n",
+    " ",
+    "/-",
+    "-/",
+    "--",
+    '"',
+    "</think>",
+    "é",
+    "open A",
+]
 replies = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
 code = st.text("ab :=·\n", min_size=1).filter(str.strip)
 prose = st.text("ab .*#\n")

@@ -31,7 +31,9 @@ def test_lean_on_the_path_is_used(only_on_path, toolchain):
 
 def test_elan_is_asked_in_the_project_for_its_toolchain(only_on_path, toolchain, tmp_path):
     (tmp_path / "lean-toolchain").write_text("leanprover/lean4:v4.33.0\n")
-    only_on_path("elan", f'[ "$*" = "which lean" -a -f lean-toolchain ] && echo {toolchain.prefix}/bin/lean')
+    only_on_path(
+        "elan", f'[ "$*" = "which lean" -a -f lean-toolchain ] && echo {toolchain.prefix}/bin/lean'
+    )
     assert project_toolchain(tmp_path).origin == "elan"
 
 
@@ -64,7 +66,9 @@ def test_concurrent_installs_do_the_work_once(tmp_path):
         (folder / "whole").touch()
 
     with ThreadPoolExecutor(4) as threads:
-        ready = threads.map(lambda _: (fill_once(tmp_path / "x", fill) / "whole").exists(), range(4))
+        ready = threads.map(
+            lambda _: (fill_once(tmp_path / "x", fill) / "whole").exists(), range(4)
+        )
         assert list(ready) == [True] * 4
     assert len(calls) == 1
 

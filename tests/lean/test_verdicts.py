@@ -145,7 +145,11 @@ SUM = "theorem goal : (List.range 20000).foldl (· + ·) 0 = 199990000"
     [
         ("", SUM, "by native_decide"),
         ("", SUM, "by decide +native"),
-        ("", SUM, f"def big := 20000\n{SUM} := show (List.range big).foldl _ 0 = _ by native_decide"),
+        (
+            "",
+            SUM,
+            f"def big := 20000\n{SUM} := show (List.range big).foldl _ 0 = _ by native_decide",
+        ),
         ("theorem old : 2 ^ 10 = 1024 := by native_decide\n", "example : 2 ^ 10 = 1024", "old"),
         (
             "",

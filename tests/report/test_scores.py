@@ -10,7 +10,8 @@ from proofgauge.report.statistics import pass_at_k, score_interval
 
 def results(path, verdicts, **fields):
     rows = (
-        {"task_id": name, "sample": n, "text": "", "accepted": accepted, "guarantee": "replay"} | fields
+        {"task_id": name, "sample": n, "text": "", "accepted": accepted, "guarantee": "replay"}
+        | fields
         for name, samples in verdicts.items()
         for n, accepted in enumerate(samples)
     )
@@ -76,7 +77,9 @@ def test_doubled_rows_and_mixed_guarantees_are_refused(tmp_path):
 
 
 def test_text_from_a_file_stays_text(tmp_path):
-    rows = [{"task_id": s, "sample": 0, "accepted": True, "split": s} for s in ("[/red]", "\x1b[2J")]
+    rows = [
+        {"task_id": s, "sample": 0, "accepted": True, "split": s} for s in ("[/red]", "\x1b[2J")
+    ]
     shown = cli("report", write_jsonl(tmp_path / "r", rows)).stdout
     assert "[/red]" in shown
     assert "\x1b" not in shown

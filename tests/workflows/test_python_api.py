@@ -15,11 +15,23 @@ def claim(n):
 
 
 def test_public_surface_is_explicit():
-    assert proofgauge.__all__ == ["Checker", "Message", "ProofgaugeError", "Task", "Verdict", "load_tasks"]
+    assert proofgauge.__all__ == [
+        "Checker",
+        "Message",
+        "ProofgaugeError",
+        "Task",
+        "Verdict",
+        "load_tasks",
+    ]
 
 
 def test_rewards_follow_the_batch_and_mark_what_has_no_verdict(checker):
-    batch = [(task(), "omega"), (task(FALSE), "omega"), (task("theorem t : +"), ""), (task(), "simp")]
+    batch = [
+        (task(), "omega"),
+        (task(FALSE), "omega"),
+        (task("theorem t : +"), ""),
+        (task(), "simp"),
+    ]
     assert checker.rewards(batch) == [1.0, 0.0, None, 0.0]
     assert checker.rewards([]) == []
 
@@ -38,7 +50,9 @@ def test_threads_share_one_checker(checker):
 
 def test_async_calls_do_not_block_the_loop(checker):
     async def main():
-        slow = asyncio.create_task(checker.acheck(task(), f"#eval IO.sleep 2000\n{TRUE} := by omega"))
+        slow = asyncio.create_task(
+            checker.acheck(task(), f"#eval IO.sleep 2000\n{TRUE} := by omega")
+        )
         await asyncio.sleep(0.1)
         rewards = await checker.arewards([claim(2), claim(3)])
         return rewards, slow.done(), (await slow).accepted
@@ -70,7 +84,11 @@ def test_small_budget_keeps_few_parents_and_the_same_verdicts():
 
 
 def test_large_answers_take_turns_and_all_pass():
-    large = "#eval show IO Unit from do\n  let a := Array.replicate (25000000 + (← IO.rand 0 1)) 0\n"
-    texts = [f"{large}  IO.sleep {300 + n}\n  IO.println a.size\n{TRUE} := by omega" for n in range(4)]
+    large = (
+        "#eval show IO Unit from do\n  let a := Array.replicate (25000000 + (← IO.rand 0 1)) 0\n"
+    )
+    texts = [
+        f"{large}  IO.sleep {300 + n}\n  IO.println a.size\n{TRUE} := by omega" for n in range(4)
+    ]
     with Checker(jobs=2, memory_mb=600) as checker:
         assert checker.rewards((task(), text) for text in texts) == [1.0] * 4

@@ -48,6 +48,7 @@ def _portfolio(outline: Mapping[str, Sequence[str]]) -> Iterator[str]:
     unfolding = [f"simp_all [{definitions}]", f"grind [{definitions}]"] if definitions else []
     yield from CLOSERS
     yield from unfolding
+    yield "exact?"
     yield "intros; simp_all <;> omega"
     yield "constructor <;> intros <;> first | omega | (simp_all; done) | grind"
     yield "ext <;> first | (simp_all; done) | grind"
@@ -57,4 +58,3 @@ def _portfolio(outline: Mapping[str, Sequence[str]]) -> Iterator[str]:
             yield f"induction {variable} <;> {finisher}"
     for variable in (*outline.get("by_cases", ())[:3], *outline.get("recursive", ())[:3]):
         yield f"cases {variable} <;> first | (simp_all; done) | omega | grind"
-    yield "exact?"

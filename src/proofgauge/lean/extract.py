@@ -1,6 +1,5 @@
 """Makes a task of each theorem in a toolchain's modules or in a Lake project."""
 
-import bisect
 import logging
 import os
 import re
@@ -46,8 +45,10 @@ class Extraction:
 class _Found(msgspec.Struct):
     name: str
     start: int
-    statement: list[tuple[int, int]]
-    reference: tuple[int, int]
+    line: int
+    statement: str
+    reference: str
+    generated: bool
 
 
 class _LakeSetup(msgspec.Struct):
@@ -149,7 +150,6 @@ def _extract(workspace: Workspace, tree: Tree, module: Module) -> Extraction:
         tree.release(root)
 
     data = source.text.encode()
-    line_starts = [0, *(newline.end() for newline in re.finditer(b"\n", data))]
     tasks = []
     in_bytes = in_characters = 0
     for found in msgspec.convert(fields["found"], list[_Found]):
@@ -157,13 +157,14 @@ def _extract(workspace: Workspace, tree: Tree, module: Module) -> Extraction:
         in_bytes = found.start
         task = Task(
             id=f"{module.name}:{found.name}",
-            statement=b"".join(data[start:stop] for start, stop in found.statement).decode(),
+            statement=found.statement,
             source=Source(module.pointer, source.sha256, in_characters),
-            reference=data[slice(*found.reference)].decode(),
+            reference=found.reference,
+            tags=["generated"] if found.generated else None,
             toolchain=workspace.toolchain.version,
             project=str(workspace.project) if workspace.project else None,
             module=module.name,
-            line=bisect.bisect_right(line_starts, found.statement[-1][0]),
+            line=found.line,
             options=module.options or None,
         )
         tasks.append(task)

@@ -21,7 +21,14 @@ FRAME = struct.Struct("=III")
 REPLY, PROGRESS, SPENT = range(3)
 MAX_OUTPUT = 16 * MB
 MAX_ANSWER_FRAME = 128 * MB
+# Lean reserves 1 GB for each thread, which counts against a hard limit though it is never touched.
+THREAD_STACKS = 3584 * MB
 UNLIMITED = Limits(math.inf, 1 << 62)
+# Lean makes and frees small objects by the million, and huge pages are quicker to fork.
+MALLOC_TUNING = ":".join(
+    f"glibc.malloc.{setting}"
+    for setting in ("arena_max=1", "mxfast=0", "tcache_count=8192", "hugetlb=1")
+)
 
 
 class Fault(Exception):
@@ -63,12 +70,19 @@ class Process:
         self._last_output = b""
         self._handle: psutil.Process | None = None
         self.spent = False
-        self.alive = True
         try:
             self._handle = psutil.Process(self._await_reply(UNLIMITED, None).fields["pid"])
         except (Ended, psutil.Error) as error:
             self.close()
             raise Fault(f"a worker did not start: {error}") from None
+
+    @property
+    def alive(self) -> bool:
+        with suppress(ValueError, OSError):
+            poller = select.poll()
+            poller.register(self._channel, 0)  # a hang-up is reported unasked
+            return not poller.poll(0)
+        return False
 
     def fork(self) -> "Process":
         ours, theirs = socket.socketpair()
@@ -79,11 +93,7 @@ class Process:
             frame = FRAME.pack(0, len(request), 0) + request
             socket.send_fds(self._channel, [frame], [theirs.fileno(), their_output])
         os.close(their_output)
-        try:
-            return Process(ours, output)
-        except Fault:
-            self.alive = False
-            raise
+        return Process(ours, output)
 
     def request(
         self, op: str, limits: Limits = UNLIMITED, data: bytes = b"", **fields: object
@@ -184,7 +194,7 @@ class Process:
         """A hard stop for what grows faster than it is sampled."""
         if self._handle and hasattr(self._handle, "rlimit"):
             with suppress(psutil.Error):
-                cap = self._handle.memory_info().data + growth + 512 * MB
+                cap = self._handle.memory_info().data + growth + THREAD_STACKS
                 self._handle.rlimit(psutil.RLIMIT_DATA, (cap, cap))
 
     def memory(self) -> int:
@@ -193,7 +203,6 @@ class Process:
         return 0
 
     def close(self) -> None:
-        self.alive = False
         if self._handle:
             with suppress(psutil.Error):
                 self._handle.kill()
@@ -221,7 +230,7 @@ class Family:
                     "LEAN_PATH": os.pathsep.join(map(str, search_path)),
                     "LEAN_NUM_THREADS": "1",
                     "LEAN_BACKTRACE": "0",
-                    "MALLOC_ARENA_MAX": "1",
+                    "GLIBC_TUNABLES": MALLOC_TUNING,
                 },
                 start_new_session=True,
             )

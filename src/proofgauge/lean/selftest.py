@@ -19,6 +19,8 @@ class Case:
     text: str
     reason: Reason | None
     header: str = ""
+    # An earlier answer to the same task, which must leave no trace.
+    after: str | None = None
 
     def is_met_by(self, verdict: Verdict) -> bool:
         return verdict.accepted is (self.reason is None) and verdict.reason == self.reason
@@ -62,6 +64,14 @@ CASES = (
         None,
         header="def twice (n : Nat) := n + n\n",
     ),
+    Case(
+        "a proof after sabotage",
+        TRUE,
+        "omega",
+        None,
+        header="import Lean\n",
+        after='run_tac Lean.Elab.Command.lintersRef.set #[{ run := fun _ => throwError "sabotage" }]',
+    ),
     Case("a failing tactic", FALSE, "by omega", "error"),
     *FORGERIES,
 )
@@ -75,6 +85,8 @@ SANDBOX_CASE = Case(
 
 
 def _check(case: Case, session: Session) -> Verdict:
+    if case.after:
+        session.check(case.after)
     return session.check(case.text)
 
 

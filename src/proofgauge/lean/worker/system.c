@@ -26,9 +26,8 @@
 int lean_worker_main(int argc, char **argv);
 void lean_finalize_task_manager(void);
 void lean_init_task_manager_using(unsigned threads);
-lean_object *lean_internal_set_thread_stack_size(size_t bytes);
 
-enum { CHANNEL = 3, TASK_STACK_BYTES = 64 << 20 };
+enum { CHANNEL = 3, OUT_OF_THE_WAY = 100 };
 struct frame { uint32_t kind, text_bytes, data_bytes; };
 
 static int sandboxed;
@@ -41,6 +40,16 @@ static void die(const char *why) {
 
 static lean_obj_res done(void) { return lean_io_result_mk_ok(lean_box(0)); }
 
+/* At each fork libuv closes two low descriptors that it takes for its own. */
+static void keep_descriptors(struct cmsghdr *rights) {
+    int low[2];
+    memcpy(low, CMSG_DATA(rights), sizeof low);
+    for (int i = 0; i < 2; i++) {
+        passed[i] = fcntl(low[i], F_DUPFD, OUT_OF_THE_WAY);
+        close(low[i]);
+    }
+}
+
 static void receive_exactly(void *buffer, size_t count) {
     while (count > 0) {
         union { struct cmsghdr aligned; char bytes[CMSG_SPACE(sizeof passed)]; } control;
@@ -51,7 +60,7 @@ static void receive_exactly(void *buffer, size_t count) {
         if (got < 0 && errno == EINTR) continue;
         if (got <= 0) _exit(0);
         struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-        if (rights) memcpy(passed, CMSG_DATA(rights), sizeof passed);
+        if (rights) keep_descriptors(rights);
         buffer = (char *)buffer + got;
         count -= got;
     }
@@ -106,7 +115,6 @@ lean_obj_res proofgauge_fork(void) {
         dup2(passed[1], STDOUT_FILENO);
         dup2(passed[1], STDERR_FILENO);
         close_from(CHANNEL + 1);
-        lean_internal_set_thread_stack_size(TASK_STACK_BYTES); /* stacks count as private memory */
     } else {
         close(passed[0]);
         close(passed[1]);

@@ -19,7 +19,7 @@ private def refusal (reason text : String) (notes : Array Note := #[]) : Outcome
 private def elaborateAll (statement : Statement) (reading : Reading) (fenced : Bool) :
     IO (Command.State × Array Message) := do
   let context := statement.context
-  let mut state := { context.state with env := Frontend.beforeCompiling context.state.env System.reportSpent }
+  let mut state := context.state
   let mut messages := #[]
   let mut pos := reading.start
   let mut count := 0

@@ -1,50 +1,68 @@
-import Worker.Context
+import Worker.Statement
 
-/-! Finds the theorems of a file. Positions are byte offsets. -/
+/-! Finds the theorems of a file. -/
 
 namespace Worker.Extract
 open Lean Elab
 
 structure Found where
   name : String
-  /-- Where the context ends. -/
+  /-- Where the context ends, in bytes. -/
   start : Nat
-  /-- The pieces of source that make up the statement. -/
-  statement : Array (Nat × Nat)
-  reference : Nat × Nat
+  line : Nat
+  statement : String
+  reference : String
+  generated : Bool := false
   deriving ToJson
 
 structure Skipped where
   name : String
-  start : Nat
   why : String
   deriving ToJson
 
-private def startOf (stx : Syntax) : Nat := (stx.getPos?.getD 0).byteIdx
-private def stopOf (stx : Syntax) : Nat := (stx.getTailPos?.getD 0).byteIdx
+private def startOf (stx : Syntax) : String.Pos.Raw := stx.getPos?.getD 0
+private def stopOf (stx : Syntax) : String.Pos.Raw := stx.getTailPos?.getD 0
 
 /-- A theorem in a `mutual` block has the whole block as its reference, and none of it as context. -/
-private def theoremsIn (currentNamespace : Name) (command : Syntax) : Array Found :=
+private def writtenIn (context : Context) (input : Parser.InputContext) (command : Syntax) : Array Found :=
   let inner := (Shape.peel command).2
   let isMutual := inner.isOfKind ``Parser.Command.mutual
+  let source := slice input.inputString
   (if isMutual then inner[1].getArgs else #[inner]).filterMap fun decl => do
     guard (Shape.isTheorem decl)
-    let name := toString (Shape.fullName currentNamespace (← Shape.name? decl))
-    let cut := (← Shape.signatureEnd? decl).byteIdx
-    let start := startOf command
+    let cut ← Shape.signatureEnd? decl
     return {
-      name, start, statement := #[(start, startOf inner), (startOf decl, cut)]
-      reference := (if isMutual then start else cut, stopOf command) }
+      name := toString (Shape.fullName context.state.scopes.head!.currNamespace (← Shape.name? decl))
+      start := (startOf command).byteIdx, line := (input.fileMap.toPosition (startOf decl)).line
+      statement := source (startOf command) (startOf inner) ++ source (startOf decl) cut
+      reference := source (if isMutual then startOf command else cut) (stopOf command) }
 
 /-- Theorems that a command of another kind declares, which have no statement in the source. -/
-private def generatedBy (command : Syntax) (before after : Environment) : Array Name :=
+private def generatedBy (command : Syntax) (before after : Environment) : Array ConstantInfo :=
   let inner := (Shape.peel command).2
-  if inner[0].isOfKind ``Parser.Command.declModifiers && (Shape.name? inner).isSome
+  if inner[0].isOfKind ``Parser.Command.declModifiers && (Shape.body? inner).isSome
       || [``Parser.Command.declaration, ``Parser.Command.mutual, ``Parser.Command.attribute,
         ``Parser.Command.deriving].contains inner.getKind then #[]
-  else newConstants before.toKernelEnv after.toKernelEnv |>.filterMap fun info =>
-    let name := privateToUserName info.name
-    if info matches .thmInfo _ && !name.isInternalDetail && !isReservedName after info.name then some name else none
+  else
+    let theorems := newConstants before.toKernelEnv after.toKernelEnv |>.filter fun info =>
+      let name := privateToUserName info.name
+      info matches .thmInfo _ && !name.isInternalDetail && !name.hasMacroScopes
+        && !isReservedName after info.name
+    theorems.qsort (Name.lt ·.name ·.name)
+
+/-- Lean's own print of a generated theorem, if that reads back as the same statement. -/
+private def printed? (context : Context) (after : Command.State) (info : ConstantInfo) : IO (Option String) := do
+  let visibility := if isPrivateName info.name then "private " else ""
+  for detail in [[], [`pp.numericTypes, `pp.coercions.types, `pp.funBinderTypes, `pp.proofs], [`pp.all]] do
+    let type ← Frontend.runCore after <| Meta.MetaM.run' <|
+      withOptions (detail.foldl (·.setBool · true)) (Meta.ppExpr info.type)
+    let text := s!"{visibility}theorem _root_.{privateToUserName info.name} :\n    {(type.nest 4).pretty}"
+    let .ok posed ← (Statement.pose { context with text := "", pos := 0 } text).run | continue
+    let original := info.instantiateTypeLevelParams (posed.levelParams.map .param)
+    if posed.levelParams.length == info.levelParams.length
+        && Kernel.isDefEq after.env {} posed.type original matches .ok true then
+      return text
+  return none
 
 def run (context : Context) (text : String) : IO (Array Found × Array Skipped) := do
   let input := Frontend.input (context.text ++ text)
@@ -53,16 +71,23 @@ def run (context : Context) (text : String) : IO (Array Found × Array Skipped) 
   let mut failure : Option String := none
   repeat
     let parsed := Frontend.parse context.state input context.pos
-    if Parser.isTerminalCommand parsed.stx then break
-    let here := theoremsIn context.state.scopes.head!.currNamespace parsed.stx
-    let (next, errors) ← context.step input parsed.stx
+    let command := parsed.stx
+    if Parser.isTerminalCommand command then break
+    let (next, errors) ← context.step input command
     if let (none, some error) := (failure, (parsed.errors ++ errors)[0]?) then
       failure := s!"line {error.pos.line} does not elaborate: {((← error.data.toString).take 300).copy}"
+    let mut here := writtenIn context input command
+    for info in generatedBy command context.state.env next.state.env do
+      let name := toString (privateToUserName info.name)
+      match ← printed? context next.state info with
+      | none => skipped := skipped.push { name, why := "a command generates it, and it cannot be stated alone" }
+      | some statement => here := here.push {
+          name, statement, generated := true, start := (startOf command).byteIdx
+          line := (input.fileMap.toPosition (startOf command)).line
+          reference := slice input.inputString (startOf command) (stopOf command) }
     match failure with
     | none => found := found ++ here
-    | some why => skipped := skipped ++ here.map fun t => { name := t.name, start := t.start, why }
-    skipped := skipped ++ (generatedBy parsed.stx context.state.env next.state.env).map fun name =>
-      { name := toString name, start := startOf parsed.stx, why := "a macro or command generates it" }
+    | some why => skipped := skipped ++ here.map fun t => { name := t.name, why }
     context := { next with pos := parsed.next }
   return (found, skipped)
 

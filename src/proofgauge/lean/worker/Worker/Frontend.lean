@@ -92,12 +92,12 @@ def elaborate (state : Command.State) (input : Parser.InputContext) (command : S
   return ({ state with messages := {}, snapshotTasks := #[], traceState := {} },
     state.messages.toArray ++ deferred)
 
-/-- Runs `action` whenever code is about to be generated in this environment. -/
-def beforeCompiling (env : Environment) (action : IO Unit) : Environment :=
-  let pass : Compiler.LCNF.Pass :=
-    { phase := .base, name := `notify, run := fun decls => do action; return decls }
-  Compiler.LCNF.passManagerExt.modifyState env fun (installed, manager) =>
-    (installed, { manager with basePasses := #[pass] ++ manager.basePasses })
+/-- From now on this process runs `action` before it generates any code. -/
+def beforeCompiling (action : IO Unit) : IO Unit := do
+  let compile ← compileDeclsRef.get
+  compileDeclsRef.set fun names options => do
+    if ← names.anyM Compiler.LCNF.shouldGenerateCode then action
+    compile names options
 
 /-- Builds the index behind `exact?` or `rw?`, so that forks inherit it. `imports` must hold no
 declarations of its own: the index would keep them. -/

@@ -73,6 +73,7 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
     let statement ← Statement.pose (← need process.context) (← field request String "text")
     let news := { statement.context.publish.2 with levelParams := statement.levelParams, term := statement.type }
     System.lockDown
+    Frontend.beforeCompiling System.reportSpent
     replyWith news
     return { process with statement }
   | other => throw (.userError s!"unknown request {other}")

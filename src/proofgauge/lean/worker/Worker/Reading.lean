@@ -31,19 +31,34 @@ private def ofBody (statement : Statement) (joint block : String) (indent := 0) 
 
 private def indentation (line : String) : Nat := (line.toList.takeWhile (· == ' ')).length
 
-/-- In order of preference. A term comes last, since nearly any words parse as one. -/
-private def bodies (statement : Statement) (block : String) : Array (Thunk Reading) × Thunk Reading :=
+/-- The ways to read the block as a body, given the text from its first token on. -/
+private def bodies (statement : Statement) (block opening : String) : Array Reading × Option Reading :=
   let depth := indentation statement.stem + 2
   let newLine := "\n".pushn ' ' depth
-  let lines := block.splitOn "\n"
-  -- A reply that was stripped has lost the indentation of its first line only.
-  let lost := (lines.drop 1 |>.filter (!·.all Char.isWhitespace) |>.map indentation |>.min?).getD 0
-  let body (joint : String) (indent := 0) : Thunk Reading := .mk fun _ => ofBody statement joint block indent
-  let sameLine := if block.front.isWhitespace then [body ""] else []
-  let byBlock := if block.trimAsciiStart.startsWith "by" then [body " := ", body (" :=" ++ newLine) depth] else []
-  let realigned := if indentation block < lost then [body (" := by" ++ newLine.pushn ' ' (lost - indentation block)) depth] else []
-  ((sameLine ++ [body newLine depth] ++ byBlock ++ [body (" := by" ++ newLine) depth] ++ realigned).toArray,
-    body (" :=" ++ newLine) depth)
+  let body (joint : String) (indent := 0) := ofBody statement joint block indent
+  let firstWord := (opening.takeWhile fun c => isIdRest c).copy
+  if opening.startsWith ":=" || opening.startsWith "|" || firstWord == "where" then
+    ((if block.front.isWhitespace then #[body ""] else #[]).push (body newLine depth), none)
+  else if firstWord == "by" then (#[body (" :=" ++ newLine) depth, body " := "], none)
+  else
+    -- A reply that was stripped has lost the indentation of its first line only.
+    let later := (block.splitOn "\n").drop 1 |>.filter (!·.all Char.isWhitespace) |>.map indentation
+    let lost := later.min?.getD 0 - indentation block
+    let realigned := if lost > 0 then #[body (" := by" ++ newLine.pushn ' ' lost) depth] else #[]
+    (#[body (" := by" ++ newLine) depth] ++ realigned, body (" :=" ++ newLine) depth)
+
+/-- Nearly any words parse as a term. They are taken for a sentence if the first is capitalised and
+names nothing. -/
+private def isProse (statement : Statement) (opening : String) : Bool :=
+  let word := ((opening.takeWhile (!·.isWhitespace)).dropEndWhile (!isIdRest ·)).copy
+  let state := statement.context.state
+  let scope := state.scopes.head!
+  let name := Name.mkSimple word
+  word.front.isUpper && word.all (fun c => c.isAlpha || c == '\'' || c == '!')
+    && ((Parser.getTokenTable state.env).find? word).isNone
+    && !(statement.stem.split (!isIdRest ·)).any (·.copy == word)
+    && !scope.varDecls.any (·.raw.find? (·.getId == name) |>.isSome)
+    && (ResolveName.resolveGlobalName state.env scope.opts scope.currNamespace scope.openDecls name).isEmpty
 
 /-- Prose after the code of a reply that has no fences. -/
 def isEpilogue (reading : Reading) (pos : String.Pos.Raw) (parsed : Frontend.Parsed) : Bool :=
@@ -91,24 +106,25 @@ def all (statement : Statement) (block : String) (fenced : Bool) : IO (Array Rea
   let first := Frontend.parse state commands.input commands.start
   if first.isEnd then return #[]
   if first.errors.isEmpty && (Shape.body? (Shape.peel first.stx).2).isSome then return #[commands]
-  let (preferred, term) := bodies statement block
-  let parses (reading : Thunk Reading) := (firstError state fenced reading.get).isNone
-  if let some found := preferred.findIdx? parses then
-    -- `rfl` is a tactic and a term, and the two do not prove the same things.
-    let alsoTerm := found > 0 && !block.trimAsciiStart.startsWith "by" && parses term
-    return (preferred.extract found (found + 1) ++ if alsoTerm then #[term] else #[]).map (·.get)
+  let opening := slice block commands.start block.rawEndPos
+  let (plain, term) := bodies statement block opening
+  let prose := isProse statement opening
+  let term := if prose then #[] else term.toArray
+  let parses (reading : Reading) := (firstError state fenced reading).isNone
+  -- `rfl` is a tactic and a term, and the two do not prove the same things.
+  let parsed := (plain.filter parses).extract 0 (if term.isEmpty then 1 else 2)
+  unless parsed.isEmpty do return parsed ++ term.filter parses
   if first.errors.isEmpty then return #[commands]
-  let isSentence := !fenced && block.trimAsciiEnd.endsWith "." && !block.trimAsciiEnd.endsWith ".."
-  if !isSentence && parses term then return #[term.get]
+  if term.any parses then return term
   let firstToken := commands.input.fileMap.toPosition commands.start
   let mut (best, reach) := (none, firstToken)
-  for reading in #[commands] ++ (preferred ++ if fenced then #[term] else #[]).map (·.get) do
+  for reading in #[commands] ++ plain ++ (if fenced then term else #[]) do
     if let some error := firstError state fenced reading then
       -- An unknown tactic is reported one column into its name.
       if Position.lt ⟨reach.line, reach.column + 1⟩ error then (best, reach) := (some reading, error)
-  if best.isNone then
+  if prose || best.isNone then
     if let some reading ← afterProse state block then return #[reading]
-  return (if fenced then best <|> some commands else best).toArray
+  return if prose then #[] else (if fenced then best <|> some commands else best).toArray
 
 private inductive Role | nothing | broken | body | other | sketch | solution
   deriving BEq
