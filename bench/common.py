@@ -44,18 +44,34 @@ def require(who: str, verdicts: Sequence[bool | None], expected: Sequence[bool])
         print(f"NOTE: {who} gave {wrong} of {len(expected)} verdicts other than expected")
 
 
+def print_speeds(seconds_each: dict[str, float]) -> None:
+    """The first entry is ours."""
+    ours = next(iter(seconds_each.values()))
+    for name, seconds in seconds_each.items():
+        print(
+            f"{name:<20} {1 / seconds:8.2f} answers/s   proofgauge is {seconds / ours:6.2f}× this"
+        )
+
+
 def keep_to_cores(count: int) -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
 
 
+def repl_setups(toolchain: Toolchain) -> dict[str, dict[str, str]]:
+    """The REPL runs `lean --print-prefix` for every command unless it is told where Lean is, as
+    `lake env` tells it. That costs more than most proofs, so both ways are measured."""
+    plain = {"PATH": f"{toolchain.prefix / 'bin'}{os.pathsep}{os.defpath}"}
+    return {"REPL, plain": plain, "REPL, lake env": plain | {"LEAN_SYSROOT": str(toolchain.prefix)}}
+
+
 class Repl:
-    def __init__(self, program: Path, toolchain: Toolchain) -> None:
+    def __init__(self, program: Path, environment: dict[str, str]) -> None:
         self._process = subprocess.Popen(
             [program],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             encoding="utf-8",
-            env=os.environ | {"LEAN_SYSROOT": str(toolchain.prefix)},
+            env=environment,
         )
 
     def command(self, text: str, env: int | None) -> tuple[int, bool]:

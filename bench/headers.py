@@ -3,13 +3,15 @@
 import argparse
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from common import Repl, keep_to_cores, proofgauge, require, timed_check
+from common import Repl, keep_to_cores, print_speeds, repl_setups, require, timed_check
 
-from proofgauge import Task
+from proofgauge import Checker, Task
 from proofgauge.core.jsonl import write_rows
 from proofgauge.lean.toolchain import default_toolchain
 
@@ -23,12 +25,11 @@ def problem(n: int) -> tuple[Task, str]:
     return Task(id=str(n), header=header, statement=statement), answer
 
 
-def repl_seconds(problems: list[tuple[Task, str]], jobs: int, program: Path) -> float:
+def repl_seconds(problems: list[tuple[Task, str]], jobs: int, start: Callable[[], Repl]) -> float:
     """Header and answer go as one command, on an `env` that holds the import."""
-    toolchain = default_toolchain()
 
     def work(number: int) -> list[bool]:
-        with closing(Repl(program, toolchain)) as repl:
+        with closing(start()) as repl:
             env, _ = repl.command(IMPORTS, None)
             return [
                 repl.command(task.header.removeprefix(IMPORTS) + answer, env)[1]
@@ -49,7 +50,7 @@ def main() -> None:
     parser.add_argument("--tasks", type=int, default=1000)
     options = parser.parse_args()
     keep_to_cores(options.jobs)
-    proofgauge("setup", "lean")
+    Checker().close()  # installs and builds, untimed
     problems = [problem(n) for n in range(options.tasks)]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "tasks.jsonl")
@@ -57,12 +58,10 @@ def main() -> None:
         ours, verdicts = timed_check(path, ((t.id, answer) for t, answer in problems), options.jobs)
     require("proofgauge", verdicts, [True] * len(problems))
     print(f"{options.tasks} tasks, {options.jobs} cores")
-    print(f"proofgauge {options.tasks / ours:8.2f} answers/s")
-    if options.repl:
-        theirs = repl_seconds(problems, options.jobs, options.repl)
-        print(
-            f"REPL       {options.tasks / theirs:8.2f} answers/s   proofgauge is {theirs / ours:.2f}× this"
-        )
+    times = {"proofgauge": ours}
+    for name, environment in repl_setups(default_toolchain()).items() if options.repl else ():
+        times[name] = repl_seconds(problems, options.jobs, partial(Repl, options.repl, environment))
+    print_speeds({name: seconds / options.tasks for name, seconds in times.items()})
 
 
 if __name__ == "__main__":

@@ -6,11 +6,13 @@ import tempfile
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from common import Repl, keep_to_cores, proofgauge, require, timed_check
+from common import Repl, keep_to_cores, print_speeds, proofgauge, repl_setups, require, timed_check
 
 from proofgauge import ProofgaugeError, Task, load_tasks
 from proofgauge.lean.checker import LeanChecker
@@ -52,14 +54,16 @@ def lean_seconds(
     return (time.perf_counter() - started) / count
 
 
-def repl_seconds(workspace: Workspace, tasks: list[Task], jobs: int, program: Path) -> float:
+def repl_seconds(
+    workspace: Workspace, tasks: list[Task], jobs: int, start: Callable[[], Repl]
+) -> float:
     """Each REPL walks down a file of its own, and helps with the other when that is done."""
     queues = [deque(task for task in tasks if task.module == module) for module in MODULES]
     verdicts: dict[str, list[bool]] = {}
     lock = threading.Lock()
 
     def work(number: int) -> None:
-        with closing(Repl(program, workspace.toolchain)) as repl:
+        with closing(start()) as repl:
             for queue in queues[number % 2 :] + queues[: number % 2]:
                 env, walked = None, 0
                 while True:
@@ -111,13 +115,11 @@ def main() -> None:
         times["floor"] = floor_seconds(workspace, tasks, options.jobs)
         times["lean"] = lean_seconds(workspace, tasks, options.jobs, options.lean_samples, scratch)
         if options.repl:
-            times["REPL"] = repl_seconds(workspace, tasks, options.jobs, options.repl)
-    ours = times[f"proofgauge, jobs {options.jobs}"]
+            for name, environment in repl_setups(workspace.toolchain).items():
+                start = partial(Repl, options.repl, environment)
+                times[name] = repl_seconds(workspace, tasks, options.jobs, start)
     print(f"{len(tasks)} theorems, {len(answers)} answers, {options.jobs} cores")
-    for name, seconds in times.items():
-        print(
-            f"{name:<20} {1 / seconds:8.2f} answers/s   proofgauge is {seconds / ours:6.2f}× this"
-        )
+    print_speeds(times)
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ CASES = (
         "omega",
         None,
         header="import Lean\n",
-        after='run_tac Lean.Elab.Command.lintersRef.set #[{ run := fun _ => throwError "sabotage" }]',
+        after='run_tac Lean.Elab.Command.lintersRef.set #[{ run := fun _ => throwError "no" }]',
     ),
     Case("a failing tactic", FALSE, "by omega", "error"),
     *FORGERIES,
