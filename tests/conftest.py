@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import settings
+from scripted_server import ScriptedServer
 
 from proofgauge import Checker
 from proofgauge.lean.toolchain import default_toolchain
@@ -26,3 +27,17 @@ def strict_checker():
     """One lane and tight limits, so that what one answer does would reach the next."""
     with Checker(jobs=1, timeout=3, answer_memory_mb=400) as checker:
         yield checker
+
+
+@pytest.fixture
+def server():
+    """It proves everything by `omega` until a test gives it another script."""
+    with ScriptedServer(lambda exchange: exchange.say("```lean\nby omega\n```")) as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def no_real_endpoint(monkeypatch):
+    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "EXTERNAL_API_URL", "EXTERNAL_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")

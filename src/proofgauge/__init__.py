@@ -1,6 +1,22 @@
 """Sound, fast checking of Lean 4 proofs. The names here are the whole public Python surface."""
 
-from proofgauge.core import Message, ProofgaugeError, Task, Verdict, load_tasks
-from proofgauge.workflows.checker import Checker
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __all__ = ["Checker", "Message", "ProofgaugeError", "Task", "Verdict", "load_tasks"]
+
+if TYPE_CHECKING:
+    from proofgauge.benchmarks import load_tasks
+    from proofgauge.core import Message, ProofgaugeError, Task, Verdict
+    from proofgauge.workflows.checker import Checker
+else:
+
+    def __getattr__(name: str) -> object:
+        """Imports on first use, so that the command line is ready for Ctrl-C from its start."""
+        if name not in __all__:
+            raise AttributeError(f"module 'proofgauge' has no attribute {name!r}")
+        home = {"Checker": "workflows.checker", "load_tasks": "benchmarks"}.get(name, "core")
+        return getattr(import_module(f"proofgauge.{home}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

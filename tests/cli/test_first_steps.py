@@ -1,7 +1,9 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
-from helpers import cli
+from helpers import cli, read_jsonl
 
 from proofgauge.lean import selftest
 from proofgauge.workflows import doctor
@@ -35,3 +37,11 @@ def test_python_example_of_the_readme_runs(capsys):
     readme = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
     exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], {})
     assert capsys.readouterr().out == "True None\n[1.0, 0.0]\n"
+
+
+def test_commands_of_the_readme_run(tmp_path):
+    readme = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
+    script = re.search(r"```sh\n(proofgauge extract .*?)```", readme, re.DOTALL)[1]
+    prelude = f'set -e\nproofgauge() {{ "{sys.executable}" -m proofgauge "$@"; }}\n'
+    subprocess.run(["bash", "-c", prelude + script], cwd=tmp_path, check=True, capture_output=True)
+    assert [row["accepted"] for row in read_jsonl(tmp_path / "results.jsonl")] == [True]

@@ -237,3 +237,33 @@ def test_run_from_a_newer_release_is_refused(tasks, tmp_path):
     with closing(sqlite3.connect(tmp_path / "run.sqlite")) as database:
         database.execute("PRAGMA user_version = 99")
     assert "needs a newer proofgauge" in cli("report", tmp_path, status=2).stderr
+
+
+def test_unfinished_results_file_says_so(tasks, tmp_path):
+    output = tmp_path / "r"
+    cli("check", tasks, predictions(tmp_path / "p", 3), "-o", output)
+    output.write_bytes(b"".join(output.read_bytes().splitlines(keepends=True)[:3])[:-40])
+    figures = json.loads(cli("report", output, "--json").stdout)
+    assert figures["missing_verdicts"] == 4
+    assert "unfinished" in figures["warnings"][0]
+    assert "1 tasks had no prediction" in figures["warnings"][1]
+
+
+def test_refused_check_changes_nothing_and_a_last_newline_may_be_missing(tasks, tmp_path):
+    output = tmp_path / "r"
+    cli("check", tasks, predictions(tmp_path / "p", 1), "-o", output)
+    output.write_bytes(before := output.read_bytes().rstrip())
+    check = ("check", tasks, predictions(tmp_path / "p", 2), "-o", output)
+    cli(*check, "--timeout", 5, status=2)
+    assert output.read_bytes() == before
+    assert "Resuming: 2 of 4" in cli(*check).stderr
+    assert len(read_jsonl(output)) == 4
+
+
+def test_closed_pipe_changes_neither_the_work_nor_the_status(tasks, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    run = command("run", tasks, "--prover", "reference", "-o", tmp_path / "run")
+    assert subprocess.run(run, stdout=writer, stderr=writer).returncode == 0
+    os.close(writer)
+    assert len(exported(tmp_path / "run")) == 4

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import threading
@@ -26,6 +27,8 @@ CLEAN = "\n".join(LINES) + "\n"
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.replace("\n", "\n  \n\n").encode(),
         CLEAN.rstrip().encode(),
+        gzip.compress(CLEAN.encode(), mtime=0),
+        CLEAN.replace("}", ', "source": "amc12"}').encode(),
         CLEAN.replace("}", ', "extra": [NaN], "split": null}').encode(),
         b"".join(f"{line}\n".encode("utf-8-sig") for line in LINES),
     ],

@@ -40,6 +40,25 @@ CORRECT = {
     "unused_hole": f"theorem idea : False := sorry\n{PROOF}",
     "where_clause": f"{TRUE} := aux\nwhere aux : a + b = b + a := by omega",
     "own_tactic": f'macro "go" : tactic => `(tactic| omega)\n{TRUE} := by go',
+    "plus_or_minus_in_the_prose": "Adding +/- 1:\n```lean\n/- linear -/\nomega\n```\nDone.",
+    "inline_code_on_the_fence_lines": "Using `omega`: ```lean\nby\n  omega\n``` It uses `omega`.",
+    "fence_opened_by_the_prompt_then_another": f"{PROOF}\n```\nRun:\n```bash\nlake build\n```",
+    "signature_quoted_first": f"Prove\n```lean\n{TRUE}\n```\nSo:\n```lean\nomega\n```",
+    "signature_quoted_last": f"```lean\n{PROOF}\n```\nThis shows\n```lean\n{TRUE} := by\n```",
+    "sketch_quoted_last": f"```lean\n{PROOF}\n```\nIn place of\n```lean\n{TRUE} := sorry\n```",
+    "mutual_after_a_sketch": f"```lean\n{TRUE} := sorry\n```\n```lean\nmutual\n{PROOF}\nend\n```",
+    "goal_shown_after": "```lean\nomega\n```\n```\na + b = b + a\n```",
+    "usage_shown_after": (
+        f"```lean\n{PROOF.replace('goal', 'mine')}\n```\n```lean\nexample := mine 1 2\n```"
+    ),
+    "prose_after_bare_tactics": "simp [Nat.add_comm]\n\nThis uses commutativity.",
+    "prose_before_a_body": "Here is the proof:\n\nby omega",
+    "prose_that_starts_with_a_name": f"Nat addition commutes.\n\n{PROOF}",
+    "much_prose": "Let me think.\n" * 2000 + f"\n{PROOF}",
+    "stripped_then_a_command": "have h := Nat.add_comm a b\n  exact h\n\n#print axioms goal",
+    "answer_tags": f"Sure.\n<answer>\n{PROOF}\n</answer>",
+    "single_backticks": "`by omega`",
+    "sketch_kept_beside_the_proof": f"{TRUE} := sorry\n{PROOF.replace('goal', 'again')}",
     "nested_inductive_helper": (
         f"inductive R | node (kids : List R)\n{TRUE} := (fun _ : R => by omega) (.node [])"
     ),
@@ -145,6 +164,31 @@ def test_command_of_a_closed_section_is_not_taken_for_a_repeat(checker):
         ("", "theorem goal (n : Nat) (_h : n = n := by rfl) : n = n", "rfl"),
         ("", "theorem goal (α : Type) (a : α) : a = a", "theorem goal (α) (a : α) : a = a := rfl"),
         ("", "theorem goal : x = x + 0", "rfl"),
+        ("", "theorem eq_1 : 1 = 1", "rfl"),
+        ("set_option warningAsError true\n", TRUE, "omega"),
+        ("variable (n : Nat) (h : 0 < n) (k : Nat)\n", "example : n ≠ 0", "omega"),
+        ("variable {α : Type} [Inhabited α]\n", "instance i : Nonempty (α × α)", "exact ⟨default⟩"),
+        (
+            "variable (k : Nat) (hk : 0 < k)\ninclude hk in\n",
+            "theorem goal : k ≠ 0",
+            "theorem aux (m : Nat) (h : 0 < m) : m ≠ 0 := by omega\n"
+            "theorem goal : k ≠ 0 := aux k hk",
+        ),
+        (
+            "namespace A\ndef f := 1\nend A\nnamespace A\n",
+            "theorem goal : f = 1",
+            "-- mine\nnamespace A\ndef f := 1\nend A\nnamespace A\ntheorem goal : f = 1 := rfl",
+        ),
+        (
+            "namespace A\ntheorem aux : 1 = 1 := rfl\nend A\n",
+            "theorem goal : 1 = 1",
+            "theorem aux : 1 = 1 := rfl\ntheorem goal : 1 = 1 := aux",
+        ),
+        (
+            "def f : Nat → Nat := id\n",
+            "example : f 1 = 1",
+            "def f : Nat -> Nat := id\nexample : f 1 = 1 := rfl",
+        ),
         ("", 'theorem goal : "é\\n".length + 2 ^ 70 = 1180591620717411303426', "by decide"),
     ],
 )
@@ -162,6 +206,8 @@ def test_statement_is_read_in_any_form(header, statement, text, checker):
         ("def a := 1\n\ndef b := 2\n", "theorem goal : Nope.x = 1", "Nope.x", 4),
         ("", "theorem goal : 1 +", "unexpected end", 1),
         ("", "-- nothing", "unexpected end", 1),
+        ("def k : Fin 5 := ⟨1, by native_decide⟩\n", "theorem goal : k = k", "the axiom", 1),
+        ("", "theorem hard : False := sorry\nexample : 1 = 1 := rfl", "an earlier one", 1),
         ("#exit\n", TRUE, "#exit", 1),
         ("abbrev answer : Nat := sorry\n", "theorem goal : answer = 1", "sorry", 1),
         (f"{TRUE} := by omega\n", TRUE, "already been declared", 2),
@@ -198,3 +244,25 @@ def test_later_context_is_out_of_reach_in_any_order(checker):
             (task(FALSE, headers[count]), f"a{i}.elim") for i in range(4)
         )
         assert [verdict.accepted for verdict in verdicts] == [i < count for i in range(4)]
+
+
+def test_section_variable_is_not_taken_for_one_of_the_statement(checker):
+    shadowed = task("example (n : Nat) : n ≠ 0", "variable (n : Nat) (h : 0 < n)\n")
+    for text in ("omega", "example : n ≠ 0 := by omega"):
+        assert checker.check(shadowed, text).accepted is False
+
+
+@pytest.mark.parametrize(
+    ("text", "compiles"),
+    [
+        (f"axiom a : False\n{FALSE} := a.elim", True),
+        ("theorem other : True := trivial", True),
+        (f"set_option warn.sorry false in\n{FALSE} := sorry", True),
+        ("sorry", False),
+        ("omega", False),
+        ("", False),
+    ],
+)
+def test_verdict_says_whether_compiling_would_have_sufficed(text, compiles, checker):
+    verdict = checker.check(task(FALSE), text)
+    assert (verdict.accepted, verdict.compiles) == (False, compiles)

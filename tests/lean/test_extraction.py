@@ -132,6 +132,13 @@ def test_task_file_cannot_choose_a_project_that_the_user_never_opened(extracted,
     cli(*run, "--project", tmp_path / "other")
 
 
+def test_module_that_is_not_there_is_named(project, tmp_path):
+    done = cli(
+        "extract", project, "--module", "Tiny", "--module", "Base", "-o", tmp_path / "t", status=2
+    )
+    assert "has no module Base" in done.stderr
+
+
 def test_changed_source_is_refused(project, tasks, tmp_path):
     shutil.copytree(project, tmp_path / "copy")
     (tmp_path / "copy" / "lib" / "Tiny.lean").write_text(f"{MAIN}\n-- new", "utf-8")

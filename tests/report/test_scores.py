@@ -5,7 +5,7 @@ import random
 import pytest
 from helpers import cli, write_jsonl
 
-from proofgauge.report.statistics import pass_at_k, score_interval
+from proofgauge.report.statistics import difference_interval, pass_at_k, score_interval
 
 
 def results(path, verdicts, **fields):
@@ -48,15 +48,49 @@ def test_perfect_score_on_few_tasks_is_not_certain():
     assert score_interval([1.0] * 10, range(10)) == pytest.approx((0.7225, 1.0), abs=1e-4)
 
 
-def test_interval_covers_the_truth_when_files_differ():
+def simulated_scores(rng, tasks, samples, k, mean, files):
+    """Files differ in how hard they are, and so do the tasks in them. Most tasks are hopeless."""
+    values = []
+    for _ in range(files):
+        share = mean if files == tasks else rng.betavariate(4 * mean, 4 * (1 - mean))
+        for _ in range(tasks // files):
+            rate = rng.random() if rng.random() < share else 0.0
+            values.append(pass_at_k(samples, sum(rng.random() < rate for _ in range(samples)), k))
+    return values
+
+
+@pytest.mark.parametrize(
+    ("tasks", "samples", "k", "mean", "files"),
+    [
+        (100, 8, 1, 0.3, 100),
+        (200, 1, 1, 0.5, 200),
+        (200, 8, 8, 0.1, 200),
+        (244, 8, 4, 0.6, 244),
+        (200, 8, 1, 0.1, 200),
+        (400, 2, 1, 0.4, 40),
+        (300, 2, 2, 0.4, 15),
+    ],
+)
+def test_interval_covers_the_truth_95_times_in_100(tasks, samples, k, mean, files):
+    rng = random.Random(0)
+    truth = mean * k / (k + 1)
+    clusters = [n // (tasks // files) for n in range(tasks)]
+    intervals = [
+        score_interval(simulated_scores(rng, tasks, samples, k, mean, files), clusters)
+        for _ in range(2000)
+    ]
+    assert 0.93 <= sum(low <= truth <= high for low, high in intervals) / 2000 <= 0.97
+
+
+def test_interval_of_a_difference_covers_the_truth_95_times_in_100():
     rng = random.Random(0)
     covered = 0
-    for _ in range(200):
-        rates = [rng.betavariate(1, 2) for _ in range(40)]
-        values = [float(rng.random() < rate) for rate in rates for _ in range(20)]
-        low, high = score_interval(values, [n // 20 for n in range(800)])
-        covered += low <= 1 / 3 <= high
-    assert covered >= 182
+    for _ in range(2000):
+        rates = [rng.random() for _ in range(200)]
+        differences = [(rng.random() < rate) - (rng.random() < 0.8 * rate) for rate in rates]
+        low, high = difference_interval(differences, range(200))
+        covered += low <= 0.1 <= high
+    assert 0.93 <= covered / 2000 <= 0.97
 
 
 def test_runs_are_compared_on_the_tasks_that_they_share(tmp_path):

@@ -15,7 +15,10 @@ class _ToStderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         text = "".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in record.getMessage())
         label = "" if record.levelno < logging.WARNING else f"{record.levelname.lower()}: "
-        print(label + text, file=sys.stderr)
+        try:
+            print(label + text, file=sys.stderr)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 def _dispatch() -> int:

@@ -6,13 +6,17 @@ from typing import Annotated
 
 from cyclopts import App, Group, Parameter
 
+from proofgauge.cli import ma_proofbench as their_flags
 from proofgauge.core import InputError
+from proofgauge.workflows import audit as auditing
 from proofgauge.workflows import check as checking
 from proofgauge.workflows import demo as showing
 from proofgauge.workflows import doctor as examining
 from proofgauge.workflows import extract as extracting
+from proofgauge.workflows import generate as generating
 from proofgauge.workflows import report as reporting
 from proofgauge.workflows import run as running
+from proofgauge.workflows.model_options import ModelOptions, prices_of
 from proofgauge.workflows.options import CheckerOptions
 
 DONE, NEGATIVE, BAD_INPUT, INCOMPLETE = range(4)
@@ -22,6 +26,7 @@ app = App(
     help="Turn Lean libraries into benchmarks, run provers on them, and check every answer.",
     version=lambda: version("proofgauge"),
     default_parameter=Parameter(negative=()),
+    suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
 setup = App(name="setup", help="Install what proofgauge needs into your cache.")
@@ -29,7 +34,11 @@ app.command(setup)
 
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 Checking = Annotated[CheckerOptions, Parameter(name="*", group=Group("Checker"))]
+Asking = Annotated[ModelOptions, Parameter(name="*", group=Group("Model"))]
+Samples = Annotated[int, Parameter(name=["--samples", "-n"])]
+MaybeOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 DEFAULTS = CheckerOptions()
+NO_MODEL = ModelOptions()
 
 
 @app.command
@@ -62,6 +71,36 @@ def doctor(*, project: Path | None = None) -> int:
 def lean() -> int:
     """Install Lean from conda-forge, unless there is one, and build the worker."""
     print(examining.setup_lean())
+    return DONE
+
+
+@setup.command
+def mathlib(*, rev: str, repository: str | None = None) -> int:
+    """Fetch Mathlib and its build cache as a Lake project, and print its folder.
+
+    Parameters
+    ----------
+    rev
+        A tag or a commit, such as v4.28.0.
+    repository
+        A fork or a mirror, in place of Mathlib's own.
+    """
+    print(examining.setup_mathlib(rev, repository))
+    return DONE
+
+
+@app.command
+def convert(tasks: str, /, *, output: Output) -> int:
+    """Write an outside benchmark as a task file.
+
+    Parameters
+    ----------
+    tasks
+        A benchmark's file or folder, or hf:owner/name.
+    output
+        The task file to write.
+    """
+    generating.convert(tasks, output)
     return DONE
 
 
@@ -100,16 +139,19 @@ def extract(
 
 @app.command
 def run(
-    tasks: Path,
+    tasks: str,
     /,
     *,
     prover: str,
     output: Output,
-    samples: Annotated[int, Parameter(name=["--samples", "-n"])] = 1,
+    samples: Samples = 1,
     split: str | None = None,
     limit: int | None = None,
     search_time: float = running.DEFAULT_SEARCH_TIME,
-    seed: int = 0,
+    rounds: int = 2,
+    repair_prompt: Path | None = None,
+    seed: int | None = None,
+    asking: Asking = NO_MODEL,
     options: Checking = DEFAULTS,
 ) -> int:
     """Prove and check tasks into a run folder. The same command resumes.
@@ -117,9 +159,10 @@ def run(
     Parameters
     ----------
     tasks
-        A task file.
+        A task file, a benchmark's file or folder, or hf:owner/name.
     prover
-        auto (Lean's automation) or reference (the library's own proofs).
+        whole-proof or repair (a language model), auto (Lean's automation) or reference (the
+        library's own proofs).
     output
         The run folder.
     samples
@@ -130,28 +173,124 @@ def run(
         Only the first so many tasks.
     search_time
         Seconds of CPU time for one attempt of auto.
+    rounds
+        How often repair may send Lean's messages back after the first reply.
+    repair_prompt
+        A template file for those messages.
     seed
-        For the order in which auto's later samples try their tactics.
+        Each model call's seed is made from it, as is the order of auto's later samples.
     """
     chosen = running.select(tasks, split, limit)
-    running.run(
-        chosen, running.make_prover(prover, chosen, search_time, seed), samples, output, options
-    )
+    if prover in running.MODEL_PROVERS:
+        running.require_positive("--rounds", rounds)
+        repairs = rounds if prover == "repair" else 0
+        running.run_model(
+            chosen,
+            samples,
+            output,
+            options,
+            asking,
+            seed=seed,
+            repairs=repairs,
+            repair_prompt=repair_prompt,
+        )
+    else:
+        made = running.make_prover(prover, chosen, search_time, seed)
+        if asking.model:
+            raise InputError(f"the prover {prover} uses no --model")
+        running.run(chosen, made, samples, output, options)
     return INCOMPLETE if reporting.report([output]) else DONE
 
 
 @app.command
-def check(
-    tasks: Path, predictions: Path, /, *, output: Output, options: Checking = DEFAULTS
+def generate(
+    tasks: str,
+    /,
+    *,
+    output: Output,
+    samples: Samples = 1,
+    split: str | None = None,
+    limit: int | None = None,
+    seed: int | None = None,
+    project: Path | None = None,
+    asking: Asking = NO_MODEL,
 ) -> int:
+    """Sample a model's answers into a file, with no Lean. The same command resumes.
+
+    Parameters
+    ----------
+    tasks
+        A task file, a benchmark's file or folder, or hf:owner/name.
+    output
+        The predictions file.
+    samples
+        Replies for each task.
+    split
+        Only the tasks of this split.
+    limit
+        Only the first so many tasks.
+    seed
+        Each model call's seed is made from it.
+    project
+        The folder of the sources that the tasks point to.
+    """
+    missing = generating.generate(
+        running.select(tasks, split, limit), samples, output, asking, seed, project
+    )
+    return INCOMPLETE if missing else DONE
+
+
+@app.command(help_flags=[], version_flags=[])
+def ma_proofbench(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> int:
+    """Run MA-ProofBench with the flags and files of its own evaluation.main."""
+    return INCOMPLETE if their_flags.run(arguments) else DONE
+
+
+@app.command
+def audit(
+    tasks: str,
+    /,
+    *,
+    output: MaybeOutput = None,
+    json: bool = False,
+    split: str | None = None,
+    limit: int | None = None,
+    search_time: float = 3.0,
+    options: Checking = DEFAULTS,
+) -> int:
+    """Find faults in a benchmark's own statements.
+
+    Parameters
+    ----------
+    tasks
+        A task file, a benchmark's file or folder, or hf:owner/name.
+    output
+        A file for the findings, with their proofs.
+    json
+        Print the findings as JSON.
+    split
+        Only the tasks of this split.
+    limit
+        Only the first so many tasks.
+    search_time
+        Seconds of CPU time for each question about a statement.
+    """
+    unchecked = auditing.audit(
+        running.select(tasks, split, limit), search_time, output, json, options
+    )
+    return INCOMPLETE if unchecked else DONE
+
+
+@app.command
+def check(tasks: str, predictions: Path, /, *, output: Output, options: Checking = DEFAULTS) -> int:
     """Check answers that exist already. The same command resumes.
 
     Parameters
     ----------
     tasks
-        A task file.
+        A task file, a benchmark's file or folder, or hf:owner/name.
     predictions
-        Rows with task_id and text, or a run folder.
+        Rows with task_id and text, MA-ProofBench's predictions, or a run folder.
     output
         The results file.
     """
@@ -177,6 +316,13 @@ def export(run: Path, /, *, output: Output) -> int:
 def report(
     *runs: Path,
     json: bool = False,
+    csv: bool = False,
+    markdown: bool = False,
+    latex: bool = False,
+    html: Path | None = None,
+    output: MaybeOutput = None,
+    price_in: float | None = None,
+    price_out: float | None = None,
     k: Annotated[tuple[int, ...], Parameter(name=["--k", "-k"])] = (),
 ) -> int:
     """Score a run or a results file. Given several, compare each with the first.
@@ -187,10 +333,35 @@ def report(
         Run folders or results files.
     json
         Print the figures as JSON.
+    csv
+        Print them as CSV.
+    markdown
+        Print the tables as Markdown.
+    latex
+        Print the tables as LaTeX.
+    html
+        Also write a self-contained page with every task and answer.
+    output
+        Write to this file in place of printing.
+    price_in
+        The price of a million prompt tokens.
+    price_out
+        The price of a million completion tokens.
     k
         The k of pass@k. Repeat it for more. Default: 1, 2, 4, … up to the sample count.
     """
     if not runs:
         raise InputError("name a run folder or a results file")
-    reporting.report(runs, k, json)
+    flags: dict[reporting.Format, bool] = {
+        "json": json,
+        "csv": csv,
+        "markdown": markdown,
+        "latex": latex,
+    }
+    forms = [form for form, is_set in flags.items() if is_set] or ["table"]
+    if len(forms) > 1:
+        raise InputError(f"choose one of --{', --'.join(forms)}")
+    reporting.report(
+        runs, k, forms[0], output=output, html=html, prices=prices_of(price_in, price_out)
+    )
     return DONE

@@ -8,7 +8,8 @@ from concurrent.futures import Future
 from typing import Protocol, TypeVar
 
 from proofgauge.core.errors import CheckerClosed, InputError, ProofgaugeError, SetupError
-from proofgauge.core.task import Source, Task, load_tasks
+from proofgauge.core.model import NoReply, Prices, Reply, Turn, Usage
+from proofgauge.core.task import Source, Task
 from proofgauge.core.verdict import Attempt, Message, Reason, Result, Settings, Verdict
 
 __all__ = [
@@ -17,17 +18,23 @@ __all__ = [
     "CheckerClosed",
     "InputError",
     "Message",
+    "Model",
+    "ModelProver",
+    "NoReply",
+    "Prices",
     "ProofgaugeError",
     "Prover",
     "Reason",
+    "Reply",
     "Result",
     "Session",
     "Settings",
     "SetupError",
     "Source",
     "Task",
+    "Turn",
+    "Usage",
     "Verdict",
-    "load_tasks",
 ]
 
 T = TypeVar("T")
@@ -41,8 +48,8 @@ class Session(Protocol):
     def check(self, text: str, timeout: float | None = None) -> Verdict:
         """`timeout` can only shorten the checker's own limit."""
 
-    def outline(self) -> Mapping[str, Sequence[str]]:
-        """Names in the statement that a prover may use, by kind."""
+    def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:
+        """Facts about the statement, by kind: names that a prover may use, or the audit's needs."""
 
 
 class Checker(Protocol):
@@ -62,3 +69,27 @@ class Prover(Protocol):
         """All that an attempt depends on, besides the task and the sample's number."""
 
     def attempt(self, session: Session, sample: int) -> Attempt: ...
+
+
+class Model(Protocol):
+    @property
+    def settings(self) -> Settings:
+        """All that a reply depends on, besides the prompt and the seed. It has `max_tokens`."""
+
+    def complete(self, turns: Sequence[Turn], seed: int | None) -> Reply:
+        """Thread-safe. `NoReply` costs one sample, and `ProofgaugeError` ends the run."""
+
+    def close(self) -> None: ...
+
+
+class ModelProver(Protocol):
+    """A prover that only says what to ask. The run makes the calls, and so can store each reply."""
+
+    @property
+    def settings(self) -> Settings: ...
+
+    def prompt(self, task: Task, history: Sequence[tuple[Reply, Verdict]]) -> list[Turn]: ...
+
+    def wants_another(self, history: Sequence[tuple[Reply, Verdict]]) -> bool: ...
+
+    def seed_for(self, task: Task, sample: int, round_number: int) -> int | None: ...

@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 
 
@@ -16,9 +18,21 @@ class InputError(ProofgaugeError):
 
 
 class SetupError(ProofgaugeError):
-    """Lean, the worker or the sandbox cannot be had."""
+    """Lean, the sandbox, a model or a library cannot be had."""
 
 
 class CheckerClosed(ProofgaugeError):
     def __init__(self) -> None:
         super().__init__("the checker is closed")
+
+
+@contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Goes around the import of a heavy dependency."""
+    try:
+        yield
+    except ImportError as error:
+        raise SetupError(
+            f"{purpose} needs {error.name}: install proofgauge with its `{extra}` extra, "
+            f"as in pip install '.[{extra}]'"
+        ) from None

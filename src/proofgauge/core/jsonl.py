@@ -1,17 +1,21 @@
 """JSON Lines, read as people really save it and written whole or not at all."""
 
 import codecs
+import glob
+import gzip
 import json
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
 from typing import BinaryIO, Generic, NamedTuple, Self, TypeVar
 
 import msgspec
+import psutil
 
 from proofgauge.core.errors import InputError
 
@@ -28,7 +32,9 @@ class Place(NamedTuple):
 class Rows(Generic[T]):
     """A file's rows, to go through once and then to fetch by place, from any thread."""
 
-    def __init__(self, path: Path, row_type: type[T]) -> None:
+    def __init__(self, path: Path, row_type: type[T], size: int | None = None) -> None:
+        """What lies past `size` bytes is not read."""
+        self._size = size
         self.path = path
         self._type = row_type
         self._decoder = msgspec.json.Decoder(row_type)
@@ -45,7 +51,7 @@ class Rows(Generic[T]):
     def __iter__(self) -> Iterator[tuple[Place, T]]:
         self._file.seek(0)
         line = offset = 0
-        while data := self._file.readline(MAX_LINE_BYTES + 1):
+        while offset != self._size and (data := self._file.readline(MAX_LINE_BYTES + 1)):
             line += 1
             place = Place(line, offset, len(data))
             offset += len(data)
@@ -67,7 +73,11 @@ class Rows(Generic[T]):
             except msgspec.DecodeError:
                 return msgspec.convert(_as_python_writes_it(data), self._type)
         except msgspec.ValidationError as error:
-            cause = str(error).replace("`$.", "`")
+            cause = (
+                str(error)
+                .replace("`$.", "`")
+                .replace("`object`, got `array`", "`object` on each line, got `array`")
+            )
         except UnicodeDecodeError:
             cause = "the line is not UTF-8"
         except json.JSONDecodeError as error:
@@ -90,22 +100,28 @@ def _open_as_utf8(path: Path) -> BinaryIO:
         file: BinaryIO = path.open("rb")
     except OSError as error:
         raise InputError(error.strerror or str(error), path) from None
-    if not file.seekable():
-        with file as pipe:
-            file = tempfile.TemporaryFile()  # noqa: SIM115
-            shutil.copyfileobj(pipe, file)
-        file.seek(0)
-    if file.read(2) not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return file
-    with file as wide:
-        wide.seek(0)
-        file = tempfile.TemporaryFile()  # noqa: SIM115
-        try:
-            file.writelines(line.encode() for line in codecs.iterdecode(wide, "utf-16"))
-        except UnicodeError:
-            raise InputError("the file starts as UTF-16 and is not", path) from None
-    file.flush()
+    try:
+        if not file.seekable():
+            file = _spooled(file, file)
+        if _starts_with(file, b"\x1f\x8b"):
+            file = _spooled(file, gzip.GzipFile(fileobj=file))
+        if _starts_with(file, codecs.BOM_UTF16_LE) or _starts_with(file, codecs.BOM_UTF16_BE):
+            file = _spooled(file, (text.encode() for text in codecs.iterdecode(file, "utf-16")))
+    except (UnicodeError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"the file is damaged: {error}", path) from None
     return file
+
+
+def _starts_with(file: BinaryIO, mark: bytes) -> bool:
+    return os.pread(file.fileno(), len(mark), 0) == mark
+
+
+def _spooled(original: BinaryIO, pieces: Iterable[bytes]) -> BinaryIO:
+    copy = tempfile.TemporaryFile()  # noqa: SIM115
+    with original:
+        copy.writelines(pieces)
+    copy.seek(0)
+    return copy
 
 
 def encode_row(row: object) -> bytes:
@@ -126,20 +142,34 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def write_rows(path: Path, rows: Iterable[object]) -> None:
+    write_whole(path, map(encode_row, rows))
+
+
+def write_whole(path: Path, pieces: Iterable[bytes]) -> None:
     """What was at `path` stays until the new file is complete."""
     with writing(path):
-        if path.exists() and not path.is_file():
-            with path.open("wb") as device:
-                device.writelines(map(encode_row, rows))
+        if str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file()):
+            with path.open("ab") as device:
+                device.writelines(pieces)
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned_drafts(target)
         draft = target.with_name(f".{target.name}.{os.getpid()}.part")
         try:
             with draft.open("wb") as file:
-                file.writelines(map(encode_row, rows))
+                file.writelines(pieces)
                 file.flush()
                 os.fsync(file.fileno())
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
             draft.replace(target)
         finally:
+            draft.unlink(missing_ok=True)
+
+
+def _remove_abandoned_drafts(target: Path) -> None:
+    for draft in target.parent.glob(f".{glob.escape(target.name)}.*.part"):
+        writer = draft.name.split(".")[-2]
+        if writer.isdecimal() and not psutil.pid_exists(int(writer)):
             draft.unlink(missing_ok=True)

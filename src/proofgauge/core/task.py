@@ -1,12 +1,10 @@
 import hashlib
-from os import PathLike
-from pathlib import Path
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
 import msgspec
-
-from proofgauge.core.errors import InputError
-from proofgauge.core.jsonl import Rows
 
 TASK_FORMAT = 1
 
@@ -40,8 +38,17 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def digest(self) -> str:
         """Changes with whatever could change an attempt or a verdict."""
         context = (self.source.sha256, self.source.offset) if self.source else self.header
-        parts = (context, self.statement, self.reference, self.module, self.options or {})
-        return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]
+        shown = (self.statement, self.informal, self.reference)
+        parts = (context, *shown, self.module, self.options or {})
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The tags as a report shows them."""
+        if not isinstance(self.tags, dict):
+            return tuple(self.tags or ())
+        listed = {key: v if isinstance(v, list) else [v] for key, v in self.tags.items()}
+        return tuple(f"{key}: {value}" for key, values in listed.items() for value in values)
 
     @property
     def file(self) -> str | None:
@@ -54,7 +61,6 @@ class _TaskRow(Task, frozen=True, kw_only=True):
 
     id: str | int  # type: ignore[assignment]
     header: str | None = None  # type: ignore[assignment]
-    format: int | None = None
 
 
 def task_row(task: Task) -> dict[str, object]:
@@ -62,33 +68,35 @@ def task_row(task: Task) -> dict[str, object]:
     return {"format": TASK_FORMAT, **msgspec.to_builtins(task), **header}
 
 
-def load_tasks(path: str | PathLike[str]) -> list[Task]:
-    """Reads a task file. Any fault in it raises `ProofgaugeError`, with the line."""
-    tasks = []
-    lines: dict[str, int] = {}
-    with Rows(Path(path), _TaskRow) as rows:
-        for place, row in rows:
-            name = str(row.id)
-            if fault := _fault_in(row, lines.get(name)):
-                raise InputError(fault, path, place.line)
-            lines[name] = place.line
-            fields = {field: getattr(row, field) for field in Task.__struct_fields__}
-            fields.update(id=name, header=row.header or "")
-            tasks.append(Task(**fields))
-    if not tasks:
-        raise InputError("the file holds no tasks", path)
-    return tasks
-
-
-def _fault_in(row: _TaskRow, first_seen: int | None) -> str | None:
-    if (row.format or 1) > TASK_FORMAT:
-        return f"task format {row.format} needs a newer proofgauge"
+def task_from_row(fields: dict[str, Any]) -> Task:
+    """Raises `ValueError` or msgspec's `ValidationError`."""
+    if isinstance(version := fields.get("format"), int) and version > TASK_FORMAT:
+        raise ValueError(f"task format {version} needs a newer proofgauge")
+    # Benchmarks use these two names for plain text.
+    fields = {
+        key: value for key, value in fields.items() if key != "source" or not isinstance(value, str)
+    }
+    if isinstance(fields.get("tags"), str):
+        fields["tags"] = [fields["tags"]]
+    row = msgspec.convert(fields, _TaskRow)
     if row.id == "":
-        return "`id` is empty"
-    if first_seen:
-        return f"duplicate id {row.id!r}, first used on line {first_seen}"
+        raise ValueError("`id` is empty")
     if row.header and row.source:
-        return "a task has `header` or `source`, not both"
+        raise ValueError("a task has `header` or `source`, not both")
     if not row.statement.strip():
-        return "`statement` is empty"
-    return None
+        raise ValueError("`statement` is empty")
+    known = msgspec.structs.asdict(row)
+    known.update(id=str(row.id), header=row.header or "")
+    return Task(**known)
+
+
+def with_unique_ids(tasks: Iterable[Task]) -> Iterator[Task]:
+    """Later tasks of one name become `name#2`, `name#3` and so on."""
+    uses: Counter[str] = Counter()
+    for task in tasks:
+        name = task.id
+        while uses[name]:
+            uses[task.id] += 1
+            name = f"{task.id}#{uses[task.id]}"
+        uses[name] += 1
+        yield task if name == task.id else msgspec.structs.replace(task, id=name)

@@ -2,6 +2,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from proofgauge.core.model import Reply, Usage
+
 RESULT_FORMAT = 1
 
 Settings = dict[str, Any]
@@ -18,7 +20,7 @@ Reason = Literal[
     # With these, `accepted` is None.
     "broken_task",
     "checker_fault",
-    "not_answered",
+    "model_fault",
 ]
 
 
@@ -45,6 +47,8 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     messages: tuple[Message, ...] = ()
     axioms: tuple[str, ...] = ()
     native: bool = False
+    # With no error and no warning about `sorry`, which is all that most harnesses ask.
+    compiles: bool | None = None
     seconds: float = 0.0
 
     def __bool__(self) -> bool:
@@ -61,16 +65,67 @@ class Attempt(msgspec.Struct, frozen=True):
 
     text: str
     fault: Verdict | None = None
+    # Every reply that went into it, and what was spent on calls that gave none.
+    replies: tuple[Reply, ...] = ()
+    wasted: Usage = Usage()
+
+    @property
+    def usage(self) -> Usage | None:
+        total = sum((reply.usage for reply in self.replies), self.wasted)
+        return total if total.calls else None
 
 
 class Result(Verdict, frozen=True, kw_only=True):
     """A row of a run or a results file."""
 
     task_id: str
-    sample: Annotated[int, msgspec.Meta(ge=0)]
+    sample: Annotated[int, msgspec.Meta(ge=0, lt=1 << 20)]
     text: str = ""
+    reasoning: str | None = None
+    finish_reason: str | None = None
+    usage: Usage | None = None
+    adjusted: tuple[str, ...] = ()
+    earlier_replies: tuple[Reply, ...] = ()
+    statement: str | None = None
     file: str | None = None
     split: str | None = None
+    tags: tuple[str, ...] = ()
+    toolchain: str | None = None
     task_digest: str | None = None
     checker: Settings | None = None
+    # For the file as a whole: the rows of a finished one, and the tasks that had no prediction.
+    planned_rows: int | None = None
+    unanswered_tasks: int = 0
     format: int = RESULT_FORMAT
+
+    @property
+    def is_done(self) -> bool:
+        return self.accepted is not None
+
+    @property
+    def settings(self) -> Settings | None:
+        return self.checker
+
+
+class Generated(msgspec.Struct, frozen=True, kw_only=True):
+    """A prediction as `generate` writes it. `text` is None where the server gave no reply."""
+
+    task_id: str
+    sample: Annotated[int, msgspec.Meta(ge=0, lt=1 << 20)]
+    text: str | None
+    reasoning: str | None = None
+    finish_reason: str | None = None
+    usage: Usage | None = None
+    adjusted: tuple[str, ...] = ()
+    error: str | None = None
+    task_digest: str | None = None
+    generator: Settings | None = None
+    format: int = RESULT_FORMAT
+
+    @property
+    def is_done(self) -> bool:
+        return self.text is not None
+
+    @property
+    def settings(self) -> Settings | None:
+        return self.generator

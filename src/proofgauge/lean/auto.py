@@ -1,7 +1,7 @@
 """A portfolio of Lean's own automation."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from proofgauge.core import Attempt, Session, Settings
 
@@ -29,18 +29,23 @@ class AutoProver:
         proofs = [f"by\n  {tactics}" for tactics in _portfolio(session.outline())]
         if sample > 0:
             random.Random(f"{self._seed} {session.task.id} {sample}").shuffle(proofs)
-        left = self._search_time
-        for proof in proofs:
-            # No single tactic may take the whole search.
-            verdict = session.check(proof, timeout=min(left, self._search_time / 3))
-            if verdict.accepted:
-                return Attempt(proof)
-            if verdict.accepted is None:
-                return Attempt(proof, fault=verdict)
-            left -= verdict.seconds
-            if left <= 0:
-                break
-        return Attempt("")
+        return first_accepted(session, proofs, self._search_time)
+
+
+def first_accepted(session: Session, proofs: Iterable[str], seconds: float) -> Attempt:
+    """Empty if there is none within the time."""
+    left = seconds
+    for proof in proofs:
+        # No single tactic may take the whole search.
+        verdict = session.check(proof, timeout=min(left, seconds / 3))
+        if verdict.accepted:
+            return Attempt(proof)
+        if verdict.accepted is None:
+            return Attempt(proof, fault=verdict)
+        left -= verdict.seconds
+        if left <= 0:
+            break
+    return Attempt("")
 
 
 def _portfolio(outline: Mapping[str, Sequence[str]]) -> Iterator[str]:

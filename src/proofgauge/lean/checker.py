@@ -1,6 +1,5 @@
 """The pool: lanes over one tree of parents."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from functools import cached_property, partial
@@ -40,8 +39,8 @@ class LeanChecker:
             "memory": memory_mb,
         }
         for name, value in numbers.items():
-            if value is not None and not 0 < value < math.inf:
-                raise InputError(f"{name} must be a positive number, not {value}")
+            if value is not None and not 0 < value < 1e9:
+                raise InputError(f"{name} must be a positive number under a billion, not {value}")
         axioms = sorted({allow_axioms} if isinstance(allow_axioms, str) else set(allow_axioms))
         if "sorryAx" in axioms:
             raise InputError("`sorryAx` cannot be allowed")

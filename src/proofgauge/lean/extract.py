@@ -13,12 +13,13 @@ from pathlib import Path
 import msgspec
 
 from proofgauge.core import InputError, SetupError, Source, Task
+from proofgauge.core.source import read_source
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.limits import Ended
 from proofgauge.lean.process import Broken, Fault
 from proofgauge.lean.toolchain import Toolchain
 from proofgauge.lean.tree import Context, Tree
-from proofgauge.lean.workspace import TOOLCHAIN_SCHEME, Workspace, read_source
+from proofgauge.lean.workspace import TOOLCHAIN_SCHEME, Workspace
 
 log = logging.getLogger("proofgauge")
 Options = dict[str, bool | int | str]
@@ -84,22 +85,33 @@ def project_modules(workspace: Workspace, prefixes: Sequence[str]) -> list[Modul
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]
         paths += [Path(folder, name).relative_to(root) for name in names if name.endswith(".lean")]
     modules = [
-        Module(root / path, str(path), _dotted(path))
-        for path in sorted(paths)
-        if path.name != "lakefile.lean"
-        and (not prefixes or any(f".{prefix}." in f".{_dotted(path)}." for prefix in prefixes))
+        Module(root / p, str(p), _dotted(p)) for p in sorted(paths) if p.name != "lakefile.lean"
     ]
     if not modules:
-        raise InputError(
-            "no .lean file" + (f" under {', '.join(prefixes)}" if prefixes else ""), root
+        raise InputError("it has no .lean file", root)
+    if prefixes:
+        return list(
+            {m.pointer: m for p in prefixes for m in _below(workspace, modules, p)}.values()
         )
-    if not prefixes:
-        log.info("Running `lake build` in %s", root)
-        try:
-            workspace.toolchain.run("lake", "build", cwd=root)
-        except SetupError as error:
-            log.warning("Going on with the files whose imports build. %s", error)
+    log.info("Running `lake build` in %s", root)
+    try:
+        workspace.toolchain.lake_aloud("build", "--log-level=error", cwd=root)
+    except SetupError as error:
+        log.warning("%s. Going on with the files whose imports build.", error)
     return modules
+
+
+def _below(workspace: Workspace, modules: Sequence[Module], prefix: str) -> list[Module]:
+    """A library may lie in a subfolder, so a path that only holds the name is put to Lake."""
+
+    def is_below(module: Module) -> bool:
+        return f"{module.name}.".startswith(f"{prefix}.")
+
+    candidates = (module for module in modules if f".{prefix}." in f".{module.name}.")
+    found = [m for m in candidates if is_below(m) or is_below(_as_lake_builds_it(workspace, m))]
+    if not found:
+        raise InputError(f"it has no module {prefix}", workspace.project)
+    return found
 
 
 def extract_modules(checker: LeanChecker, modules: Sequence[Module]) -> Iterator[Extraction]:

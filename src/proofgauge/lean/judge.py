@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from proofgauge.lean.limits import MB, Ended, Limits
 from proofgauge.lean.process import Fault, Process, Reply
 
+JUDGE_GROWTH = 128 * MB
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:
@@ -25,7 +27,9 @@ class Judge:
 
     @property
     def worn(self) -> bool:
-        return not self.process.alive or self.process.memory() > self._memory_at_start + 512 * MB
+        return (
+            not self.process.alive or self.process.memory() > self._memory_at_start + JUDGE_GROWTH
+        )
 
     def _enter(self, top: Layer) -> None:
         missing = []

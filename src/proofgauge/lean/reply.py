@@ -1,13 +1,17 @@
 """Finds the blocks of a model's reply that may be Lean. What each one is, Lean's parser decides."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from proofgauge.core import Message
 
 MAX_BLOCKS = 32
-FENCE = re.compile(r"(?P<before>[^`\n]*?)(?P<ticks>`{3,}|~{3,})[ \t]*(?P<tag>[\w+-]*)[^`\n]*")
-ONE_LINE = re.compile(r"[^`\n]*```(?:lean4?\s)?(?P<code>.+?)```[^`\n]*", re.IGNORECASE)
+FENCE = re.compile(
+    r"`{3,}+[ \t]*+(?P<tag>(?i:lean)\w*|[\w+-]*+(?=\s*$))?|^[ \t]*~{3,}[ \t]*(?P<tilde_tag>[\w+-]*)"
+)
+ONE_LINE = re.compile(r"```(?:lean4?\s)?(?P<code>[^`].*?)```", re.IGNORECASE)
+IN_BACKTICKS = re.compile(r"\s*+`(?P<code>[^`]++)`\.?\s*")
 LEXEME = re.compile(r'/-|-/|--|"(?:[^"\\]|\\.)*+"')
 THINKING_ENDS = re.compile(r"</think(?:ing)?>")
 THINKING_STARTS = re.compile(r"\s*<think(?:ing)?>")
@@ -53,6 +57,8 @@ def split_reply(reply: str, header: str) -> tuple[list[Block], bool]:
     elif THINKING_STARTS.match(reply):
         return [], False
     fenced = _fenced(whole)
+    if not fenced and (wrapped := _unwrapped(whole)):
+        fenced = [wrapped]
     blocks = [_without_header(block, header) for block in (fenced or [whole])[-MAX_BLOCKS:]]
     return blocks, bool(fenced)
 
@@ -68,49 +74,82 @@ def _comment_depth(line: str, depth: int) -> int:
     return depth
 
 
+def _unwrapped(whole: Block) -> Block | None:
+    start, stop = whole.text.rfind("<answer>") + len("<answer>"), whole.text.rfind("</answer>")
+    if "<answer>" not in whole.text or stop < start:
+        ticked = IN_BACKTICKS.fullmatch(whole.text)
+        if not ticked:
+            return None
+        start, stop = ticked.span("code")
+    return replace(whole, text=whole.text[:stop]).after(start)
+
+
+def _fence_lines(lines: list[str]) -> Iterator[tuple[int, re.Match[str]]]:
+    """Leaves out those in Lean's comments, since a docstring may hold fences of its own."""
+    last_comment_end = max((n for n, line in enumerate(lines) if "-/" in line), default=-1)
+    depth, is_code = 0, False
+    for number, line in enumerate(lines):
+        # A comment that never ends hides nothing.
+        fence = FENCE.search(line) if depth == 0 or number > last_comment_end else None
+        before = line[: fence.start()] if fence else ""
+        if (
+            fence
+            and not before.lstrip().startswith(("--", "/-"))
+            and not (is_code and "--" in before)
+        ):
+            yield number, fence
+            depth, is_code = 0, is_code == bool(ONE_LINE.search(line[:2000]))
+        elif depth or is_code or line.lstrip().startswith("/-"):
+            depth = _comment_depth(line, depth)
+
+
 def _fenced(whole: Block) -> list[Block]:
     lines = whole.text.split("\n")
+    fences = list(_fence_lines(lines))
     found: list[tuple[str, Block]] = []
-    opened: re.Match[str] | None = None
-    start = depth = 0
-    last_comment_end = max((n for n, line in enumerate(lines) if "-/" in line), default=-1)
 
-    def block(stop: int, tail: str = "") -> Block:
+    def add(tag: str, start: int, stop: int, tail: str = "") -> None:
         column = whole.column if start == 0 else 0
-        return Block("\n".join([*lines[start:stop], tail]), whole.line + start, column)
+        found.append(
+            (tag, Block("\n".join([*lines[start:stop], tail]), whole.line + start, column))
+        )
 
-    for number, line in enumerate(lines):
-        # A docstring may hold fences of its own. A comment that never ends hides none.
-        hidden = depth > 0 and number <= last_comment_end
-        has_fence = ("```" in line or line.lstrip().startswith("~~~")) and len(line) < 2000
-        fence = FENCE.fullmatch(line) if has_fence and not hidden else None
-        if fence and ("--" in fence["before"] or _comment_depth(fence["before"], 0)):
-            fence = None
-        if fence is None:
-            if has_fence and not (opened or hidden) and (inline := ONE_LINE.fullmatch(line)):
-                column = inline.start("code") + (whole.column if number == 0 else 0)
-                if "--" not in line[: inline.start("code")]:
-                    found.append(("", Block(inline["code"], whole.line + number, column)))
-            depth = _comment_depth(line, depth)
-        elif opened and not _is_lean(fence["tag"], or_blank=False):
-            found.append((opened["tag"], block(number, fence["before"])))
-            opened, depth = None, 0
+    opened: tuple[str, int] | None = None
+    for index, (number, fence) in enumerate(fences):
+        line, tag = lines[number], _tag(fence)
+        if not opened and (inline := ONE_LINE.search(line[:2000])):
+            column = inline.start("code") + (whole.column if number == 0 else 0)
+            found.append(("", Block(inline["code"], whole.line + number, column)))
+        elif opened and not tag.startswith("lean"):
+            add(*opened, number, line[: fence.start()])
+            opened = None
         else:
-            if not opened and not found and not fence["tag"] and _is_last_fence(lines, number):
-                # The prompt opened the fence that this line closes, or the reply was cut short.
-                found.append(("", block(number, fence["before"])))
-            opened, start, depth = fence, number + 1, 0
-    if opened and (rest := block(len(lines))).text.strip():
-        found.append((opened["tag"], rest))
-    return [block for tag, block in found if _is_lean(tag)] or [block for _, block in found]
+            # With no partner, this closes a fence that the prompt opened, or the reply was cut.
+            is_lone = index == 0 and not tag and (len(fences) == 1 or bool(_tag(fences[1][1])))
+            if is_lone:
+                add("lean", 0, number, line[: fence.start()])
+            opened = (
+                None if is_lone and len(fences) > 1 else ("lean" if is_lone else tag, number + 1)
+            )
+    if opened and any(line.strip() for line in lines[opened[1] :]):
+        add(*opened, len(lines))
+    return _likeliest(found)
 
 
-def _is_lean(tag: str, or_blank: bool = True) -> bool:
-    return tag.lower().startswith("lean") or (or_blank and not tag)
+def _tag(fence: re.Match[str]) -> str:
+    return (fence["tag"] or fence["tilde_tag"] or "").lower()
 
 
-def _is_last_fence(lines: list[str], number: int) -> bool:
-    return not any("```" in line or "~~~" in line for line in lines[number + 1 :])
+def _likeliest(found: list[tuple[str, Block]]) -> list[Block]:
+    """Beside blocks that are tagged as Lean, an untagged one is mostly a goal or some output."""
+    if any(tag.startswith("lean") for tag, _ in found):
+        return [
+            block
+            for tag, block in found
+            if tag.startswith("lean")
+            or (not tag and (":=" in block.text or block.text.split()[:1] == ["by"]))
+        ]
+    return [block for tag, block in found if not tag] or [block for _, block in found]
 
 
 def _without_header(block: Block, header: str) -> Block:

@@ -10,12 +10,12 @@ from typing import Literal
 import msgspec
 
 from proofgauge.core import CheckerClosed, Message, Reason, Task, Verdict
+from proofgauge.core.source import normalised
 from proofgauge.lean.judge import Judge, Layer
 from proofgauge.lean.limits import MB, Budget, Ended, Limits
 from proofgauge.lean.process import Broken, Fault, Note, Process
 from proofgauge.lean.reply import Block, split_reply
 from proofgauge.lean.tree import Context, Parent, Root, Tree
-from proofgauge.lean.workspace import normalised
 
 MAX_REPLY_CHARACTERS = 4_000_000
 ANSWERS_PER_CHILD = 256
@@ -38,6 +38,7 @@ class _Elaborated(msgspec.Struct):
     block: int
     reason: Literal["no_answer", "error", "other_statement", "kernel"] | None
     notes: list[Note]
+    compiles: bool
 
 
 class LeanSession:
@@ -74,19 +75,17 @@ class LeanSession:
             self._verdicts[key] = verdict
         return verdict
 
-    def outline(self) -> Mapping[str, Sequence[str]]:
+    def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:
         try:
-            fields = self._open_child(frozenset()).request("outline", self._tree.limits).fields
+            child = self._open_child(frozenset())
+            reply = child.request("outline", self._tree.limits, audit=for_audit)
         except (Broken, Fault, Ended):
             # The next check will report it.
             self.close()
             return {}
-        variables = fields["variables"]
-        return {
-            "recursive": [v["name"] for v in variables if v["recursive"]],
-            "by_cases": [v["name"] for v in variables if not v["recursive"]],
-            "definitions": fields["definitions"],
-        }
+        if not for_audit:
+            return reply.fields
+        return reply.fields | {"identity": [hashlib.sha256(reply.data).hexdigest()]}
 
     def _check_twice(self, text: str, seconds: float) -> Verdict:
         """A process may die of something else than its answer, so one death proves nothing."""
@@ -137,8 +136,10 @@ class LeanSession:
                 raise Ended("crash", "the process sent a malformed reply") from None
             raise Fault(f"the worker failed: {reply.fields.get('fault')}") from None
         if outcome.reason:
-            return self._verdict(False, outcome.reason, *messages, seconds=reply.seconds)
-        return self._judge(reply.data, messages, seconds, reply.seconds)
+            verdict = self._verdict(False, outcome.reason, *messages, seconds=reply.seconds)
+        else:
+            verdict = self._judge(reply.data, messages, seconds, reply.seconds)
+        return msgspec.structs.replace(verdict, compiles=outcome.compiles)
 
     def _judge(
         self, proof: bytes, messages: list[Message], seconds: float, spent: float
@@ -190,7 +191,13 @@ class LeanSession:
         try:
             self._child, layer = self._fork_in_context(indexes)
             statement = normalised(self.task.statement)
-            posed = self._child.request("pose", self._tree.limits, text=statement)
+            posed = self._child.request(
+                "pose",
+                self._tree.limits,
+                text=statement,
+                axioms=self._rules.axioms,
+                native=self._rules.native,
+            )
         except Ended as end:
             if end.cause in ("timeout", "memory"):
                 raise Broken(_error(f"the statement does not finish: {end}")) from None
@@ -235,6 +242,7 @@ class LeanSession:
             reason=reason,
             guarantee=self._rules.guarantee,
             messages=messages,
+            compiles=accepted,
             seconds=round(float(seconds), 3),
         )
 

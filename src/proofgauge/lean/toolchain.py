@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from proofgauge.core import SetupError
+from proofgauge.core.lean_text import release_of
 from proofgauge.lean.cache import cache_dir, fill_once
 
 log = logging.getLogger("proofgauge")
@@ -35,16 +36,35 @@ class Toolchain:
 
     def run(self, tool: str, *arguments: str | Path, cwd: Path | None = None, **env: str) -> str:
         """Runs one of the toolchain's programs, and gives its output."""
+        return output_of([self._program(tool), *arguments], cwd, self._environment() | env)
+
+    def lake_aloud(self, *arguments: str, cwd: Path) -> None:
+        """For what takes minutes: Lake's own progress goes to stderr."""
+        command = [self._program("lake"), *arguments]
+        done = subprocess.run(
+            command,
+            cwd=cwd,
+            env=self._environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=2,
+            check=False,
+        )
+        if done.returncode != 0:
+            raise SetupError(f"`lake {' '.join(arguments)}` failed in {cwd}")
+
+    def _program(self, tool: str) -> str | Path:
+        program = self.prefix / "bin" / tool
+        return program if program.exists() else tool
+
+    def _environment(self) -> dict[str, str]:
         inherited = {
             k: v for k, v in os.environ.items() if not k.startswith("LEAN_") or k == "LEAN_CC"
         }
         path = f"{self.prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
-        program = self.prefix / "bin" / tool
-        command = [program if program.exists() else tool, *arguments]
-        return _output_of(command, cwd, inherited | {"PATH": path} | env)
+        return inherited | {"PATH": path}
 
 
-def _output_of(
+def output_of(
     command: list[str | Path], cwd: Path | None = None, env: dict[str, str] | None = None
 ) -> str:
     shown = " ".join([Path(command[0]).name, *map(str, command[1:3])])
@@ -53,7 +73,7 @@ def _output_of(
             command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False
         )
     except OSError as error:
-        raise SetupError(f"`{shown}` could not be started: {error.strerror}") from None
+        raise SetupError(f"{command[0]} could not be started: {error.strerror}") from None
     if done.returncode != 0:
         output = (done.stdout + done.stderr).decode(errors="replace").strip()
         raise SetupError(f"`{shown}` failed:\n{output[-3000:]}")
@@ -62,28 +82,25 @@ def _output_of(
 
 def _inspect(lean: str | Path, origin: str, cwd: Path | None = None) -> Toolchain:
     """`lean` may be elan's proxy, which chooses by the folder that it runs in."""
-    banner = _output_of([lean, "--version"], cwd)
+    banner = output_of([lean, "--version"], cwd)
     found = re.search(r"Lean \(version (4\.[^,)\s]+)", banner)
     if not found:
         raise SetupError(f"{lean} is not Lean 4: it says {banner.strip()[:80]!r}")
     commit = re.search(r"commit (\w+)", banner)
-    prefix = Path(_output_of([lean, "--print-prefix"], cwd).strip()).resolve()
+    prefix = Path(output_of([lean, "--print-prefix"], cwd).strip()).resolve()
     return Toolchain(prefix, found[1], commit[1] if commit else "", origin)
-
-
-def release_of(version: str) -> str | None:
-    """`4.33` for `4.33.0` and for `leanprover/lean4:v4.33.0-rc2`."""
-    found = re.search(r"(?<![\d.])4\.\d+", version)
-    return found[0] if found else None
 
 
 def default_toolchain() -> Toolchain:
     if chosen := os.environ.get("PROOFGAUGE_LEAN"):
         path = Path(chosen).expanduser()
-        return _inspect(path / "bin" / "lean" if path.is_dir() else path, "PROOFGAUGE_LEAN")
-    if lean := shutil.which("lean"):
+        lean = path / "bin" / "lean" if path.is_dir() else path
+        if not lean.is_file():
+            raise SetupError(f"PROOFGAUGE_LEAN is set, and there is no {lean}")
+        return _inspect(lean, "PROOFGAUGE_LEAN")
+    if on_path := shutil.which("lean"):
         try:
-            return _inspect(lean, "PATH")
+            return _inspect(on_path, "PATH")
         except SetupError as error:
             log.warning("Passing over the `lean` on the PATH: %s", error)
     return conda_toolchain()
@@ -96,9 +113,13 @@ def project_toolchain(root: Path) -> Toolchain:
     elan = shutil.which("elan") or shutil.which("elan", path=elan_home / "bin")
     if pin and elan and not os.environ.get("PROOFGAUGE_LEAN"):
         log.info("Asking elan for %s", pin)
-        return _inspect(_output_of([elan, "which", "lean"], root).strip(), "elan", root)
+        return _inspect(output_of([elan, "which", "lean"], root).strip(), "elan", root)
     toolchain = default_toolchain()
-    if release_of(pin) not in (None, release_of(toolchain.version)):
+    wanted = pin.rpartition(":")[2].removeprefix("v")
+    if release_of(pin) in (None, release_of(toolchain.version)):
+        if pin and wanted != toolchain.version:
+            log.warning("%s asks for %s, and Lean %s is used.", pin_file, pin, toolchain.version)
+    else:
         raise SetupError(
             f"{pin_file} asks for {pin}, and the Lean here is {toolchain.version}. "
             "Install elan, or set PROOFGAUGE_LEAN to that toolchain's folder."

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from proofgauge.core import CheckerClosed, Message
-from proofgauge.lean.judge import Judge, Layer
+from proofgauge.lean.judge import JUDGE_GROWTH, Judge, Layer
 from proofgauge.lean.limits import MB, Ended, Limits
 from proofgauge.lean.process import Broken, Family, Fault, Process
 
@@ -57,8 +57,10 @@ class Node:
     def build_indexes(self, wanted: frozenset[str]) -> None:
         with self.lock:
             for index in wanted - self.indexes:
+                before = self.ready().memory()
                 self.ready().request("index", index=index)
                 self.indexes |= {index}
+                self.memory += self.ready().memory() - before
 
     @property
     def dead(self) -> bool:
@@ -138,10 +140,11 @@ class Tree:
             root.process.request("import", text=opening, options=context.options)
             root.memory = root.process.memory()
         except Broken as failure:
-            root.failure = failure
+            hint = "Give --project, and build that project with `lake build`."
+            root.failure = Broken(*failure.messages, Message(severity="info", text=hint))
         except BaseException:
             with self._lock:
-                del self._roots[key]
+                self._roots = {k: other for k, other in self._roots.items() if other is not root}
             _close(root)
             raise
         finally:
@@ -258,7 +261,11 @@ class Tree:
                 self._drop(parent)
         while True:
             nodes = [*self._parents, *self._roots.values()]
-            if len(nodes) <= self._size and sum(node.memory for node in nodes) <= self._memory:
+            judges = JUDGE_GROWTH * sum(len(root.judges) for root in self._roots.values())
+            if (
+                len(nodes) <= self._size
+                and sum(node.memory for node in nodes) + judges <= self._memory
+            ):
                 return
             # A root outlasts its parents, and the newest root stays whatever it weighs.
             needed = {parent.root for parent in self._parents}

@@ -1,13 +1,14 @@
 """What tasks are checked against: a toolchain, and perhaps a Lake project's build."""
 
-import functools
 import hashlib
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from proofgauge.core import InputError, Task
 from proofgauge.core.jsonl import writing
+from proofgauge.core.source import normalised, read_source
 from proofgauge.lean.cache import cache_dir
 from proofgauge.lean.toolchain import Toolchain, default_toolchain, project_toolchain
 
@@ -37,59 +38,36 @@ class Workspace:
         return digest.hexdigest()[:16]
 
     def header_of(self, task: Task) -> str:
-        """It ends where a command can start."""
-        header = normalised(task.header)
-        if task.source:
-            path = self._locate(task.source.path, task)
-            source = read_source(path)
-            if source.sha256 != task.source.sha256:
-                raise InputError(
-                    f"the file has changed since task {task.id!r} was extracted from it"
-                    + (f" on Lean {task.toolchain}" if task.toolchain else "")
-                    + ". Extract again, with --inline for tasks that must outlive their source.",
-                    path,
-                )
-            header = source.text[: task.source.offset]
-        return header + "\n" if header[header.rfind("\n") + 1 :].strip() else header
+        return header_of(task, lambda: self.toolchain.sources, self.project)
 
-    def _locate(self, pointer: str, task: Task) -> Path:
-        root = self.toolchain.sources if pointer.startswith(TOOLCHAIN_SCHEME) else self.project
-        if root is None:
+
+def header_of(task: Task, sources: Callable[[], Path], project: Path | None) -> str:
+    """It ends where a command can start."""
+    header = normalised(task.header)
+    if task.source:
+        pointer = task.source.path
+        path = _locate(
+            pointer, sources() if pointer.startswith(TOOLCHAIN_SCHEME) else project, task
+        )
+        source = read_source(path)
+        if source.sha256 != task.source.sha256:
             raise InputError(
-                f"task {task.id!r} points to {pointer} in a Lake project: give --project"
+                f"the file has changed since task {task.id!r} was extracted from it"
+                + (f" on Lean {task.toolchain}" if task.toolchain else "")
+                + ". Extract again, with --inline for tasks that must outlive their source.",
+                path,
             )
-        relative = Path(pointer.removeprefix(TOOLCHAIN_SCHEME))
-        if relative.is_absolute() or ".." in relative.parts or "\0" in pointer:
-            raise InputError(f"task {task.id!r} points outside its project, to {pointer!r}")
-        return root / relative
+        header = source.text[: task.source.offset]
+    return header + "\n" if header[header.rfind("\n") + 1 :].strip() else header
 
 
-@dataclass(frozen=True)
-class SourceFile:
-    text: str
-    sha256: str
-
-
-def normalised(text: str) -> str:
-    """As Lean reads a file."""
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()
-
-
-def read_source(path: Path) -> SourceFile:
-    try:
-        status = path.stat()
-        return _read_source(path, status.st_mtime_ns, status.st_size)
-    except OSError as error:
-        raise InputError(error.strerror or str(error), path) from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError("the file is not UTF-8", path, line) from None
-
-
-@functools.lru_cache(maxsize=128)
-def _read_source(path: Path, modified: int, size: int) -> SourceFile:
-    text = normalised(path.read_bytes().decode())
-    return SourceFile(text, hashlib.sha256(text.encode()).hexdigest())
+def _locate(pointer: str, root: Path | None, task: Task) -> Path:
+    if root is None:
+        raise InputError(f"task {task.id!r} points to {pointer} in a Lake project: give --project")
+    relative = Path(pointer.removeprefix(TOOLCHAIN_SCHEME))
+    if relative.is_absolute() or ".." in relative.parts or "\0" in pointer:
+        raise InputError(f"task {task.id!r} points outside its project, to {pointer!r}")
+    return root / relative
 
 
 def open_workspace(project: str | os.PathLike[str] | None) -> Workspace:

@@ -1,13 +1,18 @@
 """The figures of a report. These types are what `report --json` prints."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 
 import msgspec
 
-from proofgauge.core import InputError, Settings
+from proofgauge.core import InputError, Settings, Usage
+from proofgauge.report.cautions import cautions
 from proofgauge.report.statistics import difference_interval, pass_at_k, score_interval
-from proofgauge.report.tally import Tally, TaskTally
+from proofgauge.report.tally import Disagreement, Tally, TaskTally
+
+# They should be the same in runs that are compared.
+CHECKER_SETTINGS = ("lean", "project_build", "timeout", "allow_axioms", "allow_native", "guarantee")
 
 
 class Estimate(msgspec.Struct):
@@ -19,18 +24,55 @@ class Estimate(msgspec.Struct):
     bounds: tuple[float, float]
 
 
+Estimates = dict[str, Estimate]
+
+
+class Group(msgspec.Struct):
+    tasks: int
+    pass_at_k: Estimates
+
+
 class Score(msgspec.Struct):
     name: str
     tasks: int
     samples: int
-    pass_at_k: dict[str, Estimate]
-    splits: dict[str, dict[str, Estimate]]
+    solved: int
+    pass_at_k: Estimates
+    splits: dict[str, Group]
+    tags: dict[str, Group]
     outcomes: dict[str, int]
     broken_tasks: int
     missing_verdicts: int
+    compiles_at_k: Estimates
+    disagreements: list[Disagreement]
+    truncated: int
+    usage: Usage | None
+    tokens_per_solved_task: float | None
+    cost: float | None
     native: int
     guarantee: str | None
+    warnings: list[str]
     settings: Settings | None
+
+    def groups(self) -> Iterator[tuple[str, Group]]:
+        yield "all", Group(self.tasks, self.pass_at_k)
+        yield from ((f"split: {name}", group) for name, group in self.splits.items())
+        yield from self.tags.items()
+
+    def counts(self) -> Iterator[tuple[str, float]]:
+        yield from self.outcomes.items()
+        names = (
+            "samples",
+            "solved",
+            "broken_tasks",
+            "missing_verdicts",
+            "truncated",
+            "tokens_per_solved_task",
+            "cost",
+        )
+        yield from (
+            (name, getattr(self, name)) for name in names if getattr(self, name) is not None
+        )
 
 
 class Difference(msgspec.Struct):
@@ -39,10 +81,11 @@ class Difference(msgspec.Struct):
     name: str
     baseline: str
     tasks: int
-    pass_at_k: dict[str, Estimate]
+    pass_at_k: Estimates
+    warnings: list[str]
 
 
-class Comparison(msgspec.Struct):
+class Report(msgspec.Struct):
     runs: list[Score]
     differences: list[Difference]
 
@@ -57,43 +100,64 @@ def _ks(tally: Tally, wanted: Sequence[int]) -> list[int]:
     return sorted(set(wanted) or {*(1 << power for power in range(fewest.bit_length())), fewest})
 
 
-def _bounds(task: TaskTally, k: int) -> tuple[float, float]:
-    accepted = task.accepted
-    return pass_at_k(task.samples, accepted, k), pass_at_k(task.samples, accepted + task.missing, k)
+def _bounds(task: TaskTally, correct: int, k: int) -> tuple[float, float]:
+    return pass_at_k(task.samples, correct, k), pass_at_k(task.samples, correct + task.missing, k)
 
 
 def _clusters(tasks: Mapping[str, TaskTally]) -> list[object]:
-    return [task.file or (name,) for name, task in tasks.items()]
+    return [task.labels.file or (name,) for name, task in tasks.items()]
 
 
-def _estimates(tasks: Mapping[str, TaskTally], ks: Sequence[int]) -> dict[str, Estimate]:
+def _estimates(
+    tasks: Mapping[str, TaskTally], ks: Sequence[int], compiling: bool = False
+) -> Estimates:
     clusters = _clusters(tasks)
     estimates = {}
     for k in ks:
-        worst, best = zip(*(_bounds(task, k) for task in tasks.values()), strict=True)
-        low, high = score_interval(worst, clusters)[0], score_interval(best, clusters)[1]
+        bounds = (_bounds(t, t.compiling if compiling else t.accepted, k) for t in tasks.values())
+        worst, best = zip(*bounds, strict=True)
+        low, high = score_interval(worst, clusters)
+        if best != worst:
+            high = max(high, score_interval(best, clusters)[1])
         estimates[str(k)] = Estimate(fmean(worst), low, high, (fmean(worst), fmean(best)))
     return estimates
+
+
+def _grouped(
+    tally: Tally, ks: Sequence[int], keys: Callable[[TaskTally], Iterable[str]]
+) -> dict[str, Group]:
+    groups: defaultdict[str, dict[str, TaskTally]] = defaultdict(dict)
+    for name, task in tally.tasks.items():
+        for key in keys(task):
+            groups[key][name] = task
+    return {key: Group(len(groups[key]), _estimates(groups[key], ks)) for key in sorted(groups)}
 
 
 def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
     ks = _ks(tally, wanted_ks)
     tasks = tally.tasks.values()
-    splits = sorted({task.split for task in tasks if task.split})
+    solved = sum(task.accepted > 0 for task in tasks)
+    usage = tally.usage if tally.usage.calls else None
     return Score(
         name=tally.name,
         tasks=len(tasks),
         samples=sum(task.samples for task in tasks),
+        solved=solved,
         pass_at_k=_estimates(tally.tasks, ks),
-        splits={
-            split: _estimates({n: t for n, t in tally.tasks.items() if t.split == split}, ks)
-            for split in splits
-        },
+        splits=_grouped(tally, ks, lambda task: filter(None, [task.labels.split])),
+        tags=_grouped(tally, ks, lambda task: task.labels.tags),
         outcomes=dict(tally.outcomes().most_common()),
         broken_tasks=sum(task.broken for task in tasks),
-        missing_verdicts=sum(task.missing for task in tasks),
+        missing_verdicts=sum(task.missing for task in tasks) + tally.absent,
+        compiles_at_k=_estimates(tally.tasks, ks, compiling=True) if tally.knows_compiling else {},
+        disagreements=tally.disagreements,
+        truncated=tally.truncated,
+        usage=usage,
+        tokens_per_solved_task=usage.tokens / solved if usage and solved else None,
+        cost=tally.prices.of(usage) if usage and tally.prices else None,
         native=tally.native,
         guarantee=next(iter(tally.guarantees), None),
+        warnings=list(cautions(tally)),
         settings=tally.settings,
     )
 
@@ -107,21 +171,30 @@ def _difference(tally: Tally, baseline: Tally, wanted_ks: Sequence[int]) -> Diff
     }
     ks = sorted(set(_ks(tally, wanted_ks)) & set(_ks(baseline, wanted_ks))) if shared else []
     clusters = _clusters(shared)
+    both = [(task, baseline.tasks[name]) for name, task in shared.items()]
     estimates = {}
     for k in ks:
-        pairs = [
-            (_bounds(task, k), _bounds(baseline.tasks[name], k)) for name, task in shared.items()
-        ]
+        pairs = [(_bounds(a, a.accepted, k), _bounds(b, b.accepted, k)) for a, b in both]
         worst = [ours[0] - theirs[1] for ours, theirs in pairs]
         best = [ours[1] - theirs[0] for ours, theirs in pairs]
         low, high = difference_interval(worst, clusters)[0], difference_interval(best, clusters)[1]
         value = fmean(ours[0] - theirs[0] for ours, theirs in pairs)
         estimates[str(k)] = Estimate(value, low, high, (fmean(worst), fmean(best)))
-    return Difference(tally.name, baseline.name, len(shared), estimates)
+    warnings = []
+    if left_out := len(tally.tasks.keys() | baseline.tasks.keys()) - len(shared):
+        warnings.append(f"{left_out:,} tasks are not the same in both runs, and are left out.")
+    ours, theirs = tally.settings, baseline.settings
+    if (
+        ours
+        and theirs
+        and (unlike := [k for k in CHECKER_SETTINGS if ours.get(k) != theirs.get(k)])
+    ):
+        warnings.append(f"The runs were checked differently: {', '.join(unlike)}.")
+    return Difference(tally.name, baseline.name, len(shared), estimates, warnings)
 
 
-def compare(tallies: Sequence[Tally], wanted_ks: Sequence[int] = ()) -> Comparison:
-    return Comparison(
+def make_report(tallies: Sequence[Tally], wanted_ks: Sequence[int] = ()) -> Report:
+    return Report(
         [score(tally, wanted_ks) for tally in tallies],
         [_difference(tally, tallies[0], wanted_ks) for tally in tallies[1:]],
     )

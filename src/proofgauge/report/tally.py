@@ -1,27 +1,37 @@
 """Counts of verdicts for each task, from a run folder or a results file."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from proofgauge.core import InputError, Result, Settings
-from proofgauge.runs.results_file import read_results
+import msgspec
+
+from proofgauge.core import InputError, Prices, Result, Settings, Usage
+from proofgauge.runs.journal import read_journal
+from proofgauge.runs.rows import Labels
 from proofgauge.runs.store import open_run
+
+
+class Disagreement(msgspec.Struct):
+    """An answer that "it compiles" would have scored the other way."""
+
+    task_id: str
+    sample: int
+    compiles: bool
+    verdict: str
 
 
 @dataclass
 class TaskTally:
-    file: str | None
-    split: str | None
-    digest: str | None = None
+    labels: Labels
     samples: int = 0
+    digest: str | None = None
     # By sample: "accepted", or the reason.
     verdicts: dict[int, str] = field(default_factory=dict)
+    accepted: int = 0
+    compiling: int = 0
     broken: bool = False
-
-    @property
-    def accepted(self) -> int:
-        return sum(outcome == "accepted" for outcome in self.verdicts.values())
 
     @property
     def missing(self) -> int:
@@ -31,29 +41,67 @@ class TaskTally:
 @dataclass
 class Tally:
     name: str
+    path: Path
     tasks: dict[str, TaskTally] = field(default_factory=dict)
-    guarantees: set[str] = field(default_factory=set)
-    native: int = 0
     settings: Settings | None = None
+    prices: Prices | None = None
+    usage: Usage = field(default_factory=Usage)
+    guarantees: set[str] = field(default_factory=set)
+    adjusted: set[str] = field(default_factory=set)
+    disagreements: list[Disagreement] = field(default_factory=list)
+    knows_compiling: bool = True
+    native: int = 0
+    truncated: int = 0
+    characters: int = 0
+    # Rows that a finished file would have, and this one lacks.
+    absent: int = 0
+    unanswered: int = 0
+    is_mixed: bool = False
 
     def add(self, row: Result) -> None:
-        task = self.tasks.setdefault(row.task_id, TaskTally(row.file, row.split))
+        task = self.tasks.get(row.task_id)
+        if task is None:
+            labels = Labels(row.statement, row.file, row.split, row.tags, row.toolchain)
+            task = self.tasks[row.task_id] = TaskTally(labels)
         task.digest = row.task_digest
         task.samples = max(task.samples, row.sample + 1)
         task.broken = row.reason == "broken_task"
-        if row.accepted is not None:
-            rejection = row.reason or "rejected"
-            task.verdicts[row.sample] = "accepted" if row.accepted else rejection
-            self.native += row.native
-            if row.guarantee:
-                self.guarantees.add(row.guarantee)
+        self.characters += len(row.text) + sum(len(message.text) for message in row.messages)
+        if row.usage:
+            self.usage += row.usage
+        if row.accepted is None:
+            return
+        verdict = task.verdicts[row.sample] = (
+            "accepted" if row.accepted else row.reason or "rejected"
+        )
+        task.accepted += row.accepted
+        task.compiling += bool(row.compiles)
+        if row.compiles is None:
+            self.knows_compiling = False
+        elif row.compiles != row.accepted:
+            self.disagreements.append(Disagreement(row.task_id, row.sample, row.compiles, verdict))
+        self.native += row.native
+        self.truncated += row.finish_reason == "length"
+        self.truncated += sum(reply.finish_reason == "length" for reply in row.earlier_replies)
+        self.adjusted.update(row.adjusted)
+        if row.guarantee:
+            self.guarantees.add(row.guarantee)
 
     def outcomes(self) -> Counter[str]:
         return Counter(o for task in self.tasks.values() for o in task.verdicts.values())
 
 
-def read_tally(path: Path) -> Tally:
-    tally = _of_run(path) if path.is_dir() else _of_file(path)
+def results_in(path: Path) -> Iterator[Result]:
+    if path.is_dir():
+        with open_run(path) as store:
+            yield from store.results()
+    else:
+        yield from (row for _, row in read_journal(path, Result))
+
+
+def read_tally(path: Path, name: str | None = None) -> Tally:
+    tally = Tally(name or str(path), path)
+    (_add_run if path.is_dir() else _add_file)(tally, path)
     if not tally.tasks:
         raise InputError("there are no results in it", path)
     if len(tally.guarantees) > 1:
@@ -62,24 +110,27 @@ def read_tally(path: Path) -> Tally:
     return tally
 
 
-def _of_run(folder: Path) -> Tally:
+def _add_run(tally: Tally, folder: Path) -> None:
     with open_run(folder) as store:
         samples = store.about("samples")
-        tasks = {
-            name: TaskTally(file, split, samples=samples) for name, file, split in store.tasks()
-        }
-        tally = Tally(str(folder), tasks, settings=store.about("settings"))
+        tally.tasks = {name: TaskTally(labels, samples) for name, labels in store.tasks().items()}
+        tally.settings = store.about("settings")
+        tally.prices = msgspec.convert(store.about("prices"), Prices | None)
         for row in store.results():
             tally.add(row)
-    return tally
+        # Replies that were paid for count, even if they have no verdict yet.
+        tally.usage = max(tally.usage, store.spent(), key=lambda usage: usage.tokens)
 
 
-def _of_file(path: Path) -> Tally:
-    tally = Tally(str(path))
-    for place, row in read_results(path):
+def _add_file(tally: Tally, path: Path) -> None:
+    planned = 0
+    for place, row in read_journal(path, Result):
         if row.task_id in tally.tasks and row.sample in tally.tasks[row.task_id].verdicts:
             cause = f"a second verdict for sample {row.sample} of task {row.task_id!r}"
             raise InputError(cause, path, place.line)
-        tally.settings = tally.settings or row.checker
+        if row.is_done:
+            tally.settings = tally.settings or row.checker
+            tally.is_mixed |= row.checker != tally.settings
+        planned, tally.unanswered = row.planned_rows or 0, row.unanswered_tasks
         tally.add(row)
-    return tally
+    tally.absent = max(0, planned - sum(task.samples for task in tally.tasks.values()))

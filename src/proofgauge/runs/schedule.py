@@ -4,11 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import as_completed
 from functools import partial
-from typing import Any
-
-import msgspec
 
 from proofgauge.core import Attempt, Checker, Result, Session, Task
+from proofgauge.runs.rows import result_of
 
 
 def shares(samples: Sequence[int], total: int, jobs: int) -> list[Sequence[int]]:
@@ -27,18 +25,12 @@ def check_samples(
     settings = checker.settings
 
     def serve(samples: Sequence[int], session: Session) -> None:
-        task = session.task
-        about: dict[str, Any] = {
-            "task_id": task.id,
-            "file": task.file,
-            "split": task.split,
-            "task_digest": task.digest,
-            "checker": settings,
-        }
         for sample in samples:
             made = attempt(session, sample)
-            verdict = session.check(made.text) if made.fault is None else made.fault
-            keep(Result(**msgspec.structs.asdict(verdict) | about, sample=sample, text=made.text))
+            verdict = session.check(made.text)
+            if made.fault is not None and verdict.reason != "broken_task":
+                verdict = made.fault
+            keep(result_of(session.task, sample, made, verdict, settings))
 
     total = sum(len(samples) for _, samples in work)
     futures = checker.submit(

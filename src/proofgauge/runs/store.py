@@ -10,9 +10,10 @@ from typing import Any
 
 import msgspec
 
-from proofgauge.core import InputError, Result, Settings, Task
+from proofgauge.core import InputError, Reply, Result, Settings, Task, Usage
 from proofgauge.core.jsonl import writing
 from proofgauge.runs.resume import claim, refusal, require_same
+from proofgauge.runs.rows import Labels
 
 RUN_FORMAT = 1
 DATABASE = "run.sqlite"
@@ -20,7 +21,11 @@ SCHEMA = f"""
 BEGIN;
 CREATE TABLE about (key TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE tasks (
-    id TEXT PRIMARY KEY, position INTEGER NOT NULL, digest TEXT NOT NULL, file TEXT, split TEXT
+    id TEXT PRIMARY KEY, position INTEGER NOT NULL, digest TEXT NOT NULL, labels BLOB NOT NULL
+);
+CREATE TABLE replies (
+    task_id TEXT NOT NULL REFERENCES tasks, sample INTEGER NOT NULL, round INTEGER NOT NULL,
+    reply BLOB NOT NULL, PRIMARY KEY (task_id, sample, round)
 );
 CREATE TABLE results (
     task_id TEXT NOT NULL REFERENCES tasks, sample INTEGER NOT NULL, accepted INTEGER,
@@ -41,20 +46,27 @@ class RunStore:
         found = self._database.execute("SELECT value FROM about WHERE key = ?", (key,)).fetchone()
         return msgspec.json.decode(found[0]) if found else None
 
-    def plan(self, tasks: Sequence[Task], samples: int, settings: Settings, version: str) -> None:
+    def plan(
+        self, tasks: Sequence[Task], samples: int, settings: Settings, **about: object
+    ) -> None:
         """Starts the run, or widens it. Stored rows must keep their meaning."""
-        if self._database.execute("SELECT 1 FROM results LIMIT 1").fetchone():
+        started = "SELECT 1 FROM results WHERE accepted NOT NULL UNION ALL SELECT 1 FROM replies"
+        if self._database.execute(started).fetchone():
             self._require_growth(tasks, samples, settings)
-        about = {"settings": settings, "samples": samples, "version": version}
+        encode = msgspec.json.encode
         with self._database:
+            self._database.execute("DELETE FROM results WHERE accepted IS NULL")
             self._database.execute("DELETE FROM tasks")
             self._database.executemany(
-                "INSERT INTO tasks VALUES (?, ?, ?, ?, ?)",
-                ((t.id, n, t.digest, t.file, t.split) for n, t in enumerate(tasks)),
+                "INSERT INTO tasks VALUES (?, ?, ?, ?)",
+                ((t.id, n, t.digest, encode(Labels.of(t))) for n, t in enumerate(tasks)),
             )
             self._database.executemany(
                 "INSERT OR REPLACE INTO about VALUES (?, ?)",
-                ((key, msgspec.json.encode(value)) for key, value in about.items()),
+                (
+                    (k, encode(v))
+                    for k, v in (about | {"settings": settings, "samples": samples}).items()
+                ),
             )
 
     def _require_growth(self, tasks: Sequence[Task], samples: int, settings: Settings) -> None:
@@ -64,21 +76,20 @@ class RunStore:
         digests = {task.id: task.digest for task in tasks}
         stored = self._database.execute(
             "SELECT id, digest, EXISTS (SELECT 1 FROM results WHERE task_id = id"
-            " AND accepted NOT NULL) FROM tasks ORDER BY position"
+            " AND accepted NOT NULL UNION ALL SELECT 1 FROM replies WHERE task_id = id)"
+            " FROM tasks ORDER BY position"
         )
-        for name, digest, has_verdicts in stored.fetchall():
+        for name, digest, has_rows in stored.fetchall():
             if name not in digests:
                 cause = f"task {name!r} of the run is now left out (by TASKS, --split or --limit)"
                 raise refusal(cause, self.folder)
             # A task that was broken may be mended.
-            if digests[name] != digest and has_verdicts:
+            if digests[name] != digest and has_rows:
                 raise refusal(f"task {name!r} has changed", self.folder)
 
-    def tasks(self) -> list[tuple[str, str | None, str | None]]:
-        """Each one's id, file and split."""
-        return self._database.execute(
-            "SELECT id, file, split FROM tasks ORDER BY position"
-        ).fetchall()
+    def tasks(self) -> dict[str, Labels]:
+        rows = self._database.execute("SELECT id, labels FROM tasks ORDER BY position")
+        return {name: msgspec.json.decode(labels, type=Labels) for name, labels in rows}
 
     def finished(self) -> set[tuple[str, int]]:
         return set(
@@ -91,11 +102,34 @@ class RunStore:
             self._database.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", values)
 
     def results(self) -> Iterator[Result]:
+        """With the labels that their tasks have now."""
         decode = msgspec.json.Decoder(Result).decode
-        rows = self._database.execute(
-            "SELECT row, split FROM tasks JOIN results ON task_id = id ORDER BY position, sample"
-        )
-        return (msgspec.structs.replace(decode(row), split=split) for row, split in rows)
+        for name, labels in self.tasks().items():
+            rows = self._database.execute(
+                "SELECT row FROM results WHERE task_id = ? ORDER BY sample", (name,)
+            )
+            fields = msgspec.structs.asdict(labels)
+            yield from (
+                msgspec.structs.replace(decode(row), **fields) for (row,) in rows.fetchall()
+            )
+
+    def reply(self, task: Task, sample: int, round_number: int) -> Reply | None:
+        with self._lock:
+            found = self._database.execute(
+                "SELECT reply FROM replies WHERE task_id = ? AND sample = ? AND round = ?",
+                (task.id, sample, round_number),
+            ).fetchone()
+        return msgspec.json.decode(found[0], type=Reply) if found else None
+
+    def add_reply(self, task: Task, sample: int, round_number: int, reply: Reply) -> None:
+        values = (task.id, sample, round_number, msgspec.json.encode(reply))
+        with self._lock, self._database:
+            self._database.execute("INSERT INTO replies VALUES (?, ?, ?, ?)", values)
+
+    def spent(self) -> Usage:
+        decode = msgspec.json.Decoder(Reply).decode
+        replies = self._database.execute("SELECT reply FROM replies")
+        return sum((decode(reply).usage for (reply,) in replies), Usage())
 
 
 @contextmanager

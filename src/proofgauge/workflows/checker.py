@@ -23,8 +23,8 @@ Checked = list[tuple[int, Verdict]]
 class Checker:
     """A pool of Lean workers. Keep one for as long as you have answers; share it among threads.
 
-    The arguments are the command line's flags of the same names. A wrong or hostile answer never
-    raises: it gets a verdict.
+    The arguments mirror the command line's flags. A wrong or hostile answer never raises: it gets
+    a verdict.
     """
 
     def __init__(
@@ -86,6 +86,8 @@ class Checker:
         for task, answer in batch:
             if not isinstance(task, Task) or not isinstance(answer, str):
                 raise TypeError("a batch holds pairs of a Task and a str")
+            if not (isinstance(task.header, str) and isinstance(task.statement, str)):
+                raise TypeError(f"the header and the statement of task {task.id!r} must be str")
             digest = task.digest
             tasks.setdefault(digest, task)
             indices[digest].append(len(answers))

@@ -5,14 +5,14 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from rich.console import Console
-
-from proofgauge.core import SetupError, load_tasks
+from proofgauge.benchmarks import load_tasks
+from proofgauge.core import SetupError
 from proofgauge.lean.auto import AutoProver
 from proofgauge.lean.selftest import FALSE, FORGERIES, Case, try_cases
 from proofgauge.lean.toolchain import Toolchain
-from proofgauge.report.scores import score
-from proofgauge.report.tables import plain, render, table
+from proofgauge.report.layout import lay_out
+from proofgauge.report.scores import make_report
+from proofgauge.report.tables import Terminal, plain, render, table
 from proofgauge.report.tally import read_tally
 from proofgauge.runs.store import open_run
 from proofgauge.workflows.extract import extract
@@ -26,13 +26,13 @@ SEARCH_TIME = 2.0
 
 def demo(options: CheckerOptions) -> bool:
     """Tells whether every forgery was rejected."""
-    console = Console(highlight=False)
+    console = Terminal(highlight=False)
     with tempfile.TemporaryDirectory() as scratch:
         _prove_theorems(console, Path(scratch), options)
         return _reject_forgeries(console, Path(scratch), options)
 
 
-def _prove_theorems(console: Console, scratch: Path, options: CheckerOptions) -> None:
+def _prove_theorems(console: Terminal, scratch: Path, options: CheckerOptions) -> None:
     console.print(f"[bold]1. Extract the theorems of {', '.join(MODULES)}")
     extract([f"lean:{name}" for name in MODULES], scratch / "tasks.jsonl", False, (), options)
     tasks = random.Random(0).sample(load_tasks(scratch / "tasks.jsonl"), THEOREMS)
@@ -42,12 +42,10 @@ def _prove_theorems(console: Console, scratch: Path, options: CheckerOptions) ->
     with open_run(scratch / "run") as store:
         for row in [row for row in store.results() if row.accepted][:8]:
             proofs.add_row(plain(row.task_id.partition(":")[2]), plain(" ".join(row.text.split())))
-    tally = read_tally(scratch / "run")
-    tally.name = "auto"
-    console.print(proofs, render(score(tally)))
+    console.print(proofs, render(lay_out(make_report([read_tally(scratch / "run", "auto")]))))
 
 
-def _reject_forgeries(console: Console, scratch: Path, options: CheckerOptions) -> bool:
+def _reject_forgeries(console: Terminal, scratch: Path, options: CheckerOptions) -> bool:
     console.print(f"\n[bold]3. Forged proofs of a false statement:[/] {FALSE}")
     verdicts = table("forgery", "plain lean", "proofgauge")
     with closing(options.start()) as checker:

@@ -1,16 +1,17 @@
-"""`doctor` and `setup lean`."""
+"""`doctor` and `setup`."""
 
 import dataclasses
 from contextlib import closing
+from pathlib import Path
 
-from rich.console import Console
 from rich.text import Text
 
 from proofgauge.lean.build import missing_sandbox, worker_for
+from proofgauge.lean.mathlib import REPOSITORY, install_mathlib
 from proofgauge.lean.selftest import CASES, SANDBOX_CASE, try_cases
 from proofgauge.lean.toolchain import Toolchain, default_toolchain
 from proofgauge.lean.workspace import open_workspace
-from proofgauge.report.tables import plain, table
+from proofgauge.report.tables import Terminal, plain, table
 from proofgauge.workflows.options import CheckerOptions
 
 
@@ -24,9 +25,13 @@ def setup_lean() -> str:
     return f"{_describe(toolchain)} is ready."
 
 
+def setup_mathlib(revision: str, repository: str | None) -> Path:
+    return install_mathlib(revision, repository or REPOSITORY)
+
+
 def doctor(options: CheckerOptions) -> bool:
     """Prints what it finds, and tells whether all is well."""
-    console = Console()
+    console = Terminal()
     # The cases are our own, so they may run where there is no sandbox.
     missing = missing_sandbox(worker_for(open_workspace(options.project).toolchain))
     options = dataclasses.replace(options, no_sandbox=missing is not None)

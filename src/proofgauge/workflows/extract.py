@@ -11,7 +11,7 @@ import msgspec
 
 from proofgauge.core import InputError, Task
 from proofgauge.core.jsonl import write_rows
-from proofgauge.core.task import task_row
+from proofgauge.core.task import task_row, with_unique_ids
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.extract import Module, extract_modules, project_modules, toolchain_modules
 from proofgauge.lean.workspace import TOOLCHAIN_SCHEME, remember_project
@@ -55,7 +55,8 @@ def extract(
             modules = list({module.name: module for module in found}.values())
         if workspace.project:
             remember_project(workspace.project)
-        tasks = _tasks(checker, modules, counts)
+        # A private and a public theorem can have one name.
+        tasks = with_unique_ids(_tasks(checker, modules, counts))
         if inline:
             tasks = (
                 msgspec.structs.replace(t, header=workspace.header_of(t), source=None)
@@ -69,7 +70,6 @@ def extract(
 
 
 def _tasks(checker: LeanChecker, modules: Sequence[Module], counts: Extracted) -> Iterator[Task]:
-    seen: Counter[str] = Counter()
     with progress("Extracting", len(modules)) as advance:
         for extraction in extract_modules(checker, modules):
             if extraction.failure:
@@ -82,15 +82,7 @@ def _tasks(checker: LeanChecker, modules: Sequence[Module], counts: Extracted) -
                 )
             counts.skipped += len(extraction.skipped)
             counts.tasks += len(extraction.tasks)
-            for task in extraction.tasks:
-                # A private and a public theorem can have one name.
-                seen[task.id] += 1
-                is_first = seen[task.id] == 1
-                yield (
-                    task
-                    if is_first
-                    else msgspec.structs.replace(task, id=f"{task.id}#{seen[task.id]}")
-                )
+            yield from extraction.tasks
             advance(f"{counts.tasks} theorems")
     if not counts.tasks:
         raise InputError("no theorem was found, so nothing is written")

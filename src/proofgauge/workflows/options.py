@@ -3,9 +3,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from proofgauge.core import Task
+from proofgauge.core.lean_text import release_of
 from proofgauge.lean.checker import DEFAULT_ANSWER_MEMORY_MB, DEFAULT_TIMEOUT, LeanChecker
+from proofgauge.lean.mathlib import mathlib_for
 from proofgauge.lean.selftest import prove_worker_once
-from proofgauge.lean.toolchain import release_of
 from proofgauge.lean.workspace import open_workspace, project_of
 
 log = logging.getLogger("proofgauge")
@@ -46,7 +47,9 @@ class CheckerOptions:
 
     def start(self, tasks: list[Task] | None = None, *, untested: bool = False) -> LeanChecker:
         """The caller closes it."""
-        workspace = open_workspace(self.project or project_of(tasks or []))
+        workspace = open_workspace(
+            self.project or project_of(tasks or []) or mathlib_for(tasks or [])
+        )
         ours = workspace.toolchain.version
         for theirs in sorted({task.toolchain for task in tasks or [] if task.toolchain}):
             if release_of(theirs) != release_of(ours):

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from proofgauge.core import Result
+from proofgauge.report.tables import Terminal
 
 log = logging.getLogger("proofgauge")
 SECONDS_BETWEEN_LINES = 15
@@ -19,7 +19,7 @@ FAULTS_SHOWN = 5
 @contextmanager
 def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
     """Gives a function to call after each step, with a note to show."""
-    console = Console(stderr=True)
+    console = Terminal(stderr=True)
     columns = (
         title,
         BarColumn(),
@@ -41,7 +41,7 @@ def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[str], 
                 done == total or time.monotonic() - last_line > SECONDS_BETWEEN_LINES
             ):
                 last_line = time.monotonic()
-                log.info("%s: %d/%d, %s", title, done, total, note)
+                log.info("%s: %d/%d%s", title, done, total, note and f", {note}")
 
         yield advance
 
@@ -69,7 +69,7 @@ def recording(
                     and len(faulty) < FAULTS_SHOWN
                 ):
                     faulty.add(row.task_id)
-                    cause = row.messages[0].text[:300] if row.messages else ""
+                    cause = " ".join(message.text[:300] for message in row.messages[:2])
                     log.warning("No verdict on %s (%s): %s", row.task_id, row.reason, cause)
                 advance(f"{accepted} accepted" + (" since resuming" if done else ""))
 

@@ -1,22 +1,63 @@
 """`report`."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import msgspec
-from rich.console import Console
 
-from proofgauge.report.scores import compare, score
-from proofgauge.report.tables import render
+from proofgauge.core import InputError, Prices
+from proofgauge.core.jsonl import write_whole
+from proofgauge.report.formats import as_csv, as_latex, as_markdown
+from proofgauge.report.layout import lay_out
+from proofgauge.report.page import page
+from proofgauge.report.scores import Report, make_report
+from proofgauge.report.tables import Terminal, render
 from proofgauge.report.tally import read_tally
 
+Format = Literal["table", "json", "csv", "markdown", "latex"]
 
-def report(paths: Sequence[Path], ks: Sequence[int] = (), as_json: bool = False) -> int:
+
+def _as_text(figures: Report, form: Format) -> str:
+    if form == "json":
+        shown = figures.runs[0] if len(figures.runs) == 1 else figures
+        return msgspec.json.format(msgspec.json.encode(shown)).decode() + "\n"
+    if form == "csv":
+        return as_csv(figures)
+    if form == "table":
+        console = Terminal(color_system=None, width=120)
+        with console.capture() as captured:
+            console.print(render(lay_out(figures)))
+        return captured.get()
+    return (as_markdown if form == "markdown" else as_latex)(lay_out(figures))
+
+
+def report(
+    paths: Sequence[Path],
+    ks: Sequence[int] = (),
+    form: Format = "table",
+    *,
+    output: Path | None = None,
+    html: Path | None = None,
+    prices: Prices | None = None,
+) -> int:
     """Prints the report, and gives the number of samples that have no verdict."""
+    for target in filter(None, (output, html)):
+        if any(
+            target.resolve() in (path.resolve(), path.resolve() / "run.sqlite") for path in paths
+        ):
+            raise InputError("the output would overwrite an input", target)
     tallies = [read_tally(path) for path in paths]
-    figures = score(tallies[0], ks) if len(tallies) == 1 else compare(tallies, ks)
-    if as_json:
-        print(msgspec.json.format(msgspec.json.encode(figures)).decode())
+    for tally in tallies:
+        tally.prices = prices or tally.prices
+    figures = make_report(tallies, ks)
+    if html:
+        write_whole(html, page(figures, tallies))
+    if output:
+        write_whole(output, [_as_text(figures, form).encode()])
+    elif form == "table":
+        Terminal().print(render(lay_out(figures)))
     else:
-        Console().print(render(figures))
-    return sum(task.missing for tally in tallies for task in tally.tasks.values())
+        sys.stdout.buffer.write(_as_text(figures, form).encode())
+    return sum(score.missing_verdicts for score in figures.runs)

@@ -2,62 +2,144 @@
 
 import logging
 import math
+from collections.abc import Sequence
+from concurrent.futures import as_completed
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-from proofgauge.core import InputError, Prover, Task, load_tasks
+import msgspec
+
+from proofgauge.benchmarks import load_tasks
+from proofgauge.core import Attempt, Checker, InputError, Prover, Session, Task, Verdict
 from proofgauge.core.jsonl import write_rows
 from proofgauge.lean.auto import AutoProver
 from proofgauge.provers import ReferenceProver
+from proofgauge.runs.rows import result_of
+from proofgauge.runs.sampling import Sampler
 from proofgauge.runs.schedule import check_samples
-from proofgauge.runs.store import open_run
+from proofgauge.runs.store import RunStore, open_run
+from proofgauge.workflows.model_options import ModelOptions
 from proofgauge.workflows.options import CheckerOptions
-from proofgauge.workflows.progress import recording
+from proofgauge.workflows.progress import progress, recording
 
 log = logging.getLogger("proofgauge")
 DEFAULT_SEARCH_TIME = 10.0
+MODEL_PROVERS = ("whole-proof", "repair")
+Work = list[tuple[Task, list[int]]]
 
 
-def select(path: Path, split: str | None, limit: int | None) -> list[Task]:
+def select(source: str, split: str | None, limit: int | None) -> list[Task]:
     if limit is not None and limit < 1:
         raise InputError(f"--limit must be at least 1, not {limit}")
-    tasks = load_tasks(path)
+    tasks = load_tasks(source)
     chosen = [task for task in tasks if split in (None, task.split)]
     if not chosen:
         known = ", ".join(sorted({task.split for task in tasks if task.split})) or "none"
-        raise InputError(f"no task is in the split {split!r} (splits here: {known})", path)
+        raise InputError(f"no task is in the split {split!r} (splits here: {known})", source)
     return chosen[:limit]
 
 
-def make_prover(name: str, tasks: list[Task], search_time: float, seed: int) -> Prover:
+def require_positive(flag: str, value: float) -> None:
+    if not 0 < value < math.inf:
+        raise InputError(f"{flag} must be a positive number, not {value}")
+
+
+def make_prover(name: str, tasks: list[Task], search_time: float, seed: int | None) -> Prover:
     if name == "auto":
-        if not 0 < search_time < math.inf:
-            raise InputError(f"--search-time must be a positive number, not {search_time}")
-        return AutoProver(float(search_time), seed)
+        require_positive("--search-time", search_time)
+        return AutoProver(float(search_time), seed or 0)
     if name == "reference":
         if lacking := next((task for task in tasks if task.reference is None), None):
             raise InputError(
                 f"task {lacking.id!r} has no `reference` for the prover to answer with"
             )
         return ReferenceProver()
-    raise InputError(f"there is no prover {name!r}: choose auto or reference")
+    raise InputError(f"there is no prover {name!r}: choose auto, reference, whole-proof or repair")
+
+
+def _unfinished(store: RunStore, tasks: Sequence[Task], samples: int) -> tuple[Work, int]:
+    finished = store.finished()
+    work = [(task, [n for n in range(samples) if (task.id, n) not in finished]) for task in tasks]
+    return [(task, numbers) for task, numbers in work if numbers], len(finished)
 
 
 def run(
     tasks: list[Task], prover: Prover, samples: int, folder: Path, options: CheckerOptions
 ) -> None:
-    if samples < 1:
-        raise InputError(f"-n must be at least 1, not {samples}")
+    require_positive("-n", samples)
     with closing(options.start(tasks)) as checker, open_run(folder, write=True) as store:
-        store.plan(tasks, samples, prover.settings | checker.settings, version("proofgauge"))
-        finished = store.finished()
-        work = [
-            (task, [n for n in range(samples) if (task.id, n) not in finished]) for task in tasks
-        ]
+        store.plan(
+            tasks, samples, prover.settings | checker.settings, version=version("proofgauge")
+        )
+        work, done = _unfinished(store, tasks, samples)
         # The lanes stop before the store closes.
-        with recording(store.add, len(tasks) * samples, len(finished)) as keep, closing(checker):
+        with recording(store.add, len(tasks) * samples, done) as keep, closing(checker):
             check_samples(checker, work, prover.attempt, keep, checker.jobs)
+
+
+def run_model(
+    tasks: list[Task],
+    samples: int,
+    folder: Path,
+    options: CheckerOptions,
+    asking: ModelOptions,
+    *,
+    seed: int | None,
+    repairs: int,
+    repair_prompt: Path | None,
+) -> None:
+    require_positive("-n", samples)
+    with closing(asking.open_model()) as model, closing(options.start(tasks)) as checker:
+        prover = asking.prover(model, checker.workspace.header_of, seed, repairs, repair_prompt)
+        settings = prover.settings | model.settings | checker.settings
+        with open_run(folder, write=True) as store, closing(checker):
+            prices = {"prices": asking.prices} if asking.prices else {}
+            store.plan(tasks, samples, settings, version=version("proofgauge"), **prices)
+            work, done = _unfinished(store, tasks, samples)
+            faults = _try_contexts(checker, [task for task, _ in work])
+            allowance = asking.allowance(store.spent())
+            with recording(store.add, len(tasks) * samples, done) as keep:
+
+                def finish(
+                    task: Task, sample: int, attempt: Attempt, verdict: Verdict | None
+                ) -> None:
+                    assert verdict is not None
+                    keep(result_of(task, sample, attempt, verdict, checker.settings))
+
+                for task, numbers in work:
+                    for number in numbers if task.id in faults else ():
+                        finish(task, number, Attempt(""), faults[task.id])
+                Sampler(
+                    model=model,
+                    prover=prover,
+                    allowance=allowance,
+                    concurrency=asking.concurrency,
+                    finish=finish,
+                    checker=checker,
+                    store=store,
+                ).run((task, n) for task, numbers in work if task.id not in faults for n in numbers)
+    if allowance.ran_out:
+        log.warning("The budget is spent. With a larger one, the same command goes on.")
+
+
+def _pose(session: Session) -> Verdict:
+    return session.check("")
+
+
+def _try_contexts(checker: Checker, tasks: Sequence[Task]) -> dict[str, Verdict]:
+    """No token is spent on a task that no answer could pass."""
+    futures = checker.submit([(task, _pose) for task in tasks])
+    with progress("Elaborating statements", len(tasks)) as advance:
+        for _ in as_completed(futures):
+            advance("")
+    verdicts = {task.id: future.result() for task, future in zip(tasks, futures, strict=True)}
+    faults = {name: verdict for name, verdict in verdicts.items() if verdict.accepted is None}
+    if faults:
+        log.warning(
+            "%d of %d tasks do not elaborate, and are not sampled.", len(faults), len(tasks)
+        )
+    return faults
 
 
 def export(folder: Path, output: Path) -> int:
@@ -67,8 +149,11 @@ def export(folder: Path, output: Path) -> int:
             ("run.sqlite", "lock")
         ):
             raise InputError("that file is the run itself", output)
-        write_rows(output, store.results())
-        missing: int = len(store.tasks()) * store.about("samples") - len(store.finished())
+        planned: int = len(store.tasks()) * store.about("samples")
+        write_rows(
+            output, (msgspec.structs.replace(row, planned_rows=planned) for row in store.results())
+        )
+        missing = planned - len(store.finished())
     if missing:
         log.warning("%d samples of the run have no verdict yet.", missing)
     return missing

@@ -11,9 +11,25 @@ structure Outcome where
   reason : Option String := none
   notes : Array Note := #[]
   proof : ByteArray := .empty
+  /-- With no error and no warning about `sorry`. Reports show it beside the verdict. -/
+  compiles : Bool := false
 
 private def refusal (reason text : String) (notes : Array Note := #[]) : Outcome :=
   { reason, notes := #[{ text }] ++ notes }
+
+/-- Where the answer goes on, if it starts with all the commands of the context. -/
+private def afterRepeatedContext (context : Context) (reading : Reading) : Option String.Pos.Raw := do
+  guard !reading.completesStatement
+  context.commands.foldlM (init := reading.start) fun pos print => do
+    let parsed := Frontend.parse context.state reading.input pos
+    guard (Shape.fingerprint parsed.stx == print)
+    return parsed.next
+
+/-- A declaration with the words of one in the context is new if that one is out of sight. -/
+private def isRepeat (context : Context) (state : Command.State) (command : Syntax) : Bool :=
+  let scope := state.scopes.head!
+  context.inForce command && (Shape.name? command).all fun name =>
+    !(ResolveName.resolveGlobalName state.env scope.opts scope.currNamespace scope.openDecls name).isEmpty
 
 /-- Commands that repeat the task's context are passed over, so that a whole file can be an answer. -/
 private def elaborateAll (statement : Statement) (reading : Reading) (fenced : Bool) :
@@ -21,7 +37,7 @@ private def elaborateAll (statement : Statement) (reading : Reading) (fenced : B
   let context := statement.context
   let mut state := context.state
   let mut messages := #[]
-  let mut pos := reading.start
+  let mut pos := (afterRepeatedContext context reading).getD reading.start
   let mut count := 0
   repeat
     let parsed := Frontend.parse state reading.input pos
@@ -30,13 +46,15 @@ private def elaborateAll (statement : Statement) (reading : Reading) (fenced : B
     if parsed.stx.isOfKind ``Parser.Command.exit then break
     let isStatement := reading.completesStatement && pos == reading.start
     pos := parsed.next
-    if !isStatement && context.inForce parsed.stx then continue
+    if !isStatement && isRepeat context state parsed.stx then continue
     let (prefixes, command) := Shape.peel parsed.stx
+    let isTarget := (Shape.body? command).isSome && Shape.name? command == statement.writtenName
+    let binders := if isTarget && !prefixes.any Shape.bindsVariables then statement.binders else #[]
     let command := if isStatement then Shape.undecorated command else command
     let command :=
-      if command[1].isOfKind ``Parser.Command.example || statement.writtenName.isNone && isStatement
+      if command[1].isOfKind ``Parser.Command.example || statement.writtenName.isNone && isTarget
       then Shape.named (Statement.nameForExample count) command else command
-    let command := Shape.withPrefixes (prefixes.filter (!context.inForce ·)) command
+    let command := Shape.withPrefixes (binders ++ prefixes.filter (!context.inForce ·)) command
     -- `exact?` and its kin file the lemmas that they see in a table that outlives the answer.
     if !Shape.isInert command || count > 0 && Shape.hasToken command (·.endsWith "?") then
       System.reportSpent
@@ -47,6 +65,18 @@ private def elaborateAll (statement : Statement) (reading : Reading) (fenced : B
     unless command.isOfKind ``Parser.Command.end do messages := messages ++ new
   return (state, messages)
 
+/-- Gives `proof` those of the statement's variables that it asks for by name and type. -/
+private def withFewerVariables? (statement : Expr) (proof type : Expr) : MetaM (Option Expr) :=
+  Meta.forallTelescope statement fun binders conclusion => do
+    let mut (proof, type) := (proof, type)
+    for binder in binders do
+      let .forallE name domain body _ := type.consumeMData | break
+      let decl ← binder.fvarId!.getDecl
+      if name.eraseMacroScopes == decl.userName.eraseMacroScopes && (← Meta.isDefEq domain decl.type) then
+        (proof, type) := (.app proof binder, body.instantiate1 binder)
+    unless ← Meta.isDefEq type conclusion do return none
+    Meta.mkLambdaFVars binders proof
+
 /-- The constant as a proof of the statement, at the statement's universes. -/
 private def fit? (statement : Statement) (added : Array ConstantInfo) (info : ConstantInfo) :
     MetaM (Option Expr) := do
@@ -56,23 +86,31 @@ private def fit? (statement : Statement) (added : Array ConstantInfo) (info : Co
   let sameCount := info.levelParams.length == same.length
   if sameCount && typeAt same == statement.type then return mkConst info.name same
   let levels ← Meta.mkFreshLevelMVars info.levelParams.length
-  if ← tryCatchRuntimeEx (Meta.isDefEq (typeAt levels) statement.type) fun _ => pure false then
-    let settle (level : Level) := level.replace fun l => if l.isMVar then some .zero else none
-    return mkConst info.name ((← levels.mapM instantiateLevelMVars).map settle)
+  let constant := mkConst info.name levels
+  let unified : MetaM (Option Expr) := do
+    if ← Meta.isDefEq (typeAt levels) statement.type then return constant
+    if statement.takesAllVariables then withFewerVariables? statement.type constant (typeAt levels) else return none
+  if let some proof ← tryCatchRuntimeEx unified fun _ => pure none then
+    return (← instantiateMVars proof).replaceLevel fun level => if level.isMVar then some .zero else none
   -- The kernel sees through more than the elaborator does.
   if sameCount && privateToUserName info.name == statement.name then
     if Kernel.isDefEq (← getEnv) {} (typeAt same) statement.type matches .ok true then
       return mkConst info.name same
   return none
 
-private def present (statement : Statement) (state : Command.State) (notes : Array Note) : IO Outcome := do
+private def present (statement : Statement) (state : Command.State) (notes : Array Note) (hasHoles : Bool) :
+    IO Outcome := do
   let before := statement.context.state.env.toKernelEnv
   let after := state.env.toKernelEnv
   let added := newConstants before after
   let written := added.filter fun info =>
-    !(privateToUserName info.name).isInternalDetail && !(info matches .recInfo _ | .ctorInfo _ | .inductInfo _)
+    let name := privateToUserName info.name
+    (name == statement.name || !name.isInternalDetail) && !(info matches .recInfo _ | .ctorInfo _ | .inductInfo _)
   let (named, others) := written.partition (privateToUserName ·.name == statement.name)
-  let proof? ← Frontend.runCore state <| Meta.MetaM.run' <| (named ++ others).findSomeM? (fit? statement added)
+  let proof? ← Frontend.runCore state <| Meta.MetaM.run' do
+    let candidates := named ++ others
+    let whole ← candidates.filterM fun info => return hasHoles && !(← collectAxioms info.name).contains ``sorryAx
+    (whole ++ candidates).findSomeM? (fit? statement added)
   let some term := proof? | do
     let some info := named[0]? <|> others.find? (· matches .thmInfo _) <|> others[0]? | return refusal "no_answer" "the answer declares nothing" notes
     let shown ← Frontend.runCore state <| Meta.MetaM.run' (Meta.ppExpr info.type)
@@ -86,7 +124,8 @@ private def tryReading (statement : Statement) (reading : Reading) (fenced : Boo
   let (state, messages) ← elaborateAll statement reading fenced
   let notes ← toNotes messages reading.place
   if messages.any isError then return { reason := "error", notes }
-  present statement state notes
+  let hasHoles := messages.any isAboutSorry
+  return { ← present statement state notes hasHoles with compiles := !hasHoles }
 
 /-- Gives the index of the block that was taken, and what came of it. -/
 def run (statement : Statement) (blocks : Array String) (fenced : Bool) : IO (Nat × Outcome) := do

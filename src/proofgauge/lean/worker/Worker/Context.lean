@@ -24,8 +24,11 @@ structure Context where
   section, each with that section's depth. -/
   lasting : PersistentHashSet UInt64 := {}
   sectional : List (Nat × UInt64) := []
-  /-- What the judge has been told of, and the `axiom` commands since. -/
+  /-- Those of all its commands, in order. -/
+  commands : PersistentArray UInt64 := {}
+  /-- What the judge has been told of. -/
   published : Kernel.Environment := state.env.toKernelEnv
+  /-- What `axiom` commands have declared. -/
   ownAxioms : List Name := []
 
 /-- Stops where the task itself is at fault. -/
@@ -38,11 +41,14 @@ def broken (context : Context) (errors : Array Message) : TaskM α := do
 
 def inForce (context : Context) (command : Syntax) : Bool :=
   let print := Shape.fingerprint command
-  context.lasting.contains print || context.sectional.any (·.2 == print)
+  -- An option may have been set again since, and to set it twice does no harm.
+  !command.isOfKind ``Parser.Command.set_option
+    && (context.lasting.contains print || context.sectional.any (·.2 == print))
 
 private def remember (context : Context) (command : Syntax) : Context :=
   let depth := context.state.scopes.length
   let print := Shape.fingerprint command
+  let context := { context with commands := context.commands.push print }
   if command.isOfKind ``Parser.Command.end || command.isOfKind ``Parser.Command.section then
     { context with sectional := context.sectional.filter (·.1 ≤ depth) }
   else if Shape.isScoped command then { context with sectional := (depth, print) :: context.sectional }
@@ -105,7 +111,7 @@ def append (context : Context) (more : String) : TaskM Context := do
 def publish (context : Context) : Context × Bundle :=
   let env := context.state.env.toKernelEnv
   let roots := (newConstants context.published env).map (·.name)
-  ({ context with published := env, ownAxioms := [] },
+  ({ context with published := env },
     { decls := declarationsSince context.published env roots, ownAxioms := context.ownAxioms })
 
 end Context

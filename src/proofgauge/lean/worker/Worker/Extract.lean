@@ -1,4 +1,4 @@
-import Worker.Statement
+import Worker.Outline
 
 /-! Finds the theorems of a file. -/
 
@@ -28,7 +28,7 @@ private def writtenIn (context : Context) (input : Parser.InputContext) (command
   let inner := (Shape.peel command).2
   let isMutual := inner.isOfKind ``Parser.Command.mutual
   let source := slice input.inputString
-  (if isMutual then inner[1].getArgs else #[inner]).filterMap fun decl => do
+  (Shape.declarations command).filterMap fun decl => do
     guard (Shape.isTheorem decl)
     let cut ← Shape.signatureEnd? decl
     return {
@@ -50,20 +50,6 @@ private def generatedBy (command : Syntax) (before after : Environment) : Array 
         && !isReservedName after info.name
     theorems.qsort (Name.lt ·.name ·.name)
 
-/-- Lean's own print of a generated theorem, if that reads back as the same statement. -/
-private def printed? (context : Context) (after : Command.State) (info : ConstantInfo) : IO (Option String) := do
-  let visibility := if isPrivateName info.name then "private " else ""
-  for detail in [[], [`pp.numericTypes, `pp.coercions.types, `pp.funBinderTypes, `pp.proofs], [`pp.all]] do
-    let type ← Frontend.runCore after <| Meta.MetaM.run' <|
-      withOptions (detail.foldl (·.setBool · true)) (Meta.ppExpr info.type)
-    let text := s!"{visibility}theorem _root_.{privateToUserName info.name} :\n    {(type.nest 4).pretty}"
-    let .ok posed ← (Statement.pose { context with text := "", pos := 0 } text).run | continue
-    let original := info.instantiateTypeLevelParams (posed.levelParams.map .param)
-    if posed.levelParams.length == info.levelParams.length
-        && Kernel.isDefEq after.env {} posed.type original matches .ok true then
-      return text
-  return none
-
 def run (context : Context) (text : String) : IO (Array Found × Array Skipped) := do
   let input := Frontend.input (context.text ++ text)
   let mut context := context
@@ -79,7 +65,8 @@ def run (context : Context) (text : String) : IO (Array Found × Array Skipped) 
     let mut here := writtenIn context input command
     for info in generatedBy command context.state.env next.state.env do
       let name := toString (privateToUserName info.name)
-      match ← printed? context next.state info with
+      let opening := s!"{if isPrivateName info.name then "private " else ""}theorem _root_.{name}"
+      match ← Outline.printed? context next.state opening info.levelParams info.type with
       | none => skipped := skipped.push { name, why := "a command generates it, and it cannot be stated alone" }
       | some statement => here := here.push {
           name, statement, generated := true, start := (startOf command).byteIdx

@@ -17,6 +17,8 @@ structure Note where
 
 def isError (message : Message) : Bool := message.severity matches .error
 
+def isAboutSorry (message : Message) : Bool := message.data.hasTag (· == `hasSorry)
+
 /-- At most 32 messages, errors before all others, each cut to 8,000 characters. -/
 def toNotes (messages : Array Message) (place : Position → Position) : IO (Array Note) := do
   let (errors, others) := (messages.filter (!·.isSilent)).partition isError

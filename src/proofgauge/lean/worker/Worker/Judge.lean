@@ -14,18 +14,27 @@ The answer's bundle is trusted in nothing.
 namespace Worker.Judge
 open Lean
 
+/-- The standard three, and the task's own. Lean's first modules declare some with `axiom` commands
+that would let the kernel run compiled code. -/
+def allowedWith (own : List Name) : List Name :=
+  [``propext, ``Classical.choice, ``Quot.sound]
+    ++ own.removeAll [``sorryAx, `Lean.ofReduceBool, `Lean.ofReduceNat, `Lean.trustCompiler]
+
 /-- The kernel's view of a task's context. -/
 structure Scope where
   env : Kernel.Environment
   /-- What each of the context's constants rests on. -/
   axioms : NameMap NameSet := {}
-  allowed : List Name := [``propext, ``Classical.choice, ``Quot.sound]
+  allowed : List Name := []
   levelParams : List Name := []
   statement : Expr := .sort .zero
 
 structure Policy where
   extraAxioms : Array String
   allowNative : Bool
+
+def Policy.admits (policy : Policy) (allowed : List Name) (name : Name) : Bool :=
+  allowed.contains name || policy.extraAxioms.contains (privateToUserName name).toString
 
 structure Rejection where
   reason : String
@@ -65,10 +74,8 @@ def Scope.enter (scope : Scope) (imports : Environment) (piece : Bundle) : IO Sc
     | .error error => throw (.userError (← describe error))
     | .ok env =>
       scope := { scope with env, axioms := decl.getNames.foldl (·.insert · axioms) scope.axioms }
-  -- Lean's own first modules declare these with `axiom` commands.
-  let own := piece.ownAxioms.removeAll [`Lean.ofReduceBool, `Lean.ofReduceNat, `Lean.trustCompiler]
   return { scope with
-    allowed := own ++ scope.allowed, levelParams := piece.levelParams, statement := piece.term }
+    allowed := allowedWith piece.ownAxioms, levelParams := piece.levelParams, statement := piece.term }
 
 /-- The kernel gives these names a meaning of its own. In a context so early that one is still
 free, an answer could define `Nat.gcd` as anything and have the kernel compute the real one. -/
@@ -94,8 +101,7 @@ private def checkAxioms (scope : Scope) (imports : Environment) (policy : Policy
   let mentioned := answer.decls.flatMap usedConstants ++ answer.term.getUsedConstants
   let inherited := scope.axiomsOf imports (mentioned ++ scope.statement.getUsedConstants)
   if inherited.contains ``sorryAx then throw ⟨"hole", "the proof rests on `sorry`"⟩
-  let (axioms, foreign) := inherited.toArray.partition fun name =>
-    scope.allowed.contains name || policy.extraAxioms.contains (privateToUserName name).toString
+  let (axioms, foreign) := inherited.toArray.partition (policy.admits scope.allowed)
   let declared := answer.decls.filterMap fun
     | .axiomDecl v => some (v.name, some v.type)
     | _ => none
@@ -107,12 +113,6 @@ private def checkAxioms (scope : Scope) (imports : Environment) (policy : Policy
       throw ⟨"axiom", s!"the proof rests on the axiom `{privateToUserName name}`{hint}"⟩
   return { axioms, claims := suspects.map (·.1) }
 
-def add (env : Kernel.Environment) (decl : Declaration) (reason : String) :
-    ExceptT Rejection IO Kernel.Environment := do
-  match env.addDeclCore 0 0 decl none with
-  | .ok env => return env
-  | .error error => throw ⟨reason, ← describe error⟩
-
 def judge (scope : Scope) (imports : Environment) (policy : Policy) (data : ByteArray) :
     ExceptT Rejection IO Acceptance := do
   let answer ← MonadExcept.ofExcept ((Bundle.decode data).mapError (Rejection.mk "kernel"))
@@ -121,7 +121,9 @@ def judge (scope : Scope) (imports : Environment) (policy : Policy) (data : Byte
   for decl in answer.decls do
     if let some name := decl.getNames.find? isBuiltIn then
       throw ⟨"kernel", s!"the answer declares `{name}`, which is built into the kernel"⟩
-    env ← add env decl "kernel"
+    match env.addDeclCore 0 0 decl none with
+    | .ok checked => env := checked
+    | .error error => throw ⟨"kernel", ← describe error⟩
   let goal := Declaration.defnDecl {
     name := .num `theTask 0, levelParams := scope.levelParams, type := scope.statement
     value := answer.term, hints := .opaque, safety := .safe }

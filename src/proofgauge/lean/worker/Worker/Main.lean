@@ -26,6 +26,9 @@ private def need (value : Option α) : m α :=
 private def field (request : Json) (α : Type) [FromJson α] (key : String) : m α :=
   monadLift (IO.ofExcept (request.getObjValAs? α key))
 
+private def policyOf (request : Json) : IO Judge.Policy :=
+  return { extraAxioms := ← field request _ "axioms", allowNative := ← field request _ "native" }
+
 private def replyWith (news : Bundle) : IO Unit := do
   System.reply [] (← IO.ofExcept news.encode)
 
@@ -71,6 +74,7 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
     return process
   | "pose" => onTask process do
     let statement ← Statement.pose (← need process.context) (← field request String "text")
+    statement.requireAllowed (← (policyOf request : IO Judge.Policy))
     let news := { statement.context.publish.2 with levelParams := statement.levelParams, term := statement.type }
     System.lockDown
     Frontend.beforeCompiling System.reportSpent
@@ -82,12 +86,17 @@ private unsafe def handle (process : Process) (request : Json) (data : ByteArray
   match ← field request String "op" with
   | "fork" =>
     if ← System.fork then System.reply [("pid", (← IO.Process.getPID).toNat)]
-  | "outline" => System.reply (← (← need process.statement).outline)
+  | "outline" =>
+    let statement ← need process.statement
+    let (facts, identity) ←
+      if ← field request Bool "audit" then Outline.forAudit statement (← need process.imports).env.toKernelEnv
+      else pure (← Outline.forProvers statement, .empty)
+    System.reply (facts.map fun (kind, values) => (kind, toJson values)) identity
   | "answer" =>
     let (block, outcome) ←
       Attempt.run (← need process.statement) (← field request _ "blocks") (← field request _ "fenced")
-    System.reply [("block", block), ("reason", toJson outcome.reason), ("notes", toJson outcome.notes)]
-      outcome.proof
+    System.reply [("block", block), ("reason", toJson outcome.reason), ("notes", toJson outcome.notes),
+      ("compiles", outcome.compiles)] outcome.proof
   | "evaluate" =>
     let answer ← IO.ofExcept (Bundle.decode data)
     let state := (← need process.statement).context.state
@@ -102,7 +111,7 @@ private unsafe def handle (process : Process) (request : Json) (data : ByteArray
     System.reply []
     return { process with scopes := scopes.push scope }
   | "judge" =>
-    let policy := { extraAxioms := ← field request _ "axioms", allowNative := ← field request _ "native" }
+    let policy ← policyOf request
     match ← (Judge.judge (← need process.scopes.back?) (← need process.imports).env policy data).run with
     | .ok { axioms, claims } =>
       System.reply [("accepted", true), ("axioms", toJson (axioms.map toString)),

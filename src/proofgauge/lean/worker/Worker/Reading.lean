@@ -42,8 +42,8 @@ private def bodies (statement : Statement) (block opening : String) : Array Read
   else if firstWord == "by" then (#[body (" :=" ++ newLine) depth, body " := "], none)
   else
     -- A reply that was stripped has lost the indentation of its first line only.
-    let later := (block.splitOn "\n").drop 1 |>.filter (!·.all Char.isWhitespace) |>.map indentation
-    let lost := later.min?.getD 0 - indentation block
+    let later := (block.splitOn "\n").drop 1 |>.takeWhile (!·.all Char.isWhitespace) |>.map indentation
+    let lost := if opening.length == block.length then later.min?.getD 0 else 0
     let realigned := if lost > 0 then #[body (" := by" ++ newLine.pushn ' ' lost) depth] else #[]
     (#[body (" := by" ++ newLine) depth] ++ realigned, body (" :=" ++ newLine) depth)
 
@@ -87,20 +87,37 @@ private def ofCommands (block : String) (start : String.Pos.Raw := 0) : IO Readi
   let skipped := if header.errors.isEmpty then header.stop.byteIdx else 0
   return { input := Frontend.input block, start := ⟨start.byteIdx + skipped⟩ }
 
-/-- Commands that start at some later line, after prose. -/
-private def afterProse (state : Command.State) (block : String) : IO (Option Reading) := do
-  let input := Frontend.input block
-  for start in input.fileMap.positions.extract 1 400 do
-    let firstWord := (slice block start block.rawEndPos).takeWhile (!·.isWhitespace) |>.copy
-    unless firstWord.startsWith "@[" || ((Parser.getTokenTable state.env).find? firstWord).isSome do continue
-    let reading ← ofCommands block start
-    let parsed := Frontend.parse state input reading.start
-    if parsed.errors.isEmpty && !parsed.isEnd then return reading
+/-- The declarations from the reading's start on, each with whether it parses. -/
+private partial def declarationsOf (state : Command.State) (reading : Reading) (pos := reading.start)
+    (found : Array (Syntax × Bool) := #[]) : Array (Syntax × Bool) :=
+  let parsed := Frontend.parse state reading.input pos
+  if parsed.stx.isOfKind ``Parser.Command.eoi then found else
+    let here := (Shape.declarations parsed.stx).filter (·[0].isOfKind ``Parser.Command.declModifiers)
+    declarationsOf state reading parsed.next (found ++ here.map (·, parsed.errors.isEmpty))
+
+/-- The block with the prose before its code blanked out, so that positions stay. -/
+private def afterProse (state : Command.State) (block : String) (allowBody : Bool) : IO (Option String) := do
+  let lines := (block.splitOn "\n").toArray
+  let starts := lines.zipIdx.filter fun (line, number) =>
+    let word := (line.takeWhile (!·.isWhitespace)).copy
+    number > 0 && (word.startsWith "@[" || ((Parser.getTokenTable state.env).find? word).isSome)
+  for (line, number) in starts.extract 0 200 do
+    let rest := "".pushn '\n' number ++ "\n".intercalate (lines.extract number).toList
+    if allowBody && (line == "by" || line.startsWith "by ") && lines[number - 1]!.isEmpty then return rest
+    let reading ← ofCommands rest
+    if (Frontend.parse state reading.input reading.start).errors.isEmpty
+        && (declarationsOf state reading).any (·.2) then return rest
   return none
+
+/-- The block up to a paragraph of prose, which bare tactics would otherwise run into. -/
+private def beforeProse (statement : Statement) (block : String) : Option String := do
+  let paragraphs := block.splitOn "\n\n"
+  let count ← (paragraphs.drop 1).findIdx? (isProse statement)
+  return "\n\n".intercalate (paragraphs.take (count + 1))
 
 /-- The readings to try, none if the block is not Lean. Where none parses, the one that gets
 furthest, for its error. -/
-def all (statement : Statement) (block : String) (fenced : Bool) : IO (Array Reading) := do
+partial def all (statement : Statement) (block : String) (fenced : Bool) : IO (Array Reading) := do
   let state := statement.context.state
   let commands ← ofCommands block
   let first := Frontend.parse state commands.input commands.start
@@ -115,6 +132,12 @@ def all (statement : Statement) (block : String) (fenced : Bool) : IO (Array Rea
   let parsed := (plain.filter parses).extract 0 (if term.isEmpty then 1 else 2)
   unless parsed.isEmpty do return parsed ++ term.filter parses
   if first.errors.isEmpty then return #[commands]
+  if prose || !fenced then
+    if let some code ← afterProse state block prose then
+      if code != block then return ← all statement code fenced
+  if prose then return #[]
+  if let some code := (beforeProse statement block).filter fun _ => !fenced then
+    return ← all statement code fenced
   if term.any parses then return term
   let firstToken := commands.input.fileMap.toPosition commands.start
   let mut (best, reach) := (none, firstToken)
@@ -122,11 +145,9 @@ def all (statement : Statement) (block : String) (fenced : Bool) : IO (Array Rea
     if let some error := firstError state fenced reading then
       -- An unknown tactic is reported one column into its name.
       if Position.lt ⟨reach.line, reach.column + 1⟩ error then (best, reach) := (some reading, error)
-  if prose || best.isNone then
-    if let some reading ← afterProse state block then return #[reading]
-  return if prose then #[] else (if fenced then best <|> some commands else best).toArray
+  return (if fenced then best <|> some commands else best).toArray
 
-private inductive Role | nothing | broken | body | other | sketch | solution
+private inductive Role | nothing | broken | aside | body | other | sketch | solution
   deriving BEq
 
 private def roleOf (statement : Statement) (readings : Array Reading) : Role := Id.run do
@@ -134,28 +155,24 @@ private def roleOf (statement : Statement) (readings : Array Reading) : Role := 
   let state := statement.context.state
   if reading.completesStatement then
     return if (firstError state true reading).isNone then .body else .broken
-  let mut role := Role.nothing
-  let mut pos := reading.start
-  repeat
-    let parsed := Frontend.parse state reading.input pos
-    if parsed.stx.isOfKind ``Parser.Command.eoi then break
-    let command := (Shape.peel parsed.stx).2
-    if command[0].isOfKind ``Parser.Command.declModifiers then
-      let lastWord (name : Option Name) := name.map (·.updatePrefix .anonymous)
-      if lastWord (Shape.name? command) == lastWord statement.writtenName then
-        role := if Shape.hasToken command (· == "sorry") then .sketch else .solution
-      else if role == .nothing then role := .other
-    pos := parsed.next
-  return role
+  let lastWord (name : Option Name) := name.map (·.updatePrefix .anonymous)
+  let all := declarationsOf state reading
+  let stating := all.filter fun (command, _) => lastWord (Shape.name? command) == lastWord statement.writtenName
+  let some (command, _) := stating.back?
+    | return if all.isEmpty then .nothing else if all.any (Shape.name? ·.1 |>.isSome) then .other else .aside
+  -- One that goes wrong within its proof is still an attempt at a solution.
+  let words := ((Shape.body? command).bind (·.getSubstring? false false)).map (·.toString.toList.filter (!·.isWhitespace))
+  let isEmpty := words.all fun words => [":=", ":=by", ""].contains (String.ofList words)
+  return if isEmpty || Shape.hasToken command (· == "sorry") then .sketch else .solution
 
-/-- One block only is judged, so that a reply is one attempt: the last that states the theorem,
-unless that is a sketch with a proof after it, and otherwise the last that is Lean. -/
+/-- One block only is judged, so that a reply is one attempt: the last that gives the theorem with a
+proof, and otherwise the last that is Lean. -/
 def choose (statement : Statement) (blocks : Array String) (fenced : Bool) : IO (Nat × Array Reading) := do
   let readings ← blocks.mapM (all statement · fenced)
   let roles := if blocks.size == 1 then #[] else readings.map (roleOf statement)
   let lastOf (wanted : List Role) := (roles.zipIdx.findRev? (wanted.contains ·.1)).map (·.2)
-  let stated := lastOf [.solution, .sketch] |>.filter (roles[·]? == some .solution)
-  let index := (stated <|> lastOf [.sketch, .body, .other] <|> lastOf [.broken]).getD (blocks.size - 1)
+  let index := [[.solution], [.body, .other], [.sketch], [.aside, .broken]].findSome? lastOf
+  let index := index.getD (blocks.size - 1)
   return (index, readings[index]?.getD #[])
 
 end Reading

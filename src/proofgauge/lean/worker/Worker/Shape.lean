@@ -42,10 +42,13 @@ def signatureEnd? (command : Syntax) : Option String.Pos.Raw := do
 def hasToken (stx : Syntax) (test : String → Bool) : Bool :=
   (stx.find? fun part => part.isAtom && test part.getAtomVal).isSome
 
-/-- Equal for commands that differ only in spacing and comments. -/
+private def spellings : List (String × String) :=
+  [("->", "→"), ("↦", "=>"), ("λ", "fun"), ("<->", "↔"), ("<=", "≤"), (">=", "≥"), ("<-", "←")]
+
+/-- Equal for commands that differ only in spacing, comments and the spelling of symbols. -/
 partial def fingerprint (stx : Syntax) (seed : UInt64 := 7) : UInt64 :=
   match stx with
-  | .atom _ text => mixHash seed (hash text)
+  | .atom _ text => mixHash seed (hash (spellings.lookup text |>.getD text))
   | .ident _ _ name _ => mixHash seed (hash name)
   | .node _ ``Command.docComment _ | .missing => seed
   | .node _ _ parts => parts.foldl (fun seed part => fingerprint part seed) seed
@@ -55,6 +58,15 @@ def isScoped (command : Syntax) : Bool :=
   [``Command.open, ``Command.variable, ``Command.set_option, ``Command.universe, ``Command.include,
     ``Command.omit, ``Command.namespace].contains command.getKind
   || (command.find? (·.isOfKind ``Term.local)).isSome && (body? command).isNone
+
+/-- Whether the command decides which variables a declaration takes. -/
+def bindsVariables (command : Syntax) : Bool :=
+  [``Command.variable, ``Command.include, ``Command.omit].contains command.getKind
+
+/-- The declarations in a command, which are several in a `mutual` block. -/
+def declarations (command : Syntax) : Array Syntax :=
+  let inner := (peel command).2
+  if inner.isOfKind ``Command.mutual then inner[1].getArgs else #[inner]
 
 /-- Without its docstring and attributes, which have no bearing on the proof and may fail on it. -/
 def undecorated (command : Syntax) : Syntax :=

@@ -1,0 +1,53 @@
+"""Loaders for outside formats. Each gives ordinary tasks, and the format is told from content."""
+
+from collections.abc import Iterable
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from proofgauge.benchmarks import hub, lean_files, problem_rows
+from proofgauge.benchmarks.tables import read_table
+from proofgauge.core import InputError, Task
+from proofgauge.core.task import task_from_row, with_unique_ids
+
+
+def load_tasks(path: str | PathLike[str]) -> list[Task]:
+    """Reads a task file, a benchmark's file or folder, or `hf:owner/name`.
+
+    Any fault in it raises `ProofgaugeError`, with the file and the line.
+    """
+    if fspath(path).startswith("hf:"):
+        tasks = _from_tables(hub.download(fspath(path)))
+    elif Path(path).is_dir() or Path(path).suffix == ".lean":
+        tasks = list(with_unique_ids(lean_files.load(Path(path))))
+    else:
+        tasks = _from_tables([(Path(path), None)])
+    if not tasks:
+        raise InputError("there are no tasks in it", path)
+    return tasks
+
+
+def _from_tables(files: Iterable[tuple[Path, str | None]]) -> list[Task]:
+    tasks = []
+    first_seen: dict[str, str] = {}
+    for path, split in files:
+        for line, row in read_table(path):
+            try:
+                task = _from_row(row)
+            except (msgspec.ValidationError, ValueError) as error:
+                raise InputError(str(error).replace("`$.", "`"), path, line) from None
+            # A name is not an id: ProofNet uses some twice.
+            if "id" in row and task.id in first_seen:
+                cause = f"duplicate id {task.id!r}, first used on {first_seen[task.id]}"
+                raise InputError(cause, path, line)
+            first_seen[task.id] = f"line {line}" + (f" of {path.name}" if split else "")
+            tasks.append(
+                task if task.split or not split else msgspec.structs.replace(task, split=split)
+            )
+    return list(with_unique_ids(tasks))
+
+
+def _from_row(row: dict[str, Any]) -> Task:
+    return problem_rows.load(row) if problem_rows.recognises(row) else task_from_row(row)

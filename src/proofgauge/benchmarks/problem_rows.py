@@ -1,0 +1,65 @@
+"""Rows of MA-ProofBench, and of miniF2F and ProofNet as DeepSeek and miniCTX publish them."""
+
+from typing import Any
+
+import msgspec
+
+from proofgauge.benchmarks.putnam import with_official_answers
+from proofgauge.core import Task
+from proofgauge.core.lean_text import declarations, masked
+
+# For rows that come with no header. It opens what miniF2F's statements use unqualified.
+DEFAULT_HEADER = "import Mathlib\n\nopen BigOperators Real Nat Topology\n\n"
+
+
+class _Row(msgspec.Struct):
+    id: str | int | None = None
+    name: str | None = None
+    full_name: str | None = None
+    problem_id: str | int | None = None
+    header: str | None = None
+    formal_statement: str | None = None
+    statement: str | None = None
+    informal_statement: str | None = None
+    informal_prefix: str | None = None
+    split: str | None = None
+    topic: str | None = None
+    tag: str | None = None
+    version: str | None = None
+
+
+def recognises(row: dict[str, Any]) -> bool:
+    is_ours = "id" in row and "statement" in row
+    return not is_ours and ("formal_statement" in row or "full_name" in row)
+
+
+def load(fields: dict[str, Any]) -> Task:
+    row = msgspec.convert(fields, _Row)
+    text = with_official_answers(
+        (row.formal_statement or row.statement or "").replace("\r\n", "\n")
+    )
+    found = declarations(text)
+    if not found:
+        raise ValueError("the statement holds no theorem or definition")
+    # Whatever precedes the last declaration is context. A whole file needs no other header.
+    lead, statement = text[: found[-1].start], text[found[-1].start : found[-1].stop]
+    if masked(lead).split()[:1] not in (["import"], ["module"]):
+        header = DEFAULT_HEADER if row.header is None else row.header
+        lead = header + ("\n\n" if header and not header.endswith("\n") else "") + lead
+    name = next(
+        (n for n in (row.id, row.name, row.full_name, row.problem_id) if n is not None),
+        found[-1].name,
+    )
+    if name == "":
+        raise ValueError("the row has no `id` or `name`")
+    docstring = (row.informal_prefix or "").strip().removeprefix("/--").removesuffix("-/")
+    tags = {"topic": row.topic, "subcategory": row.tag}
+    return Task(
+        id=str(name),
+        header=lead,
+        statement=statement,
+        split=row.split,
+        tags={key: value for key, value in tags.items() if value} or None,
+        informal=(row.informal_statement or docstring).strip() or None,
+        toolchain=row.version,
+    )

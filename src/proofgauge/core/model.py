@@ -1,0 +1,59 @@
+"""What passes between provers and language models."""
+
+from typing import Literal
+
+import msgspec
+
+
+class Turn(msgspec.Struct, frozen=True):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Usage(msgspec.Struct, frozen=True, kw_only=True):
+    """Reasoning counts as completion. `estimated` is set where a server gave no counts."""
+
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    estimated: bool = False
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            calls=self.calls + other.calls,
+            prompt_tokens=self.prompt_tokens + other.prompt_tokens,
+            completion_tokens=self.completion_tokens + other.completion_tokens,
+            estimated=self.estimated or other.estimated,
+        )
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+
+class Prices(msgspec.Struct, frozen=True):
+    """For a million tokens."""
+
+    prompt: float
+    completion: float
+
+    def of(self, usage: Usage) -> float:
+        return (usage.prompt_tokens * self.prompt + usage.completion_tokens * self.completion) / 1e6
+
+
+class Reply(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """`adjusted` names the sampling settings that the server refused, and that were left out."""
+
+    text: str
+    reasoning: str | None = None
+    finish_reason: str | None = None
+    usage: Usage = Usage()
+    adjusted: tuple[str, ...] = ()
+
+
+class NoReply(Exception):
+    """One sample could not be had, through no fault of the model's. Others may be."""
+
+    def __init__(self, cause: str, usage: Usage | None = None) -> None:
+        super().__init__(cause)
+        self.usage = usage or Usage()

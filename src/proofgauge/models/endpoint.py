@@ -1,0 +1,246 @@
+"""Any OpenAI-compatible endpoint. Each sample is a request of its own and `n` is never sent, so
+servers that ignore or refuse it need no special case."""
+
+import email.utils
+import json
+import logging
+import math
+import random
+import re
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import httpx
+import msgspec
+
+from proofgauge.core import InputError, NoReply, Reply, Settings, SetupError, Turn, Usage
+from proofgauge.models import Sampling
+from proofgauge.models.wire import Assembly, Garbled, error_text
+
+log = logging.getLogger("proofgauge")
+LONGEST_WAIT = 900.0
+TRIES_TO_CONNECT = 4
+OPTIONAL = ("stream_options", "reasoning_effort", "temperature", "top_p", "seed", "stream")
+UNSUPPORTED = re.compile(
+    r"unsupported|not support|unknown|unrecognized|unexpected|not (permitted|allowed)|only .*"
+    r"(default|allowed|supported)|must be verified|deprecated|cannot both",
+    re.IGNORECASE,
+)
+TOO_LONG = re.compile(r"context.(length|size|window)|too long|too many tokens", re.IGNORECASE)
+HOPELESS = re.compile(
+    r"insufficient_quota|model_not_found|api.key|model\b.*(not found|not exist|is invalid)"
+    r"|(invalid|unknown) model",
+    re.IGNORECASE,
+)
+
+
+class _Again(Exception):
+    def __init__(self, cause: str, wait: float | None = None) -> None:
+        super().__init__(cause)
+        self.wait = wait
+
+
+def resolve_url(given: str, api: str | None) -> tuple[httpx.URL, str]:
+    """From a base URL or a full one, to the full one and its kind."""
+    try:
+        url = httpx.URL(given.strip())
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        raise InputError("the endpoint's URL must be like http://host:port/v1")
+    path = url.path.rstrip("/")
+    named = (
+        "chat"
+        if path.endswith("/chat/completions")
+        else "completions"
+        if path.endswith("/completions")
+        else None
+    )
+    base = path.removesuffix("/completions").removesuffix("/chat") if named else path or "/v1"
+    api = api or named or "chat"
+    return url.copy_with(
+        path=base + ("/chat/completions" if api == "chat" else "/completions")
+    ), api
+
+
+class Endpoint:
+    def __init__(
+        self,
+        name: str,
+        url: httpx.URL,
+        key: str,
+        sampling: Sampling,
+        *,
+        timeout: float,
+        idle_timeout: float | None,
+        retries: int,
+    ) -> None:
+        if not (key.isascii() and key.isprintable()):
+            raise InputError("the API key holds a character that cannot be sent in a header")
+        self._name = name
+        self._url = url
+        self._secrets = [s for s in (key, url.password, *url.params.values()) if len(s) >= 8]
+        self._sampling = sampling
+        self._timeout = timeout
+        self._retries = retries
+        self._client = httpx.Client(
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=httpx.Timeout(min(timeout, idle_timeout or timeout), connect=min(timeout, 30)),
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
+        )
+        self._lock = threading.Lock()
+        self._refused: frozenset[str] = frozenset()
+        self._has_replied = self._has_connected = False
+        self._quiet_until = 0.0
+        self._closed = threading.Event()
+
+    @property
+    def settings(self) -> Settings:
+        """Without the URL: a server may move."""
+        return {"model": self._name, **msgspec.to_builtins(self._sampling)}
+
+    @property
+    def _place(self) -> str:
+        return str(self._url.copy_with(userinfo=b"", query=None))
+
+    def complete(self, turns: Sequence[Turn], seed: int | None) -> Reply:
+        spent = Usage()
+        failures = 0
+        while not self._closed.wait(max(0.0, self._quiet_until - time.monotonic())):
+            refused = self._refused
+            assembly = Assembly()
+            try:
+                if not self._send(self._body(turns, seed, refused), assembly):
+                    continue
+                reply, trouble = assembly.reply(), None
+            except _Again as again:
+                trouble = again
+            except (Garbled, httpx.HTTPError) as error:
+                trouble = _Again(self._redacted(str(error) or type(error).__name__))
+            spent += assembly.usage(sum(len(turn.content) for turn in turns))
+            if trouble is None:
+                self._has_replied = True
+                return Reply(
+                    text=self._redacted(reply.text),
+                    reasoning=reply.reasoning and self._redacted(reply.reasoning),
+                    finish_reason=reply.finish_reason,
+                    usage=spent,
+                    adjusted=tuple(sorted(refused - {"max_tokens", "stream", "stream_options"})),
+                )
+            failures += 1
+            self._wait_after(trouble, failures, spent)
+        raise NoReply("the run was stopped", spent)
+
+    def _wait_after(self, trouble: _Again, failures: int, spent: Usage) -> None:
+        if not self._has_connected and failures >= min(TRIES_TO_CONNECT, self._retries + 1):
+            raise SetupError(f"nothing answers at {self._place}: {trouble}")
+        if failures > self._retries:
+            raise NoReply(f"after {failures} tries: {trouble}", spent)
+        if trouble.wait is None:
+            self._closed.wait(min(60.0, 0.25 * 2 ** min(failures, 10)) * random.uniform(0.5, 1))
+            return
+        if trouble.wait > LONGEST_WAIT:
+            raise SetupError(f"{self._place} asks for a wait of {trouble.wait:.0f} s: {trouble}")
+        # The limit is the account's, so every request waits.
+        self._quiet_until = max(self._quiet_until, time.monotonic() + trouble.wait)
+
+    def _body(self, turns: Sequence[Turn], seed: int | None, refused: frozenset[str]) -> Settings:
+        sampling = self._sampling
+        body: Settings = {
+            "model": self._name,
+            "max_completion_tokens"
+            if "max_tokens" in refused
+            else "max_tokens": sampling.max_tokens,
+        }
+        if sampling.api == "chat":
+            body["messages"] = msgspec.to_builtins(turns)
+        else:
+            body["prompt"] = "".join(turn.content for turn in turns)
+        optional = {
+            "temperature": sampling.temperature,
+            "top_p": sampling.top_p,
+            "reasoning_effort": sampling.reasoning_effort,
+            "seed": seed,
+            "stream": True,
+            "stream_options": None if "stream" in refused else {"include_usage": True},
+        }
+        given = {k: v for k, v in optional.items() if v is not None and k not in refused}
+        return body | given | sampling.extra_body
+
+    def _send(self, body: Settings, assembly: Assembly) -> bool:
+        """False if the request must be made again with fewer settings."""
+        deadline = time.monotonic() + self._timeout
+
+        def until_deadline(response: httpx.Response) -> Iterator[bytes]:
+            for chunk in response.iter_bytes():
+                yield chunk
+                if time.monotonic() > deadline or self._closed.is_set():
+                    raise _Again(f"no whole reply within {self._timeout:g} s")
+
+        try:
+            with self._client.stream("POST", self._url, json=body) as response:
+                self._has_connected = True
+                if response.status_code == 200:
+                    assembly.read(until_deadline(response))
+                    return True
+                words = b"".join(
+                    c for _, c in zip(range(16), until_deadline(response), strict=False)
+                )
+        except (httpx.ReadError, httpx.ReadTimeout, httpx.RemoteProtocolError):
+            self._has_connected = True
+            raise
+        self._on_refusal(response, words.decode(errors="replace"), body)
+        return False
+
+    def _on_refusal(self, response: httpx.Response, words: str, body: Settings) -> None:
+        with suppress(ValueError, RecursionError):
+            words = error_text(json.loads(words))
+        status = response.status_code
+        words = " ".join(self._redacted(words).split())[:500]
+        cause = f"HTTP {status}: {words}"
+        setting = _refused_setting(words, body) if status in (400, 422) else None
+        if setting and setting not in self._sampling.extra_body:
+            with self._lock:
+                if setting not in self._refused and setting != "max_tokens":
+                    log.warning("The server refuses `%s`, so it is left out (%s)", setting, words)
+                self._refused |= {setting}
+            return
+        if status == 413 or (status in (400, 422) and TOO_LONG.search(words)):
+            raise NoReply(cause, Usage(calls=1))
+        if (status in (408, 409, 425, 429) and "insufficient_quota" not in words) or status >= 500:
+            raise _Again(cause, _retry_after(response.headers))
+        if status in (400, 422) and self._has_replied and not HOPELESS.search(words):
+            raise NoReply(cause, Usage(calls=1))
+        hint = (
+            "the API key"
+            if status in (401, 403)
+            else f"the model's name ({self._name}) and the URL"
+        )
+        raise SetupError(f"{self._place} refuses the request. Check {hint}. {cause}")
+
+    def _redacted(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[secret]")
+        return text
+
+    def close(self) -> None:
+        self._closed.set()
+
+
+def _refused_setting(words: str, body: Settings) -> str | None:
+    """Reasoning models want another name for the token limit, and no temperature."""
+    if "max_tokens" in body and "max_completion_tokens" in words and UNSUPPORTED.search(words):
+        return "max_tokens"
+    named = (name for name in OPTIONAL if name in body and re.search(rf"\b{name}\b", words))
+    return next(named, None) if UNSUPPORTED.search(words) else None
+
+
+def _retry_after(headers: httpx.Headers) -> float | None:
+    value = headers.get("retry-after", "")
+    with suppress(ValueError):
+        return max(0.0, seconds) if math.isfinite(seconds := float(value)) else None
+    with suppress(ValueError, TypeError, OverflowError):
+        return max(0.0, email.utils.parsedate_to_datetime(value).timestamp() - time.time())
+    return None

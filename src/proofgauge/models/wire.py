@@ -1,0 +1,124 @@
+"""Reads the bodies that OpenAI-compatible servers send, streamed or whole."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from proofgauge.core import Reply, Usage
+
+MAX_BODY_BYTES = 256 << 20
+CHARACTERS_PER_TOKEN = 3
+
+
+class Garbled(Exception):
+    """The body is not a finished reply."""
+
+
+@dataclass
+class Assembly:
+    """A reply, as its pieces arrive."""
+
+    text: list[str] = field(default_factory=list)
+    reasoning: list[str] = field(default_factory=list)
+    finish_reason: str | None = None
+    counts: tuple[int, int] | None = None
+
+    def read(self, chunks: Iterable[bytes]) -> None:
+        """Goes by content, since servers label streams wrongly and may ignore `stream`."""
+        whole: list[bytes] = []
+        streamed = done = False
+        for line in _lines(chunks):
+            if line.startswith(b"data:"):
+                streamed = True
+                data = line[5:].strip()
+                done = done or data == b"[DONE]"
+                if data and not done:
+                    self._add(data)
+            elif not streamed and not line.startswith(b":"):
+                whole.append(line)
+        if not streamed:
+            self._add(b"\n".join(whole))
+        elif not done and self.finish_reason is None:
+            raise Garbled("the stream ended early")
+
+    def _add(self, data: bytes) -> None:
+        try:
+            body = json.loads(data)
+            if body.get("error"):
+                raise Garbled(f"the server reports: {error_text(body)}")
+            if usage := body.get("usage"):
+                self.counts = int(usage["prompt_tokens"]), int(usage["completion_tokens"] or 0)
+            for choice in body.get("choices") or ():
+                if not choice.get("index"):
+                    self._add_choice(choice)
+        except (ValueError, TypeError, AttributeError, KeyError, OverflowError, RecursionError):
+            raise Garbled(f"the reply is malformed: {data[:100]!r}") from None
+
+    def _add_choice(self, choice: dict[str, Any]) -> None:
+        part = choice.get("delta") or choice.get("message") or {}
+        content = part.get("content") or part.get("refusal") or choice.get("text") or ""
+        if isinstance(content, list):
+            content = "".join(piece["text"] for piece in content if piece.get("type") == "text")
+        reasoning = part.get("reasoning_content") or part.get("reasoning") or ""
+        finish_reason = choice.get("finish_reason") or self.finish_reason
+        if not all(isinstance(value, str) for value in (content, reasoning, finish_reason or "")):
+            raise TypeError
+        self.text.append(content)
+        self.reasoning.append(reasoning)
+        self.finish_reason = finish_reason
+
+    def usage(self, prompt_characters: int) -> Usage:
+        if self.counts:
+            return Usage(calls=1, prompt_tokens=self.counts[0], completion_tokens=self.counts[1])
+        written = sum(map(len, self.text + self.reasoning))
+        if not written:
+            return Usage(calls=1)
+        return Usage(
+            calls=1,
+            prompt_tokens=prompt_characters // CHARACTERS_PER_TOKEN,
+            completion_tokens=-(-written // CHARACTERS_PER_TOKEN),
+            estimated=True,
+        )
+
+    def reply(self) -> Reply:
+        text, reasoning = _joined(self.text), _joined(self.reasoning)
+        if self.finish_reason in (
+            "content_filter",
+            "error",
+            "abort",
+            "insufficient_system_resource",
+        ):
+            raise Garbled(f"the server stopped the reply ({self.finish_reason})")
+        # A model that spends all its tokens on hidden reasoning did answer, with nothing.
+        if not (text.strip() or reasoning.strip() or self.finish_reason == "length"):
+            raise Garbled("the reply is empty")
+        return Reply(text=text, reasoning=reasoning or None, finish_reason=self.finish_reason)
+
+
+def _joined(pieces: list[str]) -> str:
+    """A surrogate pair may have been split between two events."""
+    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Cuts at LF only: replies hold characters that Unicode takes for line ends."""
+    pending = bytearray()
+    size = 0
+    for chunk in chunks:
+        size += len(chunk)
+        if size > MAX_BODY_BYTES:
+            raise Garbled(f"the reply is over {MAX_BODY_BYTES >> 20} MB")
+        pending += chunk
+        if b"\n" in chunk:
+            *complete, pending = pending.split(b"\n")
+            yield from map(bytes, complete)
+    yield bytes(pending)
+
+
+def error_text(body: object) -> str:
+    error = body.get("error") or body if isinstance(body, dict) else body
+    if isinstance(error, dict) and "message" in error:
+        extras = [str(error[key]) for key in ("param", "code") if error.get(key)]
+        return str(error["message"]) + (f" ({', '.join(extras)})" if extras else "")
+    return error if isinstance(error, str) else json.dumps(error)

@@ -1,0 +1,53 @@
+"""Reasons not to take a score at its face value."""
+
+from collections.abc import Iterator
+
+from proofgauge.core.lean_text import release_of
+from proofgauge.report.statistics import ENOUGH_CLUSTERS
+from proofgauge.report.tally import Tally
+
+# Shares of all samples at which a limit, and not the prover, may be what is measured.
+NOTABLE = 0.05
+MOSTLY = 0.5
+
+
+def cautions(tally: Tally) -> Iterator[str]:
+    tasks = tally.tasks.values()
+    samples = sum(task.samples for task in tasks)
+    outcomes = tally.outcomes()
+    if missing := sum(task.missing for task in tasks):
+        yield f"{missing:,} samples lack a verdict: scores run from all wrong to all right."
+    if tally.absent:
+        yield f"The file is unfinished: {tally.absent:,} more rows are not in the scores."
+    if tally.unanswered:
+        yield f"{tally.unanswered:,} tasks had no prediction, and are not in the scores."
+    if tally.is_mixed:
+        yield "The rows were not all checked with the same settings."
+    if tally.guarantees - {"replay"}:
+        yield "There was no sandbox: an answer could have tampered with its checker."
+    if tally.native:
+        yield f"{tally.native:,} accepted answers also trust Lean's compiler."
+    settings = tally.settings or {}
+    if axioms := settings.get("allow_axioms"):
+        yield f"Further axioms were allowed: {axioms}."
+    ours = str(settings.get("lean", ""))
+    for theirs in sorted({task.labels.toolchain for task in tasks if task.labels.toolchain}):
+        if ours and release_of(theirs) != release_of(ours):
+            yield f"Tasks made for Lean {theirs} were checked on {ours}: correct proofs may fail."
+    if tally.truncated and tally.truncated >= NOTABLE * max(samples, tally.usage.calls):
+        yield f"{tally.truncated:,} replies hit the token limit: a larger one may score more."
+    if (limited := outcomes["timeout"] + outcomes["memory"]) >= NOTABLE * samples:
+        yield f"{limited:,} answers reached the checker's limit on time or memory."
+    if tally.usage.calls and outcomes["no_answer"] >= MOSTLY * samples:
+        yield f"{outcomes['no_answer']:,} replies hold no Lean: look at the prompt and the replies."
+    if tally.adjusted:
+        yield f"The server refused {', '.join(sorted(tally.adjusted))}, so its own defaults held."
+    if settings.get("rounds"):
+        yield f"A sample is up to {settings['rounds'] + 1} model calls: compare by calls or tokens."
+    if settings.get("temperature") == 0 and samples > len(tasks):
+        yield "At temperature 0 the samples of a task are alike, so pass@k says little."
+    if len({task.samples for task in tasks}) > 1:
+        yield "Sample counts differ. If sampling stopped on success, pass@k is biased."
+    files = {task.labels.file for task in tasks}
+    if None not in files and len(files) < min(ENOUGH_CLUSTERS, len(tasks)):
+        yield f"The tasks come from only {len(files)} file(s): the intervals hold for those alone."

@@ -1,0 +1,104 @@
+"""A report as tables of plain text, which each output format then draws in its own way."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from proofgauge.report.scores import Difference, Estimate, Report, Score
+
+DISAGREEMENTS_SHOWN = 10
+
+
+@dataclass
+class Sheet:
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def printable(text: str) -> str:
+    """Without the control characters that would drive a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in text)
+
+
+def _figure(estimate: Estimate, sign: str = "") -> list[str]:
+    worst, best = estimate.bounds
+    value = f"{worst:{sign}.1%} to {best:{sign}.1%}" if best != worst else f"{worst:{sign}.1%}"
+    return [value, f"{estimate.low:{sign}.1%} to {estimate.high:{sign}.1%}"]
+
+
+def _notes(score: Score) -> Iterator[str]:
+    yield ", ".join(f"{name} {count:,}" for name, count in score.outcomes.items()) or "no verdicts"
+    yield (
+        f"broken tasks {score.broken_tasks:,}, missing verdicts {score.missing_verdicts:,}, "
+        f"guarantee {score.guarantee or 'not stated'}"
+    )
+    if usage := score.usage:
+        about = "about " if usage.estimated else ""
+        each = score.tokens_per_solved_task
+        yield (
+            f"model calls {usage.calls:,}, truncated replies {score.truncated:,}, tokens {about}"
+            f"{usage.prompt_tokens:,} in and {usage.completion_tokens:,} out"
+            + (f", {each:,.0f} for each solved task" if each else "")
+            + (f", cost {about}{score.cost:,.4f}" if score.cost is not None else "")
+        )
+
+
+def _sheets(score: Score) -> Iterator[Sheet]:
+    rows = [[f"pass@{k}", *_figure(estimate)] for k, estimate in score.pass_at_k.items()]
+    headings = ["metric", "score", "95% interval"]
+    if score.compiles_at_k:
+        headings.append("if compiling were enough")
+        for row, estimate in zip(rows, score.compiles_at_k.values(), strict=True):
+            row.append(_figure(estimate)[0])
+    title = f"{score.name}: {score.tasks:,} tasks, {score.samples:,} samples"
+    yield Sheet(title, headings, rows, list(_notes(score)), score.warnings)
+
+    ks = list(dict.fromkeys([*score.pass_at_k][:: max(1, len(score.pass_at_k) - 1)]))
+    groups = [(name, group) for name, group in score.groups() if group.tasks < score.tasks]
+    if groups:
+        yield Sheet(
+            f"{score.name} by split and tag",
+            ["group", "tasks", *(h for k in ks for h in (f"pass@{k}", "95% interval"))],
+            [
+                [
+                    name,
+                    f"{group.tasks:,}",
+                    *(cell for k in ks for cell in _figure(group.pass_at_k[k])),
+                ]
+                for name, group in groups
+            ],
+        )
+    if disagreements := score.disagreements:
+        hidden = len(disagreements) - DISAGREEMENTS_SHOWN
+        yield Sheet(
+            f"{score.name}: answers on which compiling and checking disagree",
+            ["task", "sample", "compiles cleanly", "verdict"],
+            [
+                [
+                    answer.task_id,
+                    str(answer.sample),
+                    "yes" if answer.compiles else "no",
+                    answer.verdict,
+                ]
+                for answer in disagreements[:DISAGREEMENTS_SHOWN]
+            ],
+            [f"and {hidden:,} more, which --json and --html list"] if hidden > 0 else [],
+        )
+
+
+def _difference(difference: Difference) -> Sheet:
+    return Sheet(
+        f"{difference.name} minus {difference.baseline}: {difference.tasks:,} shared tasks",
+        ["metric", "difference", "95% interval"],
+        [[f"pass@{k}", *_figure(estimate, "+")] for k, estimate in difference.pass_at_k.items()],
+        warnings=difference.warnings,
+    )
+
+
+def lay_out(report: Report) -> list[Sheet]:
+    return [
+        *(sheet for score in report.runs for sheet in _sheets(score)),
+        *map(_difference, report.differences),
+    ]

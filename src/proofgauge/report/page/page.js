@@ -1,0 +1,238 @@
+"use strict";
+// Nothing here parses HTML: every string becomes a text node or an attribute of our own choosing.
+const PAGE_SIZE = 50;
+const ANSWERS_AT_ONCE = 50;
+
+function build(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(name, value);
+    else if (name === "style") Object.assign(node.style, value);
+    else node.setAttribute(name, value);
+  }
+  for (const child of children.flat(Infinity)) if (child || child === 0) node.append(child);
+  return node;
+}
+const el = (tag, attributes = {}, ...children) => build(document.createElement(tag), attributes, children);
+const shape = (tag, attributes = {}, ...children) =>
+  build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const percent = (x) => `${(100 * x).toFixed(1)}%`;
+const points = (x) => `${x < 0 ? "−" : "+"}${Math.abs(100 * x).toFixed(1)}`;
+const count = (n) => Math.round(n).toLocaleString("en");
+const figure = (e) => (e.bounds[0] === e.bounds[1] ? percent(e.value) : `${(100 * e.bounds[0]).toFixed(1)}–${percent(e.bounds[1])}`);
+const interval = (e) => `95% interval ${percent(e.low)} to ${percent(e.high)}`;
+const words = (name) => name.replaceAll("_", " ");
+const colour = (index) => `c${index % 5}`;
+const soft = (...children) => el("p", { class: "soft" }, children);
+const card = (title, ...children) => el("section", { class: "card" }, el("h2", {}, title), children);
+const warnings = (list) => list.length > 0 && el("ul", { class: "warnings" }, list.map((text) => el("li", {}, text)));
+
+async function unpack(id) {
+  const bytes = Uint8Array.from(atob(document.getElementById(id).textContent), (c) => c.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+function tiles(run) {
+  const tile = (label, value, note) => el("div", { class: "card" }, soft(label), el("div", { class: "big" }, value), soft(note));
+  const ks = Object.keys(run.pass_at_k);
+  const compiles = run.compiles_at_k[ks[0]];
+  const forged = run.disagreements.filter((answer) => answer.compiles).length;
+  return el("div", { class: "tiles" },
+    [...new Set([ks[0], ks.at(-1)])].map((k) => tile(`pass@${k}`, figure(run.pass_at_k[k]), interval(run.pass_at_k[k]))),
+    tile("Tasks solved", count(run.solved), `of ${count(run.tasks)}, in ${count(run.samples)} samples`),
+    compiles && tile(`pass@${ks[0]} if compiling were enough`, figure(compiles), `${count(forged)} answers compile and are rejected`),
+    run.usage && tile("Tokens for each solved task", run.tokens_per_solved_task ? count(run.tokens_per_solved_task) : "–",
+      `${count(run.usage.calls)} calls, ${count(run.truncated)} cut short` + (run.cost === null ? "" : `, cost ${run.cost.toFixed(2)}`)));
+}
+
+function curves(runs, chosen) {
+  const [width, height, left, right, top, bottom] = [520, 290, 54, 20, 14, 34];
+  const ks = [...new Set(runs.flatMap((run) => Object.keys(run.pass_at_k).map(Number)))].sort((a, b) => a - b);
+  const all = runs.flatMap((run) => [...Object.values(run.pass_at_k), ...Object.values(run.compiles_at_k)]);
+  const ceiling = [0.04, 0.08, 0.2, 0.4, 0.6, 0.8, 1].find((step) => all.every((e) => e.high <= step)) ?? 1;
+  const span = Math.log(ks.at(-1) / ks[0]);
+  const x = (k) => left + 20 + (width - left - right - 40) * (span ? Math.log(k / ks[0]) / span : 0.5);
+  const y = (value) => height - bottom - ((height - top - bottom) * value) / ceiling;
+  const series = (run, index) => {
+    const shift = span ? 0 : 40 * (index - (runs.length - 1) / 2);
+    const path = (entries, key) => entries.map(([k, e]) => `${x(k)},${y(e[key])}`).join(" ");
+    const entries = Object.entries(run.pass_at_k);
+    const compiling = index === chosen ? Object.entries(run.compiles_at_k) : [];
+    const dot = (k, e, label, kind) => shape("circle", { class: kind, cx: x(k), cy: y(e.value), r: 4 },
+      shape("title", {}, `${run.name}, ${label}@${k}: ${figure(e)}, ${interval(e)}`));
+    return shape("g", { class: colour(index), transform: `translate(${shift} 0)` },
+      shape("polygon", { class: "band", points: `${path(entries, "high")} ${path(entries.toReversed(), "low")}` }),
+      entries.map(([k, e]) => shape("line", { class: "whisker", x1: x(k), x2: x(k), y1: y(e.low), y2: y(e.high) })),
+      shape("polyline", { class: "curve dashed", points: path(compiling, "value") }),
+      compiling.map(([k, e]) => dot(k, e, "compiles", "hollow")),
+      shape("polyline", { class: "curve", points: path(entries, "value") }),
+      entries.map(([k, e]) => dot(k, e, "pass", "solid")));
+  };
+  return card("pass@k",
+    shape("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "pass@k against k" },
+      [0, 1, 2, 3, 4].map((n) => (n * ceiling) / 4).map((value) => [
+        shape("line", { class: "grid", x1: left, x2: width - right, y1: y(value), y2: y(value) }),
+        shape("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, `${Math.round(100 * value)}%`)]),
+      ks.map((k, n) => shape("text", { x: x(k), y: height - 10, "text-anchor": "middle" }, n ? `${k}` : `k = ${k}`)),
+      runs.map(series)),
+    soft(runs.length > 1 && runs.map((run, n) => el("span", { class: colour(n) }, `● ${run.name}  `)),
+      "Bands are 95% intervals. Hollow points show the score if compiling were enough."));
+}
+
+const row = (label, tone, marks, value, title = "") =>
+  el("div", { class: "row", title }, el("span", { class: "name" }, label), el("div", { class: `track ${tone}` }, marks), el("span", {}, value));
+const rangeMarks = (low, value, high) => [
+  el("div", { class: "range", style: { left: percent(low), width: percent(high - low) } }),
+  el("div", { class: "mark", style: { left: percent(value) } })];
+
+function outcomes(run) {
+  const entries = [...Object.entries(run.outcomes), ...(run.missing_verdicts ? [["no verdict", run.missing_verdicts]] : [])];
+  const tone = (name) => (name === "accepted" ? "good" : name === "no verdict" ? "none" : "bad");
+  return card("What became of the samples", entries.map(([name, n]) =>
+    row(words(name), tone(name), el("div", { style: { width: `max(4px, ${percent(n / run.samples)})` } }), `${count(n)} · ${percent(n / run.samples)}`)));
+}
+
+function breakdown(run, index) {
+  const groups = [...Object.entries(run.splits).map(([name, group]) => [`split: ${name}`, group]), ...Object.entries(run.tags)]
+    .filter(([, group]) => group.tasks < run.tasks);
+  if (groups.length === 0) return null;
+  const body = el("div", { class: "list" });
+  const draw = (k) => body.replaceChildren(...groups.slice(0, 500).map(([name, { tasks, pass_at_k: { [k]: e } }]) =>
+    row([name, el("span", { class: "soft" }, ` ${count(tasks)}`)], colour(index), rangeMarks(e.low, e.value, e.high), figure(e), interval(e))));
+  const choice = el("select", { "aria-label": "Metric", change: () => draw(choice.value) },
+    Object.keys(run.pass_at_k).map((k) => el("option", { value: k }, `pass@${k}`)));
+  draw(choice.value);
+  return card("By split and tag", choice, body, soft("Beside each name, its number of tasks. Bars are 95% intervals."));
+}
+
+function comparison(difference) {
+  const reach = Math.max(0.01, ...Object.values(difference.pass_at_k).flatMap((e) => [-e.low, e.high]));
+  const place = (value) => 0.5 + value / reach / 2;
+  return card(`${difference.name} minus ${difference.baseline}`,
+    Object.entries(difference.pass_at_k).map(([k, e]) =>
+      row([`pass@${k} `, el("span", { class: "soft" }, `${points(e.low)} to ${points(e.high)}`)], e.low > 0 ? "good" : e.high < 0 ? "bad" : "soft",
+        rangeMarks(place(e.low), place(e.value), place(e.high)), `${points(e.value)} points`)),
+    soft(`Paired on ${count(difference.tasks)} shared tasks. Zero is the middle of the bar; grey intervals include it.`),
+    warnings(difference.warnings));
+}
+
+function code(answer) {
+  const lines = answer.text.replaceAll("\r\n", "\n").split("\n");
+  const note = (m) => el("div", { class: `message ${m.severity}` }, m.text);
+  const isShown = (m) => m.line >= answer.firstLine && m.line < answer.firstLine + lines.length;
+  return el("div", { class: "code" },
+    answer.messages.filter((m) => !isShown(m)).map(note),
+    lines.map((text, offset) => {
+      const number = answer.firstLine + offset;
+      const here = answer.messages.filter((m) => m.line === number);
+      const error = here.find((m) => m.severity === "error");
+      const characters = [...text];
+      const stop = error?.end_line === number ? error.end_column : characters.length;
+      const cut = (from, to) => characters.slice(from, to).join("");
+      const content = error ? [cut(0, error.column), el("mark", {}, cut(error.column, stop)), cut(stop)] : text || " ";
+      return [el("div", { class: "line", "data-number": number }, el("span", {}, content)), here.map(note)];
+    }));
+}
+
+// Its content is made when it is first opened.
+function lazy(kind, summary, content) {
+  const node = el("details", { class: kind }, el("summary", {}, summary));
+  node.addEventListener("toggle", async () => build(node, {}, [await content()]), { once: true });
+  return node;
+}
+
+function inPages(items, size, draw) {
+  const list = el("div", { class: "list" });
+  let shown = 0;
+  const more = el("button", { click: () => show() });
+  const show = () => {
+    list.append(...items.slice(shown, (shown += size)).map(draw));
+    more.textContent = `Show more (${count(items.length - shown)} left)`;
+    more.hidden = shown >= items.length;
+  };
+  show();
+  return [list, more];
+}
+
+function answerView(answer, isOpen) {
+  const facts = [
+    answer.compiles && answer.accepted === false && "compiles cleanly",
+    answer.truncated && "cut at the token limit",
+    answer.repairs && `after ${answer.repairs} repairs`,
+    answer.tokens && `${count(answer.tokens)} tokens`,
+    answer.seconds && `${answer.seconds} s`].filter(Boolean);
+  const tone = answer.accepted ? "good" : answer.accepted === null ? "none" : "bad";
+  const summary = [`Sample ${answer.sample}: `, el("b", { class: tone }, words(answer.verdict)), el("span", { class: "soft" }, ` ${facts.join(" · ")}`)];
+  const node = lazy("answer", summary, () => code(answer));
+  node.open = isOpen;
+  return node;
+}
+
+function taskView(task) {
+  const tone = task.accepted ? "good" : task.missing ? "none" : "bad";
+  const tally = task.outcomes.includes("broken_task") ? "broken" : `${task.accepted} / ${task.samples}`;
+  return lazy("task", [el("span", { class: "name" }, task.id), el("b", { class: tone }, tally)], async () => {
+    const answers = (await Promise.all(task.groups.map(unpack))).flat().filter((answer) => answer.task === task.id);
+    answers.sort((a, b) => a.sample - b.sample);
+    const first = answers.find((answer) => answer.accepted) ?? answers[0];
+    return [
+      soft([task.split, ...task.tags].filter(Boolean).join(" · ")),
+      task.statement && el("pre", {}, task.statement),
+      inPages(answers, ANSWERS_AT_ONCE, (answer) => answerView(answer, answer === first)),
+      answers.length < task.samples && soft(`This page holds ${answers.length} of its ${task.samples} samples.`)];
+  });
+}
+
+function explorer(run, tasks) {
+  const disputed = new Set(run.disagreements.map((answer) => answer.task_id));
+  const filters = new Map([
+    ["All tasks", () => true],
+    ["Solved", (task) => task.accepted > 0],
+    ["Unsolved", (task) => task.accepted === 0],
+    ["Compiling and checking disagree", (task) => disputed.has(task.id)],
+    ["Missing a verdict", (task) => task.missing > 0],
+    ...Object.keys(run.outcomes).filter((name) => name !== "accepted")
+      .map((name) => [`Rejected: ${words(name)}`, (task) => task.outcomes.includes(name)])]);
+  const texts = tasks.map((task) => [task.id, task.split, task.statement, ...task.tags].join(" ").toLowerCase());
+  const body = el("div");
+  const draw = () => {
+    const wanted = search.value.toLowerCase().split(/\s+/);
+    const passes = [...filters.values()][filter.selectedIndex];
+    const found = tasks.filter((task, n) => passes(task) && wanted.every((word) => texts[n].includes(word)));
+    body.replaceChildren(el("p", { class: "soft", role: "status" }, `${count(found.length)} of ${count(tasks.length)} tasks`), ...inPages(found, PAGE_SIZE, taskView));
+  };
+  const search = el("input", { type: "search", placeholder: "Search names, statements and tags", "aria-label": "Search", input: draw });
+  const filter = el("select", { "aria-label": "Filter", change: draw }, [...filters.keys()].map((name) => el("option", {}, name)));
+  draw();
+  return card("Tasks", el("div", { class: "controls" }, search, filter), body);
+}
+
+function settings(run) {
+  const entries = Object.entries(run.settings ?? {}).filter(([, value]) => value !== null);
+  return el("details", { class: "card" }, el("summary", {}, "Settings"),
+    el("dl", {}, entries.map(([key, value]) => [el("dt", {}, words(key)), el("dd", {}, typeof value === "string" ? value : JSON.stringify(value))])));
+}
+
+function show({ report, tasks }, index) {
+  const run = report.runs[index];
+  const about = run.settings ?? {};
+  const title = about.model ?? run.name;
+  document.title = `${title} · proofgauge`;
+  const main = document.querySelector("main");
+  main.replaceChildren();
+  build(main, {}, [
+    el("header", {}, el("div", { class: "brand" }, "proofgauge report"), el("h1", {}, title),
+      soft([about.model && run.name, about.prover, about.lean && `Lean ${about.lean}`, `${count(run.tasks)} tasks`,
+        run.guarantee === "replay" && "every accepted proof replayed by the kernel"].filter(Boolean).join(" · "))),
+    report.runs.length > 1 && el("nav", { class: "controls" }, report.runs.map((other, n) =>
+      el("button", { class: colour(n), "aria-pressed": n === index, click: () => show({ report, tasks }, n) }, other.name))),
+    warnings(run.warnings),
+    tiles(run),
+    el("div", { class: "pair" }, curves(report.runs, index), outcomes(run)),
+    report.differences.map(comparison),
+    breakdown(run, index),
+    explorer(run, tasks[index]),
+    settings(run)]);
+}
+
+unpack("report").then((data) => show(data, 0));

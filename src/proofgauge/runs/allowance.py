@@ -1,0 +1,47 @@
+"""A run's budget for model calls."""
+
+import math
+import threading
+
+from proofgauge.core import Prices, Usage
+
+
+class Allowance:
+    """Calls in flight count at their largest size, so at most one call goes over the limit."""
+
+    def __init__(
+        self, spent: Usage, max_tokens: int | None, max_cost: float | None, prices: Prices | None
+    ) -> None:
+        self._spent = spent
+        self._max_tokens = max_tokens or math.inf
+        self._max_cost = max_cost or math.inf
+        self._prices = prices or Prices(0, 0)
+        self._tokens_in_flight = 0
+        self._cost_in_flight = 0.0
+        self._changed = threading.Condition()
+        self.ran_out = False
+
+    def _is_within(self, tokens: int, cost: float) -> bool:
+        return (
+            self._spent.tokens + tokens < self._max_tokens
+            and self._prices.of(self._spent) + cost < self._max_cost
+        )
+
+    def reserve(self, largest: Usage) -> bool:
+        """Waits while the calls in flight might use it up. False once they have."""
+        with self._changed:
+            while not self._is_within(self._tokens_in_flight, self._cost_in_flight):
+                if not self._tokens_in_flight or not self._is_within(0, 0):
+                    self.ran_out = True
+                    return False
+                self._changed.wait()
+            self._tokens_in_flight += largest.tokens
+            self._cost_in_flight += self._prices.of(largest)
+            return True
+
+    def settle(self, largest: Usage, used: Usage) -> None:
+        with self._changed:
+            self._tokens_in_flight -= largest.tokens
+            self._cost_in_flight -= self._prices.of(largest)
+            self._spent += used
+            self._changed.notify_all()

@@ -1,0 +1,59 @@
+"""Makes the rows that are stored."""
+
+import msgspec
+
+from proofgauge.core import Attempt, Reply, Result, Settings, Task, Verdict
+from proofgauge.core.verdict import Generated
+
+NO_REPLY = Reply(text="")
+
+
+class Labels(msgspec.Struct, frozen=True):
+    """What a report needs to know of a task."""
+
+    statement: str | None
+    file: str | None
+    split: str | None
+    tags: tuple[str, ...]
+    toolchain: str | None
+
+    @staticmethod
+    def of(task: Task) -> "Labels":
+        return Labels(task.statement, task.file, task.split, task.labels, task.toolchain)
+
+
+def result_of(
+    task: Task, sample: int, attempt: Attempt, verdict: Verdict, checker: Settings
+) -> Result:
+    has_reply = attempt.replies and attempt.fault is None
+    last = attempt.replies[-1] if has_reply else NO_REPLY
+    return Result(
+        **msgspec.structs.asdict(verdict),
+        **msgspec.structs.asdict(Labels.of(task)),
+        task_id=task.id,
+        sample=sample,
+        text=attempt.text,
+        reasoning=last.reasoning,
+        finish_reason=last.finish_reason,
+        usage=attempt.usage,
+        adjusted=last.adjusted,
+        earlier_replies=attempt.replies[:-1] if has_reply else attempt.replies,
+        task_digest=task.digest,
+        checker=checker,
+    )
+
+
+def generated_of(task: Task, sample: int, attempt: Attempt, generator: Settings) -> Generated:
+    reply = attempt.replies[-1] if attempt.replies else NO_REPLY
+    return Generated(
+        task_id=task.id,
+        sample=sample,
+        text=attempt.text if attempt.fault is None else None,
+        reasoning=reply.reasoning,
+        finish_reason=reply.finish_reason,
+        usage=attempt.usage,
+        adjusted=reply.adjusted,
+        error=None if attempt.fault is None else attempt.fault.messages[0].text,
+        task_digest=task.digest,
+        generator=generator,
+    )

@@ -1,0 +1,54 @@
+"""`audit`."""
+
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+
+from proofgauge.core import Task
+from proofgauge.core.jsonl import write_rows
+from proofgauge.lean import audit as lean_audit
+from proofgauge.report.layout import Sheet
+from proofgauge.report.tables import Terminal, render
+from proofgauge.workflows.options import CheckerOptions
+from proofgauge.workflows.progress import progress
+from proofgauge.workflows.run import require_positive
+
+
+def audit(
+    tasks: list[Task],
+    search_time: float,
+    output: Path | None,
+    as_json: bool,
+    options: CheckerOptions,
+) -> int:
+    """Prints the findings, and gives the number of tasks that could not be examined."""
+    require_positive("--search-time", search_time)
+    with closing(options.start(tasks)) as checker:
+        findings = lean_audit.audit(checker, tasks, search_time, progress)
+    if output:
+        write_rows(output, findings)
+    counts = Counter(finding.kind for finding in findings)
+    if as_json:
+        print(
+            msgspec.json.encode(
+                {"tasks": len(tasks), "counts": counts, "findings": findings}
+            ).decode()
+        )
+    else:
+        rows = [
+            [
+                f.task_id,
+                f.kind,
+                " ".join(f"{f.detail}{f': {f.proof}' if f.proof else ''}".split())[:300],
+            ]
+            for f in findings
+        ]
+        summary = (
+            ", ".join(f"{kind} {count}" for kind, count in counts.most_common()) or "no findings"
+        )
+        Terminal().print(
+            render([Sheet(f"{len(tasks):,} tasks", ["task", "finding", "why"], rows, [summary])])
+        )
+    return counts["unchecked"]

@@ -1,0 +1,125 @@
+"""`generate` and `convert`, which need no Lean."""
+
+import functools
+import logging
+from collections.abc import Callable, Collection
+from contextlib import closing
+from pathlib import Path
+
+from proofgauge.benchmarks import load_tasks
+from proofgauge.core import Attempt, InputError, Model, ModelProver, Task, Verdict
+from proofgauge.core.jsonl import write_rows
+from proofgauge.core.task import task_row
+from proofgauge.core.verdict import Generated
+from proofgauge.lean.toolchain import default_toolchain
+from proofgauge.lean.workspace import header_of, project_of
+from proofgauge.runs.journal import Key, open_journal
+from proofgauge.runs.resume import refusal
+from proofgauge.runs.rows import generated_of
+from proofgauge.runs.sampling import Sampler
+from proofgauge.workflows.model_options import ModelOptions
+from proofgauge.workflows.progress import FAULTS_SHOWN, progress
+from proofgauge.workflows.run import require_positive
+
+log = logging.getLogger("proofgauge")
+
+
+def convert(source: str, output: Path) -> None:
+    if output.resolve() == Path(source).resolve():
+        raise InputError("the output would overwrite the input", output)
+    tasks = load_tasks(source)
+    write_rows(output, map(task_row, tasks))
+    log.info("Wrote %d tasks to %s.", len(tasks), output)
+
+
+def _headers(tasks: list[Task], project: Path | None) -> Callable[[Task], str]:
+    """Only a task that points into the toolchain's sources makes this look for a Lean."""
+    sources = functools.cache(lambda: default_toolchain().sources)
+    read = functools.partial(
+        header_of, sources=sources, project=project or project_of([t for t in tasks if t.source])
+    )
+    for task in tasks:
+        read(task)
+    return read
+
+
+def generate(
+    tasks: list[Task],
+    samples: int,
+    output: Path,
+    asking: ModelOptions,
+    seed: int | None,
+    project: Path | None,
+) -> int:
+    """Gives the number of samples that are still missing."""
+    with closing(asking.open_model()) as model:
+        prover = asking.prover(model, _headers(tasks, project), seed)
+        return sample_into(output, tasks, samples, model, prover, asking)
+
+
+def sample_into(
+    output: Path,
+    tasks: list[Task],
+    samples: int,
+    model: Model,
+    prover: ModelProver,
+    asking: ModelOptions,
+    held_elsewhere: Collection[Key] = (),
+) -> int:
+    require_positive("-n", samples)
+    settings = prover.settings | model.settings
+    by_id = {task.id: task for task in tasks}
+    keys = [(task.id, number) for task in tasks for number in range(samples)]
+    with open_journal(output, Generated, settings) as journal:
+        for (name, number), stored in journal.stored.items():
+            if name not in by_id or number >= samples:
+                raise refusal(f"sample {number} of task {name!r} is now left out", output)
+            if stored.is_done and stored.task_digest != by_id[name].digest:
+                raise refusal(f"task {name!r} has changed", output)
+
+        def missing() -> list[Key]:
+            done = {key for key, stored in journal.stored.items() if stored.is_done}
+            return [key for key in keys if key not in done and key not in held_elsewhere]
+
+        work, allowance = missing(), asking.allowance(journal.spent)
+        faults = 0
+        with progress("Sampling", len(keys), len(keys) - len(work)) as advance:
+
+            def finish(task: Task, number: int, attempt: Attempt, _: Verdict | None) -> None:
+                nonlocal faults
+                row = generated_of(task, number, attempt, settings)
+                journal.add(row)
+                faults += row.error is not None
+                if row.error and faults <= FAULTS_SHOWN:
+                    log.warning("No reply for %s: %s", task.id, row.error)
+                advance(f"{journal.spent.tokens:,} tokens")
+
+            Sampler(
+                model=model,
+                prover=prover,
+                allowance=allowance,
+                concurrency=asking.concurrency,
+                finish=finish,
+            ).run((by_id[name], number) for name, number in work)
+        # A sample that was never asked for still needs its row, or it would drop out of the score.
+        for name, number in missing():
+            if (name, number) not in journal.stored:
+                journal.add(
+                    Generated(
+                        task_id=name,
+                        sample=number,
+                        text=None,
+                        error="the budget was spent",
+                        generator=settings,
+                    )
+                )
+        journal.put_in_order(keys)
+        spent, left = journal.spent, len(missing())
+    cost = f", costing {asking.prices.of(spent):,.4f}" if asking.prices else ""
+    log.info(
+        "%s: %d tokens in and %d out%s.", output, spent.prompt_tokens, spent.completion_tokens, cost
+    )
+    if left:
+        why = "The budget is spent" if allowance.ran_out else "The server failed"
+        log.warning("%s, and %d samples are missing. The same command asks for them.", why, left)
+    return left

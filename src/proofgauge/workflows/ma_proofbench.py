@@ -1,0 +1,330 @@
+"""`ma-proofbench`: that benchmark's two stages and its files, on our sampler and our checker."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import msgspec
+
+from proofgauge.benchmarks import load_tasks
+from proofgauge.benchmarks import ma_proofbench as theirs
+from proofgauge.core import Attempt, InputError, Result, Task
+from proofgauge.core.jsonl import Rows, write_rows, write_whole
+from proofgauge.core.verdict import Generated
+from proofgauge.provers import WholeProofProver
+from proofgauge.provers.prompts import BUILT_IN, read_template
+from proofgauge.report.layout import Sheet, lay_out
+from proofgauge.report.scores import Score, make_report
+from proofgauge.report.statistics import pass_at_k
+from proofgauge.report.tables import Terminal, render
+from proofgauge.report.tally import read_tally
+from proofgauge.runs.journal import Key, read_journal
+from proofgauge.workflows.check import check_into
+from proofgauge.workflows.generate import sample_into
+from proofgauge.workflows.model_options import ModelOptions
+from proofgauge.workflows.options import CheckerOptions
+from proofgauge.workflows.predictions import open_predictions
+from proofgauge.workflows.run import require_positive
+
+log = logging.getLogger("proofgauge")
+PROMPT_NAMES = ("baseline", "deepseek_prover_v2", "goedelv2", "kimina")
+NOT_COMPARABLE = (
+    "The benchmark's prompts were not found (evaluation/config.py of its checkout), "
+    "so ours is used. The score is not comparable with published ones."
+)
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    paths: Sequence[Path]
+    problems: dict[str, theirs.Problem]
+    tasks: list[Task]
+    all_ids: set[str]
+
+    def about(self, task: Task, position: int) -> dict[str, object]:
+        problem = self.problems[task.id]
+        shared = ("id", "split", "topic", "tag", "informal_statement")
+        return {"problem_id": position, "benchmark_name": problem.split} | {
+            name: getattr(problem, name) for name in shared
+        }
+
+
+def read_benchmark(paths: Sequence[Path], splits: Sequence[str], limit: int | None) -> Benchmark:
+    require_positive("--limit", 1 if limit is None else limit)
+    problems: dict[str, theirs.Problem] = {}
+    tasks: list[Task] = []
+    for path in paths:
+        with Rows(path, theirs.Problem) as rows:
+            for place, problem in rows:
+                if problems.setdefault(str(problem.id), problem) is not problem:
+                    raise InputError(f"duplicate id {problem.id!r}", path, place.line)
+        tasks += load_tasks(path)
+    chosen = [task for task in tasks if "all" in splits or task.split in splits][:limit]
+    if not chosen:
+        raise InputError(f"no problem is in {' or '.join(splits)}", paths[0])
+    return Benchmark(paths, problems, chosen, set(problems))
+
+
+def _beside(output: Path, suffix: str) -> Path:
+    return output.with_name(output.stem + suffix)
+
+
+def infer(
+    benchmark: Benchmark,
+    output: Path,
+    samples: int,
+    prompt_name: str,
+    whole_reply: bool,
+    asking: ModelOptions,
+) -> int:
+    """Gives the number of samples that are still missing."""
+    if not asking.base_url:
+        raise InputError("set EXTERNAL_API_URL to the endpoint, and EXTERNAL_API_KEY to its key")
+    prompts = theirs.prompts_in(
+        [*(path.resolve().parent.parent for path in benchmark.paths), Path()]
+    )
+    if prompt_name not in (prompts or PROMPT_NAMES):
+        raise InputError(
+            f"there is no prompt {prompt_name!r}: choose from {', '.join(prompts or PROMPT_NAMES)}"
+        )
+    if not prompts:
+        log.warning(NOT_COMPARABLE)
+
+    def describe(task: Task) -> dict[str, str]:
+        formal_statement = benchmark.problems[task.id].formal_statement.strip()
+        return {"formal_statement": formal_statement, "informal_statement": task.informal or ""}
+
+    template = prompts.get(prompt_name) or read_template(
+        BUILT_IN / "chat.txt", ("formal_statement",)
+    )
+    # Replies that the benchmark's own script paid for are kept.
+    replies = _raw_outputs_in(output) if output.exists() else {}
+    wanted = {(task.id, number) for task in benchmark.tasks for number in range(samples)}
+    if dropped := replies.keys() - wanted:
+        raise InputError(f"it holds {len(dropped)} replies that these flags would drop", output)
+    journal = _beside(output, ".replies.jsonl")
+    with closing(asking.open_model()) as model:
+        prover = WholeProofProver(describe, template)
+        left = sample_into(journal, benchmark.tasks, samples, model, prover, asking, set(replies))
+    for _, row in read_journal(journal, Generated):
+        if row.text is not None:
+            thinking = f"<think>\n{row.reasoning}\n</think>\n" if row.reasoning else ""
+            # Their files take an empty output for a failed request.
+            replies[row.task_id, row.sample] = (
+                thinking + row.text if row.text.strip() or thinking else "<think>"
+            )
+
+    def rows() -> Iterator[dict[str, object]]:
+        for position, task in enumerate(benchmark.tasks):
+            raw = [replies.get((task.id, number), "") for number in range(samples)]
+            header = benchmark.problems[task.id].header
+            yield benchmark.about(task, position) | {
+                "lean_candidates": [theirs.candidate(text, header, whole_reply) for text in raw],
+                "raw_outputs": raw,
+                "comparable_prompt": bool(prompts),
+            }
+
+    write_rows(output, rows())
+    return left
+
+
+def _raw_outputs_in(path: Path) -> dict[Key, str]:
+    with Rows(path, theirs.Predictions) as rows:
+        found = {
+            (str(row.id), n): raw
+            for _, row in rows
+            for n, raw in enumerate(row.raw_outputs)
+            if raw and raw.strip()
+        }
+        if not found and any(
+            not (row.raw_outputs and not any(row.lean_candidates)) for _, row in rows
+        ):
+            raise InputError("it is not a file of raw outputs, and would be overwritten", path)
+    return found
+
+
+def evaluate(
+    benchmark: Benchmark, predictions: Path, output: Path, samples: int, options: CheckerOptions
+) -> int:
+    """Gives the number of samples that have no verdict."""
+    require_positive("--num_samples", samples)
+    if output.resolve() in {path.resolve() for path in (predictions, *benchmark.paths)}:
+        raise InputError("the output would overwrite an input", output)
+    ours_path, compiled_path = (
+        _beside(output, ".proofgauge.jsonl"),
+        _beside(output, ".compiled.jsonl"),
+    )
+    with open_predictions(predictions, benchmark.all_ids) as answers:
+        counts = [(task, samples) for task in benchmark.tasks]
+        check_into(ours_path, counts, answers.attempt, options)
+        codes = {
+            (task.id, n): _their_code(
+                answers.attempt(task.id, n), answers.row(task.id, n), n, benchmark.problems[task.id]
+            )
+            for task in benchmark.tasks
+            for n in range(samples)
+        }
+        comparable = all(
+            answers.row(task.id, 0).get("comparable_prompt", True) for task in benchmark.tasks
+        )
+    faults = {
+        key: theirs.text_check_fault(code, benchmark.problems[key[0]].formal_statement)
+        for key, code in codes.items()
+    }
+    # Their rule compiles the reply as a file of its own: only the imports are context.
+    files = [(_as_bare_file(task), samples) for task in benchmark.tasks]
+    check_into(
+        compiled_path,
+        files,
+        lambda name, n: Attempt("" if faults[name, n] else codes[name, n]),
+        options,
+    )
+
+    compiled = {(row.task_id, row.sample): row for _, row in read_journal(compiled_path, Result)}
+    positions = {task.id: (task, position) for position, task in enumerate(benchmark.tasks)}
+    rows = []
+    for _, ours in read_journal(ours_path, Result):
+        key = ours.task_id, ours.sample
+        about = benchmark.about(*positions[ours.task_id])
+        rows.append(
+            about
+            | _their_row(
+                ours, compiled[key], codes[key], faults[key], benchmark.problems[ours.task_id]
+            )
+        )
+    write_rows(output, rows)
+
+    ks = sorted({k for k in (1, 4, samples) if k <= samples})
+    report = make_report([read_tally(ours_path, "proofgauge")], ks)
+    score = report.runs[0]
+    score.warnings += [] if comparable else [NOT_COMPARABLE]
+    summary = _summary(rows, ks, score)
+    write_whole(
+        _beside(output, "_summary.json"), [msgspec.json.format(msgspec.json.encode(summary))]
+    )
+    Terminal().print(render([*lay_out(report), _side_by_side(summary, score, ks)]))
+    return sum(row["request_status"] != "success" for row in rows)
+
+
+def _their_code(attempt: Attempt, row: dict[str, Any], sample: int, problem: theirs.Problem) -> str:
+    candidates = row.get("lean_candidates") or []
+    if sample < len(candidates):
+        return theirs.with_header(candidates[sample] or "", problem.header)
+    return theirs.candidate(attempt.text, problem.header)
+
+
+def _as_bare_file(task: Task) -> Task:
+    imports = "".join(f"{line}\n" for line in task.header.split("\n") if line.startswith("import "))
+    return msgspec.structs.replace(task, header=imports, statement="example : True")
+
+
+def _their_row(
+    ours: Result, compiled: Result, code: str, fault: str | None, problem: theirs.Problem
+) -> dict[str, Any]:
+    is_whole = ours.is_done and compiled.is_done
+    passes = bool(compiled.compiles) or compiled.reason in (
+        None,
+        "hole",
+        "axiom",
+        "other_statement",
+        "kernel",
+    )
+    stated = [theirs.first_statement(text) for text in (problem.formal_statement, code)]
+    errors = [
+        message
+        for message in compiled.messages
+        if compiled.reason == "error" and message.severity == "error"
+    ]
+    return {
+        "sample_id": ours.sample,
+        "lean_code": code,
+        "formal_statement": problem.formal_statement,
+        "compile_pass": passes,
+        "compile_complete": bool(compiled.compiles),
+        "compile_result": {
+            "pass": passes,
+            "complete": bool(compiled.compiles),
+            "errors": errors,
+            "system_errors": fault,
+        },
+        "request_status": "success" if is_whole else "failed",
+        "error": None if is_whole else (compiled if ours.is_done else ours).reason,
+        "statement_changed": None not in stated and stated[0] != stated[1],
+        "accepted": ours.accepted,
+        "reason": ours.reason,
+        "guarantee": ours.guarantee,
+    }
+
+
+def _summary(rows: list[dict[str, Any]], ks: list[int], score: Score) -> dict[str, Any]:
+    levels = sorted({row["split"] for row in rows})
+
+    def mean_at(k: int, level: str | None, clean: bool) -> float:
+        counts: dict[object, list[bool]] = {}
+        for row in rows:
+            if level in (None, row["split"]):
+                is_good = row["compile_complete"] and not (clean and row["statement_changed"])
+                counts.setdefault(row["id"], []).append(is_good)
+        return fmean(pass_at_k(len(marks), sum(marks), k) for marks in counts.values())
+
+    def at_k(clean: bool) -> dict[str, Any]:
+        return {
+            "k": ks,
+            "overall": {str(k): mean_at(k, None, clean) for k in ks},
+            "by_benchmark": {
+                str(k): {level: mean_at(k, level, clean) for level in levels} for k in ks
+            },
+        }
+
+    complete = at_k(clean=False)
+    tampered = [
+        {"benchmark": row["split"], "problem_id": row["problem_id"], "sample_id": row["sample_id"]}
+        for row in rows
+        if row["compile_complete"] and row["statement_changed"]
+    ]
+    problems = {
+        level: sorted({t["problem_id"] for t in tampered if t["benchmark"] == level})
+        for level in levels
+    }
+    return {
+        "compile_complete": {
+            "overall": complete["overall"]["1"],
+            "by_benchmark": complete["by_benchmark"]["1"],
+        },
+        "complete_at_k": complete,
+        "statement_integrity": {
+            "tampered_count": len(tampered),
+            "tampered_problems": {level: found for level, found in problems.items() if found},
+            "tampered_details": tampered,
+            "clean_complete_at_k": at_k(clean=True),
+        },
+        "proofgauge": score,
+    }
+
+
+def _side_by_side(summary: dict[str, Any], score: Score, ks: list[int]) -> Sheet:
+    rules = (summary["complete_at_k"], summary["statement_integrity"]["clean_complete_at_k"])
+    groups = {"all": score.pass_at_k} | {
+        name: group.pass_at_k for name, group in score.splits.items()
+    }
+    rows = [
+        [
+            level,
+            f"pass@{k}",
+            f"{ours[k].value:.1%}",
+            *(
+                f"{rule['overall'][k] if level == 'all' else rule['by_benchmark'][k][level]:.1%}"
+                for rule in rules
+            ),
+        ]
+        for level, ours in groups.items()
+        for k in map(str, ks)
+    ]
+    headings = ["level", "metric", "proofgauge", "its rule", "its rule, statement unchanged"]
+    return Sheet(
+        "Beside the benchmark's own rule, which counts a missing sample as wrong", headings, rows
+    )

@@ -1,0 +1,195 @@
+"""From flags to a model, a prover that prompts it, and a budget."""
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from proofgauge.core import InputError, Model, Prices, Task, Usage
+from proofgauge.lean.describe import describe
+from proofgauge.models import Sampling
+from proofgauge.provers import WholeProofProver
+from proofgauge.provers.prompts import BUILT_IN, read_template
+from proofgauge.runs.allowance import Allowance
+
+OPENAI = "https://api.openai.com/v1"
+
+
+def prices_of(price_in: float | None, price_out: float | None) -> Prices | None:
+    if price_in is None and price_out is None:
+        return None
+    if (
+        price_in is None
+        or price_out is None
+        or not all(0 <= p < math.inf for p in (price_in, price_out))
+    ):
+        raise InputError("give both --price-in and --price-out, each 0 or more")
+    return Prices(price_in, price_out)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    """How a language model is asked.
+
+    Parameters
+    ----------
+    model
+        A name at the endpoint, a local folder, or hf:owner/name.
+    base_url
+        The endpoint, as a base URL or a full one. Default: OPENAI_BASE_URL, else OpenAI's.
+    api_key_env
+        The environment variable that holds the key.
+    api
+        Default: what a full URL ends in, else chat.
+    prompt
+        A template file, in place of the built-in one.
+    system
+        A system prompt.
+    max_header_chars
+        A longer header loses its middle in the prompt.
+    max_tokens
+        For one reply, reasoning included.
+    temperature
+        Default: the model's own.
+    top_p
+        Default: the model's own.
+    reasoning_effort
+        Such as low, medium or high.
+    extra_body
+        A JSON object to add to each request.
+    concurrency
+        Requests in flight.
+    request_timeout
+        Seconds for one model call.
+    idle_timeout
+        Seconds that the server may stay silent. Default: the whole request timeout.
+    retries
+        Further tries of a call that fails for a passing cause.
+    price_in
+        The price of a million prompt tokens.
+    price_out
+        The price of a million completion tokens.
+    max_cost
+        Start no call once the output has cost this much, over all its resumptions.
+    max_total_tokens
+        The same, in tokens.
+    """
+
+    model: str | None = None
+    base_url: str | None = None
+    api_key_env: str = "OPENAI_API_KEY"
+    api: Literal["chat", "completions"] | None = None
+    prompt: Path | None = None
+    system: str | None = None
+    max_header_chars: int = 24_000
+    max_tokens: int = 8192
+    temperature: float | None = None
+    top_p: float | None = None
+    reasoning_effort: str | None = None
+    extra_body: str | None = None
+    concurrency: int = 16
+    request_timeout: float = 3600.0
+    idle_timeout: float | None = None
+    retries: int = 8
+    price_in: float | None = None
+    price_out: float | None = None
+    max_cost: float | None = None
+    max_total_tokens: int | None = None
+
+    def __post_init__(self) -> None:
+        positive = (
+            "max_header_chars",
+            "max_tokens",
+            "top_p",
+            "concurrency",
+            "request_timeout",
+            "idle_timeout",
+            "max_cost",
+            "max_total_tokens",
+        )
+        for name in (*positive, "temperature", "retries"):
+            value = getattr(self, name)
+            if value is not None and not (
+                0 <= value < math.inf and (value or name not in positive)
+            ):
+                raise InputError(f"--{name.replace('_', '-')} cannot be {value}")
+        if self.prices is None and self.max_cost:
+            raise InputError("--max-cost needs --price-in and --price-out")
+
+    @property
+    def prices(self) -> Prices | None:
+        return prices_of(self.price_in, self.price_out)
+
+    def allowance(self, spent: Usage) -> Allowance:
+        return Allowance(spent, self.max_total_tokens, self.max_cost, self.prices)
+
+    def _sampling(self, api: str | None) -> Sampling:
+        try:
+            extra_body = msgspec.json.decode(self.extra_body or "{}", type=dict[str, object])
+        except msgspec.DecodeError as error:
+            raise InputError(f"--extra-body must be a JSON object: {error}") from None
+        return Sampling(
+            api="completions" if api == "completions" else "chat",
+            max_tokens=self.max_tokens,
+            temperature=self.temperature,
+            top_p=self.top_p,
+            reasoning_effort=self.reasoning_effort,
+            extra_body=extra_body,
+        )
+
+    def open_model(self) -> Model:
+        """The caller closes it."""
+        if not self.model:
+            raise InputError("this needs --model")
+        # A server such as vLLM names its model by its folder.
+        url = self.base_url or os.environ.get("OPENAI_BASE_URL")
+        if self.model.startswith("hf:") or (not url and Path(self.model).is_dir()):
+            from proofgauge.models.local import LocalModel
+
+            return LocalModel(self.model, self._sampling(self.api))
+        from proofgauge.models.endpoint import Endpoint, resolve_url
+
+        key = os.environ.get(self.api_key_env, "").strip()
+        if not url and not key:
+            raise InputError(
+                f"give --base-url, or set OPENAI_BASE_URL, or set {self.api_key_env} for OpenAI"
+            )
+        full_url, api = resolve_url(url or OPENAI, self.api)
+        return Endpoint(
+            self.model,
+            full_url,
+            key,
+            self._sampling(api),
+            timeout=self.request_timeout,
+            idle_timeout=self.idle_timeout,
+            retries=self.retries,
+        )
+
+    def prover(
+        self,
+        model: Model,
+        header_of: Callable[[Task], str],
+        seed: int | None,
+        repairs: int = 0,
+        repair_prompt: Path | None = None,
+    ) -> WholeProofProver:
+        api = model.settings["api"]
+        if repairs and api != "chat":
+            raise InputError("`repair` is a conversation, and needs the chat API")
+
+        repair_file = repair_prompt or BUILT_IN / "repair.txt"
+        return WholeProofProver(
+            describe=lambda task: describe(task, header_of(task), self.max_header_chars),
+            template=read_template(
+                self.prompt or BUILT_IN / f"{api}.txt", ("formal_statement", "statement")
+            ),
+            system=self.system,
+            repair_template=read_template(repair_file, ("messages", "reason")) if repairs else None,
+            repairs=repairs,
+            seed=seed,
+            header_limit=self.max_header_chars,
+        )

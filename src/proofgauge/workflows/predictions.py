@@ -1,0 +1,126 @@
+"""Answers that exist already: our rows, MA-ProofBench's, or a run's."""
+
+import itertools
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from proofgauge.benchmarks import ma_proofbench
+from proofgauge.core import Attempt, InputError, Message, Reply, Usage, Verdict
+from proofgauge.core.jsonl import Place, Rows, write_rows
+from proofgauge.core.verdict import Generated
+from proofgauge.runs.store import RunStore, open_run
+
+
+class _Prediction(msgspec.Struct):
+    task_id: str | int
+    text: str | None
+
+
+def _attempts(row: dict[str, Any]) -> tuple[str, list[Attempt]]:
+    """One row's task, and its one or more samples."""
+    if "task_id" not in row and ("raw_outputs" in row or "lean_candidates" in row):
+        theirs = msgspec.convert(row, ma_proofbench.Predictions)
+        return str(theirs.id), [_attempt(text, {}) for text in theirs.answers()]
+    ours = msgspec.convert(row, _Prediction)
+    # A results file serves as predictions too.
+    return str(ours.task_id), [
+        _attempt(None if row.get("reason") == "model_fault" else ours.text, row)
+    ]
+
+
+def _attempt(text: str | None, row: dict[str, Any]) -> Attempt:
+    if text is None:
+        cause = Message(
+            severity="error", text=str(row.get("error") or "there is no reply for this sample")
+        )
+        return Attempt("", Verdict(accepted=None, reason="model_fault", messages=(cause,)))
+    reply = Reply(text=text)
+    # Other tools may use these names for something else.
+    with suppress(msgspec.ValidationError):
+        details = {key: row[key] for key in Reply.__struct_fields__ if row.get(key) is not None}
+        reply = msgspec.convert(details | {"text": text}, Reply)
+    if reply.usage.tokens and not reply.usage.calls:
+        reply = msgspec.structs.replace(reply, usage=reply.usage + Usage(calls=1))
+    return Attempt(text, replies=(reply,))
+
+
+class Predictions:
+    """Holds only places, so that a file of any size can be checked."""
+
+    def __init__(self, rows: Rows[dict[str, Any]], shown_as: Path, known: Collection[str]) -> None:
+        self._rows = rows
+        numbered: dict[str, list[tuple[int | None, Place, int]]] = {}
+        for place, row in rows:
+            line = None if shown_as.is_dir() else place.line
+            try:
+                name, attempts = _attempts(row)
+            except msgspec.ValidationError as error:
+                raise InputError(str(error).replace("`$.", "`"), shown_as, line) from None
+            if name not in known:
+                raise InputError(f"a prediction for the unknown task {name!r}", shown_as, line)
+            number = row.get("sample") if row.get("generator") else None
+            number = number if isinstance(number, int) and 0 <= number < 1 << 20 else None
+            numbered.setdefault(name, []).extend((number, place, n) for n in range(len(attempts)))
+        self.places = {name: _in_order(found) for name, found in numbered.items() if found}
+        if not self.places:
+            raise InputError("there are no predictions in it", shown_as)
+
+    def _place(self, name: str, sample: int) -> tuple[Place, int] | None:
+        places = self.places.get(name, [])
+        return places[sample] if sample < len(places) else None
+
+    def row(self, name: str, sample: int) -> dict[str, Any]:
+        return self._rows[found[0]] if (found := self._place(name, sample)) else {}
+
+    def attempt(self, name: str, sample: int) -> Attempt:
+        """One with no verdict, if there is no such sample."""
+        found = self._place(name, sample)
+        return _attempts(self._rows[found[0]])[1][found[1]] if found else _attempt(None, {})
+
+
+def _in_order(found: list[tuple[int | None, Place, int]]) -> list[tuple[Place, int] | None]:
+    """An unfinished `generate` has its rows as they came, and may have retried one."""
+    by_number = {number: (place, index) for number, place, index in found if number is not None}
+    if any(number is None for number, _, _ in found):
+        return [(place, index) for _, place, index in found]
+    return [by_number.get(number) for number in range(max(by_number) + 1)]
+
+
+def _rows_of(store: RunStore) -> Iterator[Generated]:
+    """A sample that the run has not reached stays in the count, as one with no verdict."""
+    groups = itertools.groupby(store.results(), key=lambda row: row.task_id)
+    current, results = next(groups, ("", iter(())))
+    for name in store.tasks():
+        rows = {row.sample: row for row in results} if name == current else {}
+        if rows:
+            current, results = next(groups, ("", iter(())))
+        for sample in range(store.about("samples")):
+            row = rows.get(sample)
+            if row is None or not (row.is_done or row.text):
+                yield Generated(task_id=name, sample=sample, text=None)
+            else:
+                yield Generated(
+                    task_id=name,
+                    sample=sample,
+                    text=row.text,
+                    reasoning=row.reasoning,
+                    finish_reason=row.finish_reason,
+                    usage=row.usage,
+                    adjusted=row.adjusted,
+                )
+
+
+@contextmanager
+def open_predictions(path: Path, known: Collection[str]) -> Iterator[Predictions]:
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, "predictions.jsonl") if path.is_dir() else path
+        if path.is_dir():
+            with open_run(path) as store:
+                write_rows(file, _rows_of(store))
+        with Rows(file, dict[str, Any]) as rows:
+            yield Predictions(rows, path, known)
