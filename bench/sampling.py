@@ -39,9 +39,7 @@ def main() -> None:
             output = ("--concurrency", options.concurrency, "-o", Path(folder, name))
             seconds = proofgauge(name, path, *more, *flags, *output)
             ideal = len(server.requests) / options.concurrency
-            print(
-                f"{name:<9} {len(server.requests)} requests in {seconds:.1f} s: {ideal / seconds:.1%} of ideal"
-            )
+            print(f"{name:<9} {seconds:.1f} s, ideally {ideal:.0f} s: {ideal / seconds:.1%}")
 
 
 if __name__ == "__main__":

@@ -5,9 +5,8 @@ model never wait for a check.
 """
 
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
@@ -59,6 +58,7 @@ class Sampler:
     def __post_init__(self) -> None:
         self._changed = threading.Condition()
         self._waiting: deque[_Sample] = deque()
+        self._unchecked: defaultdict[str, deque[tuple[_Sample, Reply]]] = defaultdict(deque)
         self._unfinished = 0
         self._failure: BaseException | None = None
         self._stopped = False
@@ -117,10 +117,20 @@ class Sampler:
         elif self.checker is None:
             self._end(sample, Attempt(reply.text, replies=(reply,)), None)
         else:
-            (future,) = self.checker.submit([(sample.task, partial(_check, reply.text))])
-            future.add_done_callback(
-                lambda _: self._guarded(partial(self._checked, sample, reply, future))
-            )
+            with self._changed:
+                self._unchecked[sample.task.id].append((sample, reply))
+            (future,) = self.checker.submit([(sample.task, self._check_all)])
+            future.add_done_callback(lambda _: self._guarded(future.result))
+
+    def _check_all(self, session: Session) -> None:
+        """Takes every reply that waits for this task, since its child is ready. Other lanes that
+        come for the task share them, or find none left."""
+        while True:
+            with self._changed:
+                if not self._unchecked[session.task.id]:
+                    return
+                sample, reply = self._unchecked[session.task.id].popleft()
+            self._checked(sample, reply, session.check(reply.text))
 
     def _stored(self, sample: _Sample) -> Reply | None:
         with self._changed:
@@ -154,8 +164,7 @@ class Sampler:
         finally:
             self.allowance.settle(largest, used)
 
-    def _checked(self, sample: _Sample, reply: Reply, future: Future[Verdict]) -> None:
-        verdict = future.result()
+    def _checked(self, sample: _Sample, reply: Reply, verdict: Verdict) -> None:
         sample.history.append((reply, verdict))
         if self.prover.wants_another(sample.history):
             with self._changed:
@@ -173,7 +182,3 @@ class Sampler:
             self._unfinished -= 1
             if self._unfinished in (0, MAX_UNFINISHED - 1):
                 self._changed.notify_all()
-
-
-def _check(text: str, session: Session) -> Verdict:
-    return session.check(text)
