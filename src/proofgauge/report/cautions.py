@@ -28,8 +28,8 @@ def cautions(tally: Tally) -> Iterator[str]:
     if tally.native:
         yield f"{tally.native:,} accepted answers also trust Lean's compiler."
     settings = tally.settings or {}
-    if axioms := settings.get("allow_axioms"):
-        yield f"Further axioms were allowed: {axioms}."
+    if isinstance(axioms := settings.get("allow_axioms"), list) and axioms:
+        yield f"Further axioms were allowed: {', '.join(map(str, axioms))}."
     ours = str(settings.get("lean", ""))
     for theirs in sorted({task.labels.toolchain for task in tasks if task.labels.toolchain}):
         if ours and release_of(theirs) != release_of(ours):

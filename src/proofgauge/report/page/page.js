@@ -33,7 +33,7 @@ async function unpack(id) {
 }
 
 function tiles(run) {
-  const tile = (label, value, note) => el("div", { class: "card" }, soft(label), el("div", { class: "big" }, value), soft(note));
+  const tile = (label, value, note) => el("div", { class: "card" }, el("div", { class: "big" }, value), el("p", {}, label), soft(note));
   const ks = Object.keys(run.pass_at_k);
   const compiles = run.compiles_at_k[ks[0]];
   const forged = run.disagreements.filter((answer) => answer.compiles).length;
@@ -75,8 +75,8 @@ function curves(runs, chosen) {
         shape("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, `${Math.round(100 * value)}%`)]),
       ks.map((k, n) => shape("text", { x: x(k), y: height - 10, "text-anchor": "middle" }, n ? `${k}` : `k = ${k}`)),
       runs.map(series)),
-    soft(runs.length > 1 && runs.map((run, n) => el("span", { class: colour(n) }, `● ${run.name}  `)),
-      "Bands are 95% intervals. Hollow points show the score if compiling were enough."));
+    runs.length > 1 && el("p", { class: "controls" }, runs.map((run, n) => el("span", { class: colour(n) }, `● ${run.name}`))),
+    soft("Bands are 95% intervals. Hollow points show the score if compiling were enough."));
 }
 
 const row = (label, tone, marks, value, title = "") =>
@@ -111,8 +111,8 @@ function comparison(difference) {
   return card(`${difference.name} minus ${difference.baseline}`,
     Object.entries(difference.pass_at_k).map(([k, e]) =>
       row([`pass@${k} `, el("span", { class: "soft" }, `${points(e.low)} to ${points(e.high)}`)], e.low > 0 ? "good" : e.high < 0 ? "bad" : "soft",
-        rangeMarks(place(e.low), place(e.value), place(e.high)), `${points(e.value)} points`)),
-    soft(`Paired on ${count(difference.tasks)} shared tasks. Zero is the middle of the bar; grey intervals include it.`),
+        [el("div", { class: "zero" }), rangeMarks(place(e.low), place(e.value), place(e.high))], `${points(e.value)} points`)),
+    soft(`Paired on ${count(difference.tasks)} shared tasks. The thin line is zero; grey intervals include it.`),
     warnings(difference.warnings));
 }
 
