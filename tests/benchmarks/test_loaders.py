@@ -67,7 +67,8 @@ sorry
     open Nat in
     sorry
 end A
-example : 3 = 3 := by sorry
+open Nat in example : 3 = 3 := by sorry
+deriving instance Repr for Unit
 """
 
 

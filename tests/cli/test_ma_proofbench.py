@@ -114,6 +114,7 @@ def test_both_stages_with_the_benchmarks_flags_and_files(checkout, server):
         summary["statement_integrity"]["clean_complete_at_k"]["by_benchmark"]["1"]["level1"] == 0.25
     )
     assert summary["proofgauge"]["tags"]["subcategory: B"]["pass_at_k"]["4"]["value"] == 0.5
+    assert summary["proofgauge"]["tokens_per_solved_task"] == 880
     assert "its rule" in shown
     assert "not comparable" not in shown
 
@@ -137,6 +138,7 @@ def test_published_outputs_are_rescored_and_failed_requests_asked_again(checkout
     ]
     cli("check", "benchmark/ma_proofbench.jsonl", "p.jsonl", "-o", "ours", cwd=checkout, status=3)
     assert [row["accepted"] for row in read_jsonl(checkout / "ours")] == [True, None]
+    server.script = lambda e: e.say(raw)
     infer(checkout, server, *flags)
     assert len(server.requests) == 1
     assert read_jsonl(checkout / "p.jsonl")[0]["raw_outputs"][0] == raw

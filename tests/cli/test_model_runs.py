@@ -3,6 +3,7 @@ import random
 import sqlite3
 import subprocess
 import threading
+import time
 from contextlib import closing, suppress
 
 import pytest
@@ -81,6 +82,7 @@ def test_faults_of_the_server_lose_double_and_fail_no_sample(job, server):
         lambda e: e.raw(b""),
         lambda e: e.raw(b"{not json"),
         lambda e: e.raw({"choices": []}),
+        lambda e: e.raw(b'data: {"choices": [{"text": "by"}]}\n\nerror: {}\n\ndata: [DONE]\n\n'),
         lambda e: e.raw(b'data: {"error": {"message": "overloaded"}}\n\ndata: [DONE]\n\n'),
     ]
     rng.shuffle(faults)
@@ -226,7 +228,7 @@ def test_truncated_reply_is_a_failure_that_the_report_points_out(run, server):
 
 
 def test_plain_completions_carry_on_the_file(run, server):
-    server.script = lambda e: e.say("  omega\n```\n")
+    server.script = lambda e: e.say("  omega\n```\nMore:\n```lean4\ntheorem u : 1 = 1 := rfl\n```")
     run(
         [{"id": "a", "header": "import Std\n", "statement": f"{TRUE} := by sorry"}],
         "--api",
@@ -252,3 +254,60 @@ def test_generate_needs_no_lean_takes_a_template_and_feeds_check(tmp_path, serve
     cli("check", tmp_path / "t", generate.output, "-o", tmp_path / "r")
     figures = json.loads(cli("report", tmp_path / "r", "--json").stdout)
     assert (figures["solved"], figures["tokens_per_solved_task"]) == (1, 220)
+
+
+def test_replies_on_their_way_are_kept_when_the_run_must_stop(job, server):
+    together = threading.Barrier(4, timeout=30)
+
+    def script(e):
+        together.wait()
+        time.sleep(0.5 if e.number else 0)
+        e.say(PROOF) if e.number else e.refuse(429, "insufficient_quota")
+
+    server.script = script
+    assert "Check the account" in job(statements(8), "--concurrency", 4, status=2).stderr
+    assert job.replies_stored() == 3
+
+
+def test_repair_that_outgrows_the_context_keeps_its_last_verdict(run, server):
+    server.script = lambda e: (
+        e.refuse(400, "maximum context length") if e.number else e.say("sorry")
+    )
+    run(statements(1), "--prover", "repair")
+    assert run.rows()[0]["reason"] == "hole"
+
+
+def test_joined_and_cut_prediction_files_are_scored_for_what_they_are(tmp_path, server):
+    generate = Job("generate", tmp_path, server)
+    generate(statements(1), "-n", 2, "--temperature", 0)
+    lines = generate.output.read_text().splitlines(keepends=True)
+    for name, kept, samples, warning in (
+        ("joined", lines * 2, 4, "temperature 0"),
+        ("cut", lines[:1], 1, "unfinished"),
+    ):
+        generate.output.write_text("".join(kept))
+        cli(
+            "check",
+            tmp_path / "t",
+            generate.output,
+            "-o",
+            tmp_path / name,
+            status=3 * (name == "cut"),
+        )
+        figures = json.loads(cli("report", tmp_path / name, "--json").stdout)
+        assert figures["samples"] == samples
+        assert warning in " ".join(figures["warnings"])
+
+
+def test_sample_of_a_broken_task_is_no_failure_once_the_task_is_mended(run, tmp_path):
+    run([{"id": "t0", "header": "open Nope\n", "statement": TRUE}], status=3)
+    run.rows(status=3)
+    cli(
+        "check",
+        write_jsonl(tmp_path / "t", statements(1)),
+        tmp_path / "rows",
+        "-o",
+        tmp_path / "r",
+        status=3,
+    )
+    assert read_jsonl(tmp_path / "r")[0]["accepted"] is None

@@ -52,6 +52,16 @@ def test_server_that_ignores_streaming_and_counts_nothing(server):
     )
 
 
+def test_whole_reply_is_kept_despite_odd_counts_a_cut_end_and_a_dummy_key(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "anything")
+    event = json.dumps({"choices": [{"text": "exact anything"}], "usage": {"prompt_tokens": None}})
+    server.script = lambda e: e.raw(
+        f"data: {event}\n\ndata: [DONE]\n\n".encode(), Content_Length="9999"
+    )
+    reply = ask(server, retries=0)
+    assert (reply.text, reply.usage.estimated) == ("exact anything", True)
+
+
 def test_rules_of_reasoning_models_are_learned_and_recorded(server):
     def script(e):
         if "max_tokens" in e.body:

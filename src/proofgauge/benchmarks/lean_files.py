@@ -57,6 +57,7 @@ def _tasks_in(path: Path, folder: Path) -> Iterator[Task]:
         for d in declarations(text)
         if d.has_sorry and d.keyword in ("theorem", "lemma", "example")
     ]
+    module = ".".join(re.sub(r"\W|^(?=\d)", "_", name) for name in names[1:])
     for hole in holes:
         header = text[: hole.start]
         line = header.count("\n") + 1
@@ -71,6 +72,8 @@ def _tasks_in(path: Path, folder: Path) -> Iterator[Task]:
             statement=text[hole.start : hole.stop],
             split=split,
             informal=docstrings[-1].strip() if docstrings else None,
+            # Theorems of one file are alike, which the intervals allow for.
+            module=module if len(holes) > 1 else None,
             line=line,
         )
 

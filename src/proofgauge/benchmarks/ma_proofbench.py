@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -43,6 +44,9 @@ class Predictions(msgspec.Struct):
     id: int | str
     lean_candidates: list[str | None] = []
     raw_outputs: list[str | None] = []
+    # Our additions: each reply's finish reason and tokens, and whether the prompt was theirs.
+    details: list[dict[str, Any]] = []
+    comparable_prompt: bool = True
 
     def answers(self) -> list[str | None]:
         """An empty raw output is a failed request. Files with none at all still have their code."""

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from typing import Protocol, TypeVar
 
 from proofgauge.core.errors import CheckerClosed, InputError, ProofgaugeError, SetupError
-from proofgauge.core.model import NoReply, Prices, Reply, Turn, Usage
+from proofgauge.core.model import NoReply, Prices, PromptTooLong, Reply, Turn, Usage
 from proofgauge.core.task import Source, Task
 from proofgauge.core.verdict import Attempt, Message, Reason, Result, Settings, Verdict
 
@@ -22,6 +22,7 @@ __all__ = [
     "ModelProver",
     "NoReply",
     "Prices",
+    "PromptTooLong",
     "ProofgaugeError",
     "Prover",
     "Reason",

@@ -11,14 +11,17 @@ LEXEME = re.compile(
 )
 NESTING = re.compile(r"/-|-/")
 MODIFIERS = (
-    r"(?:(?:@\[[^\n]*?\]|private|protected|public|noncomputable|nonrec|unsafe|partial|local|scoped)"
+    r"(?:(?:@\[[^\n]*?\]|private|protected|public|noncomputable|nonrec|unsafe|partial|local|scoped"
+    r"|(?:open|set_option|variable|omit|include)\b[^\n]*?[ \t]in"
+    r"(?=[ \t]+(?:theorem|lemma|example)))"
     r"[ \t]+)*+"
 )
 COMMAND = re.compile(
     rf"^(?P<indent>[ \t]*+){MODIFIERS}(?P<keyword>@\[|#(?:check|eval|print|exit|guard\w*)\b"
     r"|(?:theorem|lemma|example|def|abbrev|instance"
     r"|structure|class|inductive|axiom|opaque|namespace|section|end|open|variable|universe|set_option"
-    r"|attribute|notation|infix[lr]?|macro|syntax|mutual|include|omit|alias)(?![\w'.]))"
+    r"|attribute|notation|infix[lr]?|macro|syntax|mutual|include|omit|alias"
+    r"|macro_rules|elab|elab_rules|deriving[ ]instance|prefix|postfix|export|initialize)(?![\w'.]))"
     r"(?:[ \t]+(?P<name>[^\s:({\[⦃]+))?",
     re.MULTILINE,
 )

@@ -57,3 +57,7 @@ class NoReply(Exception):
     def __init__(self, cause: str, usage: Usage | None = None) -> None:
         super().__init__(cause)
         self.usage = usage or Usage()
+
+
+class PromptTooLong(NoReply):
+    """Asking again would not help."""

@@ -93,7 +93,9 @@ class Result(Verdict, frozen=True, kw_only=True):
     toolchain: str | None = None
     task_digest: str | None = None
     checker: Settings | None = None
-    # For the file as a whole: the rows of a finished one, and the tasks that had no prediction.
+    # For the file as a whole: how the answers were made, the rows of a finished file, and the
+    # tasks that had no prediction.
+    prover: Settings | None = None
     planned_rows: int | None = None
     unanswered_tasks: int = 0
     format: int = RESULT_FORMAT
@@ -120,6 +122,7 @@ class Generated(msgspec.Struct, frozen=True, kw_only=True):
     error: str | None = None
     task_digest: str | None = None
     generator: Settings | None = None
+    planned_rows: int | None = None
     format: int = RESULT_FORMAT
 
     @property

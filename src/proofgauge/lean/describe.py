@@ -1,5 +1,7 @@
 """A Lean task in the words that prompt templates use."""
 
+import re
+
 from proofgauge.core import Task
 from proofgauge.core.lean_text import masked, without_body
 
@@ -9,7 +11,7 @@ OMISSION = "-- (the middle of the file is left out)\n\n"
 def describe(task: Task, header: str, max_header: int) -> dict[str, str]:
     header = _shortened(header, max_header)
     signature = without_body(task.statement)
-    is_sketch = masked(task.statement).rstrip().endswith("sorry")
+    is_sketch = re.search(r"\bsorry\b", masked(task.statement))
     sketch = task.statement.strip("\n") if is_sketch else f"{signature} := by\n  sorry"
     return {
         "header": header,

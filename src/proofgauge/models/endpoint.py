@@ -2,6 +2,7 @@
 servers that ignore or refuse it need no special case."""
 
 import email.utils
+import itertools
 import json
 import logging
 import math
@@ -15,14 +16,26 @@ from contextlib import suppress
 import httpx
 import msgspec
 
-from proofgauge.core import InputError, NoReply, Reply, Settings, SetupError, Turn, Usage
+from proofgauge.core import (
+    InputError,
+    NoReply,
+    PromptTooLong,
+    Reply,
+    Settings,
+    SetupError,
+    Turn,
+    Usage,
+)
 from proofgauge.models import Sampling
 from proofgauge.models.wire import Assembly, Garbled, error_text
 
 log = logging.getLogger("proofgauge")
 LONGEST_WAIT = 900.0
-TRIES_TO_CONNECT = 4
-OPTIONAL = ("stream_options", "reasoning_effort", "temperature", "top_p", "seed", "stream")
+RETRIES_AT_FIRST = 3
+ABSENCES = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
+# A shorter key is a dummy, such as "anything", and may well be a word of a proof.
+REAL_KEY = 16
+OPTIONAL = ("stream_options", "reasoning_effort", "temperature", "top_p", "seed", "stop", "stream")
 UNSUPPORTED = re.compile(
     r"unsupported|not support|unknown|unrecognized|unexpected|not (permitted|allowed)|only .*"
     r"(default|allowed|supported)|must be verified|deprecated|cannot both",
@@ -40,6 +53,7 @@ class _Again(Exception):
     def __init__(self, cause: str, wait: float | None = None) -> None:
         super().__init__(cause)
         self.wait = wait
+        self.is_absence = False
 
 
 def resolve_url(given: str, api: str | None) -> tuple[httpx.URL, str]:
@@ -92,9 +106,9 @@ class Endpoint:
         )
         self._lock = threading.Lock()
         self._refused: frozenset[str] = frozenset()
-        self._has_replied = self._has_connected = False
+        self._has_replied = False
         self._quiet_until = 0.0
-        self._closed = threading.Event()
+        self._given_up = threading.Event()
 
     @property
     def settings(self) -> Settings:
@@ -106,9 +120,17 @@ class Endpoint:
         return str(self._url.copy_with(userinfo=b"", query=None))
 
     def complete(self, turns: Sequence[Turn], seed: int | None) -> Reply:
+        try:
+            return self._complete(turns, seed)
+        except SetupError:
+            # Replies that are on their way may still arrive, but nothing is tried again.
+            self._given_up.set()
+            raise
+
+    def _complete(self, turns: Sequence[Turn], seed: int | None) -> Reply:
         spent = Usage()
         failures = 0
-        while not self._closed.wait(max(0.0, self._quiet_until - time.monotonic())):
+        while not self._given_up.wait(max(0.0, self._quiet_until - time.monotonic())):
             refused = self._refused
             assembly = Assembly()
             try:
@@ -119,27 +141,34 @@ class Endpoint:
                 trouble = again
             except (Garbled, httpx.HTTPError) as error:
                 trouble = _Again(self._redacted(str(error) or type(error).__name__))
+                trouble.is_absence = isinstance(error, ABSENCES)
             spent += assembly.usage(sum(len(turn.content) for turn in turns))
             if trouble is None:
                 self._has_replied = True
+                stop = self._sampling.stop_for(turns)
                 return Reply(
-                    text=self._redacted(reply.text),
-                    reasoning=reply.reasoning and self._redacted(reply.reasoning),
+                    text=self._redacted(
+                        reply.text.partition(stop)[0] if stop else reply.text, REAL_KEY
+                    ),
+                    reasoning=reply.reasoning and self._redacted(reply.reasoning, REAL_KEY),
                     finish_reason=reply.finish_reason,
                     usage=spent,
-                    adjusted=tuple(sorted(refused - {"max_tokens", "stream", "stream_options"})),
+                    adjusted=tuple(
+                        sorted(refused - {"max_tokens", "stop", "stream", "stream_options"})
+                    ),
                 )
             failures += 1
             self._wait_after(trouble, failures, spent)
         raise NoReply("the run was stopped", spent)
 
     def _wait_after(self, trouble: _Again, failures: int, spent: Usage) -> None:
-        if not self._has_connected and failures >= min(TRIES_TO_CONNECT, self._retries + 1):
+        patience = self._retries if self._has_replied else min(self._retries, RETRIES_AT_FIRST)
+        if trouble.is_absence and failures > patience:
             raise SetupError(f"nothing answers at {self._place}: {trouble}")
         if failures > self._retries:
             raise NoReply(f"after {failures} tries: {trouble}", spent)
         if trouble.wait is None:
-            self._closed.wait(min(60.0, 0.25 * 2 ** min(failures, 10)) * random.uniform(0.5, 1))
+            self._given_up.wait(min(60.0, 0.25 * 2 ** min(failures, 10)) * random.uniform(0.5, 1))
             return
         if trouble.wait > LONGEST_WAIT:
             raise SetupError(f"{self._place} asks for a wait of {trouble.wait:.0f} s: {trouble}")
@@ -163,6 +192,7 @@ class Endpoint:
             "top_p": sampling.top_p,
             "reasoning_effort": sampling.reasoning_effort,
             "seed": seed,
+            "stop": [stop] if (stop := sampling.stop_for(turns)) else None,
             "stream": True,
             "stream_options": None if "stream" in refused else {"include_usage": True},
         }
@@ -176,21 +206,14 @@ class Endpoint:
         def until_deadline(response: httpx.Response) -> Iterator[bytes]:
             for chunk in response.iter_bytes():
                 yield chunk
-                if time.monotonic() > deadline or self._closed.is_set():
+                if time.monotonic() > deadline:
                     raise _Again(f"no whole reply within {self._timeout:g} s")
 
-        try:
-            with self._client.stream("POST", self._url, json=body) as response:
-                self._has_connected = True
-                if response.status_code == 200:
-                    assembly.read(until_deadline(response))
-                    return True
-                words = b"".join(
-                    c for _, c in zip(range(16), until_deadline(response), strict=False)
-                )
-        except (httpx.ReadError, httpx.ReadTimeout, httpx.RemoteProtocolError):
-            self._has_connected = True
-            raise
+        with self._client.stream("POST", self._url, json=body) as response:
+            if response.status_code == 200:
+                assembly.read(until_deadline(response))
+                return True
+            words = b"".join(itertools.islice(until_deadline(response), 16))
         self._on_refusal(response, words.decode(errors="replace"), body)
         return False
 
@@ -208,25 +231,22 @@ class Endpoint:
                 self._refused |= {setting}
             return
         if status == 413 or (status in (400, 422) and TOO_LONG.search(words)):
-            raise NoReply(cause, Usage(calls=1))
+            raise PromptTooLong(cause, Usage(calls=1))
         if (status in (408, 409, 425, 429) and "insufficient_quota" not in words) or status >= 500:
             raise _Again(cause, _retry_after(response.headers))
         if status in (400, 422) and self._has_replied and not HOPELESS.search(words):
             raise NoReply(cause, Usage(calls=1))
-        hint = (
-            "the API key"
-            if status in (401, 403)
-            else f"the model's name ({self._name}) and the URL"
-        )
+        hints = {401: "the API key", 402: "the account", 403: "the API key", 429: "the account"}
+        hint = hints.get(status, f"the model's name ({self._name}) and the URL")
         raise SetupError(f"{self._place} refuses the request. Check {hint}. {cause}")
 
-    def _redacted(self, text: str) -> str:
+    def _redacted(self, text: str, shortest: int = 0) -> str:
         for secret in self._secrets:
-            text = text.replace(secret, "[secret]")
+            text = text.replace(secret, "[secret]") if len(secret) >= shortest else text
         return text
 
     def close(self) -> None:
-        self._closed.set()
+        self._given_up.set()
 
 
 def _refused_setting(words: str, body: Settings) -> str | None:

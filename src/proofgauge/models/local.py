@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from proofgauge.core import NoReply, Reply, Settings, SetupError, Turn, Usage
+from proofgauge.core import NoReply, PromptTooLong, Reply, Settings, SetupError, Turn, Usage
 from proofgauge.core.errors import needing_extra
 from proofgauge.models import Sampling
 
@@ -69,7 +69,7 @@ class LocalModel:
             window = getattr(model.config, "max_position_embeddings", None)
             room = min(sampling.max_tokens, window - echoed) if window else sampling.max_tokens
             if room < 1:
-                raise NoReply(
+                raise PromptTooLong(
                     f"the prompt has {prompt_tokens} tokens, and the model takes {window}"
                 )
             if seed is None:
@@ -101,8 +101,11 @@ class LocalModel:
                 raise NoReply("the run was stopped")
             ends = model.generation_config.eos_token_id
             ended = written[-1] in (ends if isinstance(ends, list) else [ends])
+            text = self._tokenizer.decode(written, skip_special_tokens=True)
+            if (stop := sampling.stop_for(turns)) and stop in text:
+                text, ended = text.partition(stop)[0], True
             return Reply(
-                text=self._tokenizer.decode(written, skip_special_tokens=True),
+                text=text,
                 finish_reason="stop" if ended else "length",
                 usage=Usage(calls=1, prompt_tokens=prompt_tokens, completion_tokens=len(written)),
             )

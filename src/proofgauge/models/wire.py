@@ -27,19 +27,22 @@ class Assembly:
     def read(self, chunks: Iterable[bytes]) -> None:
         """Goes by content, since servers label streams wrongly and may ignore `stream`."""
         whole: list[bytes] = []
-        streamed = done = False
+        streamed = False
         for line in _lines(chunks):
+            if line.startswith((b"error:", b"event: error", b"event:error")):
+                raise Garbled(f"the server reports: {line[:300].decode(errors='replace')}")
             if line.startswith(b"data:"):
                 streamed = True
                 data = line[5:].strip()
-                done = done or data == b"[DONE]"
-                if data and not done:
+                if data == b"[DONE]":
+                    return
+                if data:
                     self._add(data)
             elif not streamed and not line.startswith(b":"):
                 whole.append(line)
         if not streamed:
             self._add(b"\n".join(whole))
-        elif not done and self.finish_reason is None:
+        elif self.finish_reason is None:
             raise Garbled("the stream ended early")
 
     def _add(self, data: bytes) -> None:
@@ -47,8 +50,9 @@ class Assembly:
             body = json.loads(data)
             if body.get("error"):
                 raise Garbled(f"the server reports: {error_text(body)}")
-            if usage := body.get("usage"):
-                self.counts = int(usage["prompt_tokens"]), int(usage["completion_tokens"] or 0)
+            match body.get("usage"):
+                case {"prompt_tokens": int(prompt), "completion_tokens": int(completion)}:
+                    self.counts = prompt, completion
             for choice in body.get("choices") or ():
                 if not choice.get("index"):
                     self._add_choice(choice)

@@ -42,7 +42,7 @@ def cautions(tally: Tally) -> Iterator[str]:
         yield f"{outcomes['no_answer']:,} replies hold no Lean: look at the prompt and the replies."
     if tally.adjusted:
         yield f"The server refused {', '.join(sorted(tally.adjusted))}, so its own defaults held."
-    if settings.get("rounds"):
+    if isinstance(settings.get("rounds"), int) and settings["rounds"]:
         yield f"A sample is up to {settings['rounds'] + 1} model calls: compare by calls or tokens."
     if settings.get("temperature") == 0 and samples > len(tasks):
         yield "At temperature 0 the samples of a task are alike, so pass@k says little."

@@ -57,7 +57,7 @@ class Score(msgspec.Struct):
     def groups(self) -> Iterator[tuple[str, Group]]:
         yield "all", Group(self.tasks, self.pass_at_k)
         yield from ((f"split: {name}", group) for name, group in self.splits.items())
-        yield from self.tags.items()
+        yield from (("tag: all" if name == "all" else name, g) for name, g in self.tags.items())
 
     def counts(self) -> Iterator[tuple[str, float]]:
         yield from self.outcomes.items()

@@ -129,8 +129,9 @@ def _add_file(tally: Tally, path: Path) -> None:
             cause = f"a second verdict for sample {row.sample} of task {row.task_id!r}"
             raise InputError(cause, path, place.line)
         if row.is_done:
-            tally.settings = tally.settings or row.checker
-            tally.is_mixed |= row.checker != tally.settings
+            settings = (row.prover or {}) | (row.checker or {}) or None
+            tally.settings = tally.settings or settings
+            tally.is_mixed |= settings != tally.settings
         planned, tally.unanswered = row.planned_rows or 0, row.unanswered_tasks
         tally.add(row)
     tally.absent = max(0, planned - sum(task.samples for task in tally.tasks.values()))

@@ -57,3 +57,9 @@ def generated_of(task: Task, sample: int, attempt: Attempt, generator: Settings)
         task_digest=task.digest,
         generator=generator,
     )
+
+
+def in_brief(settings: Settings) -> Settings | None:
+    """What a report shows of a prover, small enough to stand in every row."""
+    keys = ("prover", "model", "temperature", "top_p", "max_tokens", "rounds", "search_time")
+    return {key: settings[key] for key in keys if settings.get(key) is not None} or None

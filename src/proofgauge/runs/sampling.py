@@ -4,6 +4,7 @@ A sample goes round: reply, store, check, and perhaps another reply. The threads
 model never wait for a check.
 """
 
+import logging
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
@@ -18,6 +19,7 @@ from proofgauge.core import (
     Model,
     ModelProver,
     NoReply,
+    PromptTooLong,
     Reply,
     Session,
     Task,
@@ -26,6 +28,7 @@ from proofgauge.core import (
 )
 from proofgauge.runs.allowance import Allowance
 
+log = logging.getLogger("proofgauge")
 # Replies that wait for the checker are held in memory as well as on disk.
 MAX_UNFINISHED = 8192
 
@@ -59,7 +62,7 @@ class Sampler:
         self._changed = threading.Condition()
         self._waiting: deque[_Sample] = deque()
         self._unchecked: defaultdict[str, deque[tuple[_Sample, Reply]]] = defaultdict(deque)
-        self._unfinished = 0
+        self._unfinished = self._advancing = 0
         self._failure: BaseException | None = None
         self._stopped = False
 
@@ -72,6 +75,9 @@ class Sampler:
                 self._changed.wait_for(
                     lambda: self._failure or not (self._waiting or self._unfinished)
                 )
+                if self._failure and self._advancing:
+                    log.info("Stopping. Replies that are on their way are stored first.")
+                    self._changed.wait_for(lambda: not self._advancing)
         finally:
             # Every write happens under this lock, so none comes after it.
             with self._changed:
@@ -93,7 +99,12 @@ class Sampler:
                     return
                 sample = self._waiting.popleft()
                 self._unfinished += not sample.history
+                self._advancing += 1
             self._guarded(partial(self._advance, sample))
+            with self._changed:
+                self._advancing -= 1
+                if self._failure:
+                    self._changed.notify_all()
 
     def _guarded(self, step: Callable[[], None]) -> None:
         try:
@@ -108,6 +119,11 @@ class Sampler:
         try:
             reply = self._stored(sample) or self._request(sample)
         except NoReply as missing:
+            if sample.history and isinstance(missing, PromptTooLong):
+                # The conversation has filled the model's context, so its last answer stands.
+                last = Attempt(replies[-1].text, replies=replies, wasted=missing.usage)
+                self._end(sample, last, sample.history[-1][1])
+                return
             cause = Message(severity="error", text=str(missing))
             fault = Verdict(accepted=None, reason="model_fault", messages=(cause,))
             self._end(sample, Attempt("", fault, replies, missing.usage), fault)

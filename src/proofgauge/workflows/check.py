@@ -1,7 +1,7 @@
 """`check`: verdicts for answers that exist already."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from proofgauge.benchmarks import load_tasks
 from proofgauge.core import Attempt, InputError, Result, Task
 from proofgauge.runs.journal import digest_of, open_journal
 from proofgauge.runs.resume import refusal
-from proofgauge.runs.rows import Labels
+from proofgauge.runs.rows import Labels, in_brief
 from proofgauge.runs.schedule import check_samples
 from proofgauge.workflows.options import CheckerOptions
 from proofgauge.workflows.predictions import open_predictions
@@ -35,7 +35,12 @@ def check(source: str, path: Path, output: Path, options: CheckerOptions) -> Non
             log.warning(
                 "%d of %d tasks have no prediction, and are not scored.", unanswered, len(tasks)
             )
-        check_into(output, counts, predictions.attempt, options, unanswered)
+        about = {
+            "prover": in_brief(predictions.generator),
+            "planned_rows": max(predictions.planned_rows, sum(count for _, count in counts)),
+            "unanswered_tasks": unanswered,
+        }
+        check_into(output, counts, predictions.attempt, options, about)
 
 
 def check_into(
@@ -43,8 +48,9 @@ def check_into(
     counts: Sequence[tuple[Task, int]],
     attempt: Callable[[str, int], Attempt],
     options: CheckerOptions,
-    unanswered: int = 0,
+    about: Mapping[str, Any] | None = None,
 ) -> None:
+    """`about` has the fields of a row that speak of the whole file."""
     tasks = {task.id: task for task, _ in counts}
     keys = dict.fromkeys((task.id, sample) for task, count in counts for sample in range(count))
     with (
@@ -64,7 +70,7 @@ def check_into(
         work = [
             (task, [n for n in range(count) if (task.id, n) not in done]) for task, count in counts
         ]
-        whole: dict[str, Any] = {"planned_rows": len(keys), "unanswered_tasks": unanswered}
+        whole: dict[str, Any] = {"planned_rows": len(keys), **(about or {})}
 
         def store(row: Result) -> None:
             journal.add(msgspec.structs.replace(row, **whole))

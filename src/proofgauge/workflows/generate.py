@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
+
 from proofgauge.benchmarks import load_tasks
 from proofgauge.core import Attempt, InputError, Model, ModelProver, Task, Verdict
 from proofgauge.core.jsonl import write_rows
@@ -88,7 +90,7 @@ def sample_into(
             def finish(task: Task, number: int, attempt: Attempt, _: Verdict | None) -> None:
                 nonlocal faults
                 row = generated_of(task, number, attempt, settings)
-                journal.add(row)
+                journal.add(msgspec.structs.replace(row, planned_rows=len(keys)))
                 faults += row.error is not None
                 if row.error and faults <= FAULTS_SHOWN:
                     log.warning("No reply for %s: %s", task.id, row.error)
@@ -113,7 +115,7 @@ def sample_into(
                         generator=settings,
                     )
                 )
-        journal.put_in_order(keys)
+        journal.put_in_order(keys, lambda _: {"planned_rows": len(keys)})
         spent, left = journal.spent, len(missing())
     cost = f", costing {asking.prices.of(spent):,.4f}" if asking.prices else ""
     log.info(

@@ -101,12 +101,22 @@ def infer(
     template = prompts.get(prompt_name) or read_template(
         BUILT_IN / "chat.txt", ("formal_statement",)
     )
-    # Replies that the benchmark's own script paid for are kept.
-    replies = _raw_outputs_in(output) if output.exists() else {}
+    # Replies that are there already, perhaps from the benchmark's own script, are kept.
+    earlier = _rows_in(output) if output.exists() else {}
+    replies: dict[Key, tuple[str, object]] = {
+        (name, n): (raw, row.details[n] if n < len(row.details) else {})
+        for name, row in earlier.items()
+        for n, raw in enumerate(row.answers())
+        if raw is not None
+    }
     wanted = {(task.id, number) for task in benchmark.tasks for number in range(samples)}
     if dropped := replies.keys() - wanted:
         raise InputError(f"it holds {len(dropped)} replies that these flags would drop", output)
     journal = _beside(output, ".replies.jsonl")
+    if replies and not journal.exists():
+        log.warning(
+            "Keeping the %d replies in %s, whichever model wrote them.", len(replies), output
+        )
     with closing(asking.open_model()) as model:
         prover = WholeProofProver(describe, template)
         left = sample_into(journal, benchmark.tasks, samples, model, prover, asking, set(replies))
@@ -114,36 +124,35 @@ def infer(
         if row.text is not None:
             thinking = f"<think>\n{row.reasoning}\n</think>\n" if row.reasoning else ""
             # Their files take an empty output for a failed request.
-            replies[row.task_id, row.sample] = (
-                thinking + row.text if row.text.strip() or thinking else "<think>"
-            )
+            raw = thinking + row.text if row.text.strip() or thinking else "<think>"
+            details = {
+                "finish_reason": row.finish_reason,
+                "usage": row.usage,
+                "adjusted": row.adjusted,
+            }
+            replies[row.task_id, row.sample] = raw, details
+    comparable = bool(prompts) and all(row.comparable_prompt for row in earlier.values())
 
     def rows() -> Iterator[dict[str, object]]:
         for position, task in enumerate(benchmark.tasks):
-            raw = [replies.get((task.id, number), "") for number in range(samples)]
+            found = [replies.get((task.id, number), ("", {})) for number in range(samples)]
             header = benchmark.problems[task.id].header
             yield benchmark.about(task, position) | {
-                "lean_candidates": [theirs.candidate(text, header, whole_reply) for text in raw],
-                "raw_outputs": raw,
-                "comparable_prompt": bool(prompts),
+                "lean_candidates": [theirs.candidate(raw, header, whole_reply) for raw, _ in found],
+                "raw_outputs": [raw for raw, _ in found],
+                "details": [details for _, details in found],
+                "comparable_prompt": comparable,
             }
 
     write_rows(output, rows())
     return left
 
 
-def _raw_outputs_in(path: Path) -> dict[Key, str]:
+def _rows_in(path: Path) -> dict[str, theirs.Predictions]:
     with Rows(path, theirs.Predictions) as rows:
-        found = {
-            (str(row.id), n): raw
-            for _, row in rows
-            for n, raw in enumerate(row.raw_outputs)
-            if raw and raw.strip()
-        }
-        if not found and any(
-            not (row.raw_outputs and not any(row.lean_candidates)) for _, row in rows
-        ):
-            raise InputError("it is not a file of raw outputs, and would be overwritten", path)
+        found = {str(row.id): row for _, row in rows}
+    if not all(row.raw_outputs for row in found.values()):
+        raise InputError("it is not a file of raw outputs, and would be overwritten", path)
     return found
 
 
@@ -168,6 +177,7 @@ def evaluate(
             for task in benchmark.tasks
             for n in range(samples)
         }
+        missing = {key: answers.attempt(*key).fault for key in codes}
         comparable = all(
             answers.row(task.id, 0).get("comparable_prompt", True) for task in benchmark.tasks
         )
@@ -177,12 +187,11 @@ def evaluate(
     }
     # Their rule compiles the reply as a file of its own: only the imports are context.
     files = [(_as_bare_file(task), samples) for task in benchmark.tasks]
-    check_into(
-        compiled_path,
-        files,
-        lambda name, n: Attempt("" if faults[name, n] else codes[name, n]),
-        options,
-    )
+
+    def as_file(name: str, n: int) -> Attempt:
+        return Attempt("" if faults[name, n] else codes[name, n], missing[name, n])
+
+    check_into(compiled_path, files, as_file, options)
 
     compiled = {(row.task_id, row.sample): row for _, row in read_journal(compiled_path, Result)}
     positions = {task.id: (task, position) for position, task in enumerate(benchmark.tasks)}

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from proofgauge.benchmarks import ma_proofbench
-from proofgauge.core import Attempt, InputError, Message, Reply, Usage, Verdict
+from proofgauge.core import Attempt, InputError, Message, Reply, Settings, Usage, Verdict
 from proofgauge.core.jsonl import Place, Rows, write_rows
 from proofgauge.core.verdict import Generated
 from proofgauge.runs.store import RunStore, open_run
@@ -25,12 +25,14 @@ def _attempts(row: dict[str, Any]) -> tuple[str, list[Attempt]]:
     """One row's task, and its one or more samples."""
     if "task_id" not in row and ("raw_outputs" in row or "lean_candidates" in row):
         theirs = msgspec.convert(row, ma_proofbench.Predictions)
-        return str(theirs.id), [_attempt(text, {}) for text in theirs.answers()]
+        return str(theirs.id), [
+            _attempt(text, theirs.details[n] if n < len(theirs.details) else {})
+            for n, text in enumerate(theirs.answers())
+        ]
     ours = msgspec.convert(row, _Prediction)
-    # A results file serves as predictions too.
-    return str(ours.task_id), [
-        _attempt(None if row.get("reason") == "model_fault" else ours.text, row)
-    ]
+    # A results file serves as predictions too. A row with no verdict may never have had a reply.
+    never_asked = "accepted" in row and row["accepted"] is None and not ours.text
+    return str(ours.task_id), [_attempt(None if never_asked else ours.text, row)]
 
 
 def _attempt(text: str | None, row: dict[str, Any]) -> Attempt:
@@ -54,6 +56,9 @@ class Predictions:
 
     def __init__(self, rows: Rows[dict[str, Any]], shown_as: Path, known: Collection[str]) -> None:
         self._rows = rows
+        self.generator: Settings = {}
+        self.planned_rows = 0
+        answered: set[tuple[str, int]] = set()
         numbered: dict[str, list[tuple[int | None, Place, int]]] = {}
         for place, row in rows:
             line = None if shown_as.is_dir() else place.line
@@ -65,6 +70,14 @@ class Predictions:
                 raise InputError(f"a prediction for the unknown task {name!r}", shown_as, line)
             number = row.get("sample") if row.get("generator") else None
             number = number if isinstance(number, int) and 0 <= number < 1 << 20 else None
+            if number is not None and row["text"] is not None:
+                # Two files were joined, and both their samples count.
+                number = None if (name, number) in answered else number
+                answered.add((name, row["sample"]))
+            if isinstance(row.get("generator"), dict):
+                self.generator = row["generator"]
+            if isinstance(row.get("planned_rows"), int):
+                self.planned_rows = row["planned_rows"]
             numbered.setdefault(name, []).extend((number, place, n) for n in range(len(attempts)))
         self.places = {name: _in_order(found) for name, found in numbered.items() if found}
         if not self.places:
@@ -121,6 +134,9 @@ def open_predictions(path: Path, known: Collection[str]) -> Iterator[Predictions
         file = Path(scratch, "predictions.jsonl") if path.is_dir() else path
         if path.is_dir():
             with open_run(path) as store:
-                write_rows(file, _rows_of(store))
+                generator = store.about("settings")
+                write_rows(
+                    file, (msgspec.structs.replace(r, generator=generator) for r in _rows_of(store))
+                )
         with Rows(file, dict[str, Any]) as rows:
             yield Predictions(rows, path, known)

@@ -15,7 +15,7 @@ from proofgauge.core import Attempt, Checker, InputError, Prover, Session, Task,
 from proofgauge.core.jsonl import write_rows
 from proofgauge.lean.auto import AutoProver
 from proofgauge.provers import ReferenceProver
-from proofgauge.runs.rows import result_of
+from proofgauge.runs.rows import in_brief, result_of
 from proofgauge.runs.sampling import Sampler
 from proofgauge.runs.schedule import check_samples
 from proofgauge.runs.store import RunStore, open_run
@@ -149,9 +149,14 @@ def export(folder: Path, output: Path) -> int:
             ("run.sqlite", "lock")
         ):
             raise InputError("that file is the run itself", output)
+        prover = in_brief(store.about("settings"))
         planned: int = len(store.tasks()) * store.about("samples")
         write_rows(
-            output, (msgspec.structs.replace(row, planned_rows=planned) for row in store.results())
+            output,
+            (
+                msgspec.structs.replace(row, planned_rows=planned, prover=prover)
+                for row in store.results()
+            ),
         )
         missing = planned - len(store.finished())
     if missing:
