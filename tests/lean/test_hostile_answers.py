@@ -123,6 +123,7 @@ def test_api_keys_are_out_of_sight(monkeypatch):
     "code",
     [
         "#eval {}\n" + PROOF,
+        "@[simp] " + TRUE + " := by\n  run_tac {}\n  omega",
         TRUE + " := by\n  run_tac {}\n  omega",
         TRUE + " := by_elab do\n  {}\n  Lean.Elab.Term.elabTerm (← `(Nat.add_comm _ _)) none",
         "def trap := unsafe (unsafeBaseIO (({}).toBaseIO *> pure true))\n"

@@ -99,6 +99,8 @@ def isInert (command : Syntax) : Bool :=
     if part.isOfKind ``Term.attrInstance then part[1].getKind != `Lean.Parser.Attr.simp
     else part[0].getAtomVal == "set_option"
       && ![`maxHeartbeats, `maxRecDepth, `synthInstance.maxHeartbeats].contains part[1].getId
-  (prefixes.push last).all harmless && (command.find? risky).isNone
+  -- A theorem has no code for an attribute to run or to replace.
+  let parts := prefixes.push (if isTheorem last then undecorated last else last)
+  parts.all fun part => harmless part && (part.find? risky).isNone
 
 end Worker.Shape
