@@ -9,6 +9,8 @@ USAGE = {"prompt_tokens": 100, "completion_tokens": 10}
 
 
 class Exchange(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
     def do_POST(self):
         self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         with self.server.lock:

@@ -92,3 +92,13 @@ def test_large_answers_take_turns_and_all_pass():
     ]
     with Checker(jobs=2, memory_mb=600) as checker:
         assert checker.rewards((task(), text) for text in texts) == [1.0] * 4
+
+
+def test_walks_that_end_at_a_kept_parent_leave_no_process_behind():
+    others = descendants()
+    with Checker(jobs=1) as checker:
+        for _ in range(3):
+            checker.check(*claim(12))
+        for last in range(4, 12):
+            checker.check_batch([claim(last - 3), claim(last), claim(12)])
+        assert len(living(descendants() - others)) <= 8

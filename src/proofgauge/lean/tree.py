@@ -212,7 +212,11 @@ class Tree:
             and (not parent.failure or parent.context == context)
             and context.text.startswith(parent.context.text)
         ]
-        return max(prefixes, key=lambda parent: len(parent.context.text), default=None)
+        nearest = max(prefixes, key=lambda parent: len(parent.context.text), default=None)
+        # A walk that meets a kept parent goes on from there, and its own process is not needed.
+        for parent in prefixes:
+            parent.overtaken |= parent is not nearest
+        return nearest
 
     def _walk(self, parent: Parent, nearest: Parent | None, opening: str) -> None:
         text = parent.context.text
