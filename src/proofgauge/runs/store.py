@@ -158,7 +158,7 @@ def open_run(folder: Path, *, write: bool = False) -> Iterator[RunStore]:
             is_full = getattr(error, "sqlite_errorname", "").startswith(
                 ("SQLITE_FULL", "SQLITE_IOERR")
             )
-            cause = f"{error} (is the disk full?).{advice}" if is_full else str(error)
+            cause = f"cannot write ({error}).{advice}" if is_full else str(error)
             raise InputError(cause, path) from None
 
 
