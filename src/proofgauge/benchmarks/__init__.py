@@ -10,6 +10,7 @@ import msgspec
 from proofgauge.benchmarks import hub, lean_files, problem_rows
 from proofgauge.benchmarks.tables import read_table
 from proofgauge.core import InputError, Task
+from proofgauge.core.errors import in_row_terms
 from proofgauge.core.task import task_from_row, with_unique_ids
 
 
@@ -37,7 +38,7 @@ def _from_tables(files: Iterable[tuple[Path, str | None]]) -> list[Task]:
             try:
                 task = _from_row(row)
             except (msgspec.ValidationError, ValueError) as error:
-                raise InputError(str(error).replace("`$.", "`"), path, line) from None
+                raise InputError(in_row_terms(error), path, line) from None
             # A name is not an id: ProofNet uses some twice.
             if "id" in row and task.id in first_seen:
                 cause = f"duplicate id {task.id!r}, first used on {first_seen[task.id]}"

@@ -26,6 +26,11 @@ class CheckerClosed(ProofgaugeError):
         super().__init__("the checker is closed")
 
 
+def in_row_terms(error: Exception) -> str:
+    """msgspec writes a field as `$.name`, and the user knows it as `name`."""
+    return str(error).replace("`$.", "`")
+
+
 @contextmanager
 def needing_extra(extra: str, purpose: str) -> Iterator[None]:
     """Goes around the import of a heavy dependency."""

@@ -17,7 +17,7 @@ from typing import BinaryIO, Generic, NamedTuple, Self, TypeVar
 import msgspec
 import psutil
 
-from proofgauge.core.errors import InputError
+from proofgauge.core.errors import InputError, in_row_terms
 
 T = TypeVar("T")
 MAX_LINE_BYTES = 64 << 20
@@ -73,10 +73,8 @@ class Rows(Generic[T]):
             except msgspec.DecodeError:
                 return msgspec.convert(_as_python_writes_it(data), self._type)
         except msgspec.ValidationError as error:
-            cause = (
-                str(error)
-                .replace("`$.", "`")
-                .replace("`object`, got `array`", "`object` on each line, got `array`")
+            cause = in_row_terms(error).replace(
+                "`object`, got `array`", "`object` on each line, got `array`"
             )
         except UnicodeDecodeError:
             cause = "the line is not UTF-8"

@@ -14,6 +14,7 @@ from typing import Any, Generic, NamedTuple, TypeVar, get_args
 import msgspec
 
 from proofgauge.core import InputError, Reason, Result, Settings, Usage
+from proofgauge.core.errors import in_row_terms
 from proofgauge.core.jsonl import MAX_LINE_BYTES, Place, Rows, encode_row, write_rows, writing
 from proofgauge.core.verdict import RESULT_FORMAT, Generated
 from proofgauge.runs.resume import claim, refusal, require_same
@@ -45,7 +46,7 @@ def read_journal(path: Path, row_type: type[Row]) -> Iterator[tuple[Place, Row]]
                     fields if "format" in fields else _essentials(fields), row_type
                 )
             except msgspec.ValidationError as error:
-                raise InputError(str(error).replace("`$.", "`"), path, place.line) from None
+                raise InputError(in_row_terms(error), path, place.line) from None
             yield place, row
 
 

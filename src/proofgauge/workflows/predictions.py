@@ -11,6 +11,7 @@ import msgspec
 
 from proofgauge.benchmarks import ma_proofbench
 from proofgauge.core import Attempt, InputError, Message, Reply, Settings, Usage, Verdict
+from proofgauge.core.errors import in_row_terms
 from proofgauge.core.jsonl import Place, Rows, write_rows
 from proofgauge.core.verdict import Generated
 from proofgauge.runs.store import RunStore, open_run
@@ -65,7 +66,7 @@ class Predictions:
             try:
                 name, attempts = _attempts(row)
             except msgspec.ValidationError as error:
-                raise InputError(str(error).replace("`$.", "`"), shown_as, line) from None
+                raise InputError(in_row_terms(error), shown_as, line) from None
             if name not in known:
                 raise InputError(f"a prediction for the unknown task {name!r}", shown_as, line)
             number = row.get("sample") if row.get("generator") else None
