@@ -74,13 +74,15 @@ class Repl:
             env=environment,
         )
 
-    def command(self, text: str, env: int | None) -> tuple[int, bool]:
-        """The new environment, and whether there was no error."""
-        assert self._process.stdin and self._process.stdout
-        request = {"cmd": text} if env is None else {"cmd": text, "env": env}
+    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+        assert self._process.stdin
         self._process.stdin.write(json.dumps(request, ensure_ascii=False) + "\n\n")
         self._process.stdin.flush()
-        reply = json.loads("".join(iter(self._line, "\n")))
+        return json.loads("".join(iter(self._line, "\n")))
+
+    def command(self, text: str, env: int | None) -> tuple[int, bool]:
+        """The new environment, and whether there was no error."""
+        reply = self.ask({"cmd": text} if env is None else {"cmd": text, "env": env})
         return reply["env"], all(m["severity"] != "error" for m in reply.get("messages", ()))
 
     def _line(self) -> str:

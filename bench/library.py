@@ -19,6 +19,7 @@ from proofgauge.lean.extract import (
     project_modules,
     toolchain_modules,
 )
+from proofgauge.lean.rules import Rules
 from proofgauge.lean.workspace import open_workspace
 
 # A count that owes nothing to the extractor.
@@ -52,7 +53,7 @@ def main() -> None:
     )
     parser.add_argument("--module", action="append", default=[], help="only this part of it")
     options = parser.parse_args()
-    with closing(LeanChecker(open_workspace(options.project))) as checker:
+    with closing(LeanChecker(open_workspace(options.project), Rules())) as checker:
         if options.project:
             modules = project_modules(checker.workspace, options.module)
             extractions = list(extract_modules(checker, modules))

@@ -14,6 +14,7 @@ from proofgauge.core.jsonl import write_rows
 from proofgauge.core.task import task_row
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.extract import Module, extract_modules
+from proofgauge.lean.rules import Rules
 from proofgauge.lean.workspace import open_workspace
 
 
@@ -46,7 +47,7 @@ def memory(scratch: Path, answers: int) -> None:
 
 def extraction(scratch: Path) -> None:
     print("theorems   source kB   seconds   ms/theorem   tasks kB   bytes/theorem")
-    with closing(LeanChecker(open_workspace(None), jobs=1)) as checker:
+    with closing(LeanChecker(open_workspace(None), Rules(jobs=1))) as checker:
         for count in (1000, 2000, 4000, 8000):
             source, tasks = scratch / "Long.lean", scratch / "long.jsonl"
             theorem = "theorem t{0} (a : Nat) : a + {0} = {0} + a := by\n  omega\n\n"

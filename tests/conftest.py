@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 from scripted_server import ScriptedServer
+from serving import serving
 
 from proofgauge import Checker
 from proofgauge.lean.toolchain import default_toolchain
@@ -29,6 +30,12 @@ def strict_checker():
         yield checker
 
 
+@pytest.fixture(scope="session")
+def lean_server():
+    with serving("--jobs", 2) as server:
+        yield server
+
+
 @pytest.fixture
 def server():
     """It proves everything by `omega` until a test gives it another script."""
@@ -39,5 +46,7 @@ def server():
 @pytest.fixture(autouse=True)
 def no_real_endpoint(monkeypatch):
     for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "EXTERNAL_API_URL", "EXTERNAL_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("PROOFGAUGE_API_KEY", "LEAN_SERVER_API_KEY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")

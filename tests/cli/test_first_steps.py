@@ -19,9 +19,9 @@ def test_doctor_names_the_setup_and_gets_every_case_right(toolchain):
 
 def test_doctor_fails_on_a_wrong_verdict(monkeypatch, capsys):
     monkeypatch.setattr(
-        doctor, "CASES", (selftest.Case("mislabelled", selftest.FALSE, "omega", None),)
+        selftest, "CASES", (selftest.Case("mislabelled", selftest.FALSE, "omega", None),)
     )
-    assert not doctor.doctor(CheckerOptions())
+    assert not doctor.doctor(CheckerOptions(backend="worker"))
     assert "WRONG" in capsys.readouterr().out
 
 

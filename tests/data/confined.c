@@ -20,7 +20,7 @@ static void say(const char *deed, int succeeded) {
 
 int main(int argc, char **argv) {
     if (argc == 1) return say("exec", 1), 0;
-    if (chdir(argv[2])) return 1;
+    if (strcmp(argv[2], ".") != 0 && chdir(argv[2])) return 1;
     char *readable[] = {"library"};
     if (strcmp(argv[1], "none") != 0 && confine_parent(readable, 1)) return 1;
     if (strcmp(argv[1], "child") == 0 && confine_child()) return 1;

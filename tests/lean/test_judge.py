@@ -8,6 +8,7 @@ from helpers import FALSE, TRUE, task
 
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.judge import Judge
+from proofgauge.lean.rules import Rules
 from proofgauge.lean.workspace import open_workspace
 
 HELPERS = """
@@ -19,14 +20,16 @@ theorem goal (a b : Nat) : a + b = b + a := (fun _ => Nat.add_comm a b) (T.leaf.
 
 @pytest.fixture(scope="module")
 def pool():
-    with closing(LeanChecker(open_workspace(None), jobs=1)) as pool:
+    with closing(LeanChecker(open_workspace(None), Rules(jobs=1))) as pool:
         yield pool
 
 
 def verdicts_with_proofs_replaced(pool, monkeypatch, statement, replace, count):
-    judge = Judge.judge
+    judge = Judge.rule
     monkeypatch.setattr(
-        Judge, "judge", lambda self, task, proof, *rest: judge(self, task, replace(proof), *rest)
+        Judge,
+        "rule",
+        lambda self, op, task, proof, *rest: judge(self, op, task, replace(proof), *rest),
     )
     text = f"{statement} := sorry"
 
@@ -39,9 +42,9 @@ def verdicts_with_proofs_replaced(pool, monkeypatch, statement, replace, count):
 @pytest.fixture
 def honest_proof(pool):
     seen = []
-    judge = Judge.judge
+    judge = Judge.rule
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Judge, "judge", lambda *args: seen.append(args[2]) or judge(*args))
+        patch.setattr(Judge, "rule", lambda *args: seen.append(args[3]) or judge(*args))
         assert pool.submit([(task(), lambda session: session.check(HELPERS))])[0].result().accepted
     return seen[0]
 

@@ -67,7 +67,7 @@ def _tasks_in(path: Path, folder: Path) -> Iterator[Task]:
             DOCSTRING.findall(header[max(0, header.rfind("/--")) :]) if is_described else []
         )
         yield Task(
-            id=hole.name or f"{path.stem}:{line}",
+            id=hole.full_name or f"{path.stem}:{line}",
             header=header,
             statement=text[hole.start : hole.stop],
             split=split,
@@ -95,7 +95,7 @@ def _with_ma_proofbench_details(tasks: list[Task], folder: Path) -> list[Task]:
     tables = (place / "ma_proofbench.jsonl" for place in (folder, folder.resolve().parent))
     table = next((path for path in tables if path.is_file()), None)
     rows = [problem_rows.load(row) for _, row in read_table(table)] if table else []
-    by_name = {declarations(row.statement)[-1].name: row for row in rows}
+    by_name = {declarations(row.statement)[-1].full_name: row for row in rows}
     return [
         msgspec.structs.replace(row, header=task.header, statement=task.statement)
         if (row := by_name.get(task.id))

@@ -48,7 +48,7 @@ def load(fields: dict[str, Any]) -> Task:
         lead = header + ("\n\n" if header and not header.endswith("\n") else "") + lead
     name = next(
         (n for n in (row.id, row.name, row.full_name, row.problem_id) if n is not None),
-        found[-1].name,
+        found[-1].full_name,
     )
     if name == "":
         raise ValueError("the row has no `id` or `name`")

@@ -8,6 +8,7 @@ from cyclopts import App, Group, Parameter
 
 from proofgauge.cli import ma_proofbench as their_flags
 from proofgauge.core import InputError
+from proofgauge.server import ServerOptions
 from proofgauge.workflows import audit as auditing
 from proofgauge.workflows import check as checking
 from proofgauge.workflows import demo as showing
@@ -17,7 +18,7 @@ from proofgauge.workflows import generate as generating
 from proofgauge.workflows import report as reporting
 from proofgauge.workflows import run as running
 from proofgauge.workflows.model_options import ModelOptions, prices_of
-from proofgauge.workflows.options import CheckerOptions
+from proofgauge.workflows.options import Backend, CheckerOptions, LocalOptions
 
 DONE, NEGATIVE, BAD_INPUT, INCOMPLETE = range(4)
 
@@ -34,10 +35,14 @@ app.command(setup)
 
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 Checking = Annotated[CheckerOptions, Parameter(name="*", group=Group("Checker"))]
+CheckingHere = Annotated[LocalOptions, Parameter(name="*", group=Group("Checker"))]
+Listening = Annotated[ServerOptions, Parameter(name="*", group=Group("Server"))]
 Asking = Annotated[ModelOptions, Parameter(name="*", group=Group("Model"))]
 Samples = Annotated[int, Parameter(name=["--samples", "-n"])]
 MaybeOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 DEFAULTS = CheckerOptions()
+HERE = LocalOptions()
+LOOPBACK = ServerOptions()
 NO_MODEL = ModelOptions()
 
 
@@ -56,15 +61,22 @@ def demo(*, jobs: int | None = None, no_sandbox: bool = False) -> int:
 
 
 @app.command
-def doctor(*, project: Path | None = None) -> int:
+def doctor(
+    *, project: Path | None = None, backend: Backend = "auto", allow_weak: bool = False
+) -> int:
     """Show the toolchain and the sandbox, and try known good and forged proofs on them.
 
     Parameters
     ----------
     project
         A Lake project, to examine its toolchain.
+    backend
+        Try this back end, and not the first that works.
+    allow_weak
+        Also try `lean` alone, with no replay.
     """
-    return DONE if examining.doctor(CheckerOptions(project=project)) else NEGATIVE
+    options = LocalOptions(project=project, backend=backend, allow_weak=allow_weak)
+    return DONE if examining.doctor(options) else NEGATIVE
 
 
 @setup.command
@@ -256,7 +268,7 @@ def audit(
     split: str | None = None,
     limit: int | None = None,
     search_time: float = 3.0,
-    options: Checking = DEFAULTS,
+    options: CheckingHere = HERE,
 ) -> int:
     """Find faults in a benchmark's own statements.
 
@@ -296,6 +308,45 @@ def check(tasks: str, predictions: Path, /, *, output: Output, options: Checking
     """
     checking.check(tasks, predictions, output, options)
     return INCOMPLETE if reporting.report([output]) else DONE
+
+
+@app.command
+def serve(
+    *,
+    strict: bool = False,
+    tasks: str | None = None,
+    max_timeout: float = 600.0,
+    exact_imports: bool = False,
+    listening: Listening = LOOPBACK,
+    options: CheckingHere = HERE,
+) -> int:
+    """Check over HTTP, on our own routes and on those of Kimina Lean Server.
+
+    Parameters
+    ----------
+    strict
+        On Kimina's routes, make an error of a failed replay, a sorry or a forbidden axiom.
+    tasks
+        Hold each snippet to the task of this file that its theorem names.
+    max_timeout
+        The longest time limit that a request can ask for.
+    exact_imports
+        Do not widen `import Mathlib.X` to `import Mathlib`, as Kimina does.
+    """
+    from proofgauge.server.app import serve as listen
+    from proofgauge.workflows.service import Service
+
+    listen(
+        listening,
+        lambda: Service(
+            options,
+            max_timeout=max_timeout,
+            strict=strict,
+            source=tasks,
+            exact_imports=exact_imports,
+        ),
+    )
+    return DONE
 
 
 @app.command

@@ -1,14 +1,16 @@
 """The architecture on one screen.
 
 library or benchmark file → Task → Prover → Attempt → Checker → Verdict → run store → report
+
+A `Checker` (in `pool.py`) opens a `Session` on a task, in which any number of answers are checked.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
-from typing import Protocol, TypeVar
+from collections.abc import Sequence
+from typing import Protocol
 
 from proofgauge.core.errors import CheckerClosed, InputError, ProofgaugeError, SetupError
 from proofgauge.core.model import NoReply, Prices, PromptTooLong, Reply, Turn, Usage
+from proofgauge.core.pool import Checker, Session
 from proofgauge.core.task import Source, Task
 from proofgauge.core.verdict import Attempt, Message, Reason, Result, Settings, Verdict
 
@@ -37,31 +39,6 @@ __all__ = [
     "Usage",
     "Verdict",
 ]
-
-T = TypeVar("T")
-
-
-class Session(Protocol):
-    """One task, held ready for any number of answers. It belongs to one thread."""
-
-    task: Task
-
-    def check(self, text: str, timeout: float | None = None) -> Verdict:
-        """`timeout` can only shorten the checker's own limit."""
-
-    def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:
-        """Facts about the statement, by kind: names that a prover may use, or the audit's needs."""
-
-
-class Checker(Protocol):
-    """It alone decides what is accepted."""
-
-    @property
-    def settings(self) -> Settings:
-        """All that a verdict depends on, besides the task and the answer."""
-
-    def submit(self, jobs: Sequence[tuple[Task, Callable[[Session], T]]]) -> list[Future[T]]:
-        """Calls each function with a session on its task, in whichever order is fastest."""
 
 
 class Prover(Protocol):

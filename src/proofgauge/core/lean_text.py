@@ -1,13 +1,13 @@
-"""The little that must be known of Lean's text where no Lean is at hand: loading and prompting.
+"""The little that must be known of Lean's text where Lean's parser is not at hand.
 
-Nothing here bears on a verdict. A wrong cut gives a broken task, which is reported.
+A wrong cut gives a broken task or a failed answer. No replayed acceptance rests on it.
 """
 
 import re
 from dataclasses import dataclass
 
 LEXEME = re.compile(
-    r"""/-|--[^\n]*|"(?:[^"\\]|\\.)*+"|(?<![\w'!?)\]])'(?:[^'\\\n]|\\.)'|«[^»\n]*»""", re.DOTALL
+    r"""/-|--[^\n]*|"(?:[^"\\]|\\.)*+"?|(?<![\w'!?)\]])'(?:[^'\\\n]|\\.)'|«[^»\n]*»?""", re.DOTALL
 )
 NESTING = re.compile(r"/-|-/")
 MODIFIERS = (
@@ -26,16 +26,30 @@ COMMAND = re.compile(
     re.MULTILINE,
 )
 OPEN_ENDING = re.compile(r":=\s*(?:by\s*)?(?:sorry\s*)?\Z")
+SORRY = re.compile(r"(?<![\w.'])sorry(?![\w'])")
+MAX_NAMESPACE = 1000
 DECLARATIONS = ("theorem", "lemma", "example", "def", "abbrev", "instance")
 
 
 @dataclass(frozen=True)
-class Declaration:
+class Command:
+    """It runs from the start of its line to the last token before the next command."""
+
     keyword: str
-    name: str
     start: int
     stop: int
+    indent: int
+    keyword_at: int
+    # As written, if it declares one.
+    name: str
+    name_span: tuple[int, int]
+    namespace: str
     has_sorry: bool
+
+    @property
+    def full_name(self) -> str:
+        parts = filter(None, [self.namespace, self.name])
+        return ".".join(parts).rpartition("_root_.")[2] if self.name else ""
 
 
 def masked(text: str) -> str:
@@ -56,39 +70,48 @@ def masked(text: str) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def declarations(text: str) -> list[Declaration]:
-    """Each runs from the start of its line to the last token before the next command."""
+def commands(text: str, namespace: str = "") -> list[Command]:
     code = masked(text)
-    commands: list[re.Match[str]] = []
-    for command in COMMAND.finditer(code):
+    heads: list[re.Match[str]] = []
+    for head in COMMAND.finditer(code):
         # Indented further, `open` and `set_option` are tactics.
         is_inside = (
-            commands
-            and commands[-1]["keyword"] in DECLARATIONS
-            and command["keyword"] in ("open", "set_option")
+            heads
+            and heads[-1]["keyword"] in DECLARATIONS
+            and head["keyword"] in ("open", "set_option")
         )
-        if not (is_inside and len(command["indent"]) > len(commands[-1]["indent"])):
-            commands.append(command)
-    found, scopes = [], []
-    for command, following in zip(commands, [*commands[1:], None], strict=False):
-        keyword = command["keyword"]
-        start = command.start()
-        if text[start : command.end("indent")].strip():
-            start = command.end("indent")
-        name = text[slice(*command.span("name"))].removesuffix(".") if command["name"] else ""
-        if keyword in ("namespace", "section", "mutual"):
-            scopes.append(name if keyword == "namespace" else "")
-        elif keyword == "end":
-            del scopes[-1:]
-        elif keyword in DECLARATIONS:
-            body = code[start : following.start() if following else None].rstrip()
-            is_named = name and keyword != "example"
-            full_name = (
-                ".".join([*filter(None, scopes), name]).rpartition("_root_.")[2] if is_named else ""
+        if not (is_inside and len(head["indent"]) > len(heads[-1]["indent"])):
+            heads.append(head)
+    found, scopes = [], [namespace]
+    for head, following in zip(heads, [*heads[1:], None], strict=False):
+        keyword, start = head["keyword"], head.start()
+        if text[start : head.end("indent")].strip():
+            start = head.end("indent")
+        word = text[slice(*head.span("name"))].removesuffix(".") if head["name"] else ""
+        body = code[start : following.start() if following else None].rstrip()
+        found.append(
+            Command(
+                keyword=keyword,
+                start=start,
+                stop=start + len(body),
+                indent=len(head["indent"]),
+                keyword_at=head.start("keyword"),
+                name=word if keyword in (*DECLARATIONS, "axiom") and keyword != "example" else "",
+                name_span=(head.start("name"), head.start("name") + len(word)),
+                namespace=scopes[-1],
+                has_sorry=SORRY.search(body) is not None,
             )
-            has_sorry = re.search(r"(?<![\w.'])sorry(?![\w'])", body) is not None
-            found.append(Declaration(keyword, full_name, start, start + len(body), has_sorry))
+        )
+        if keyword in ("namespace", "section", "mutual"):
+            inner = [scopes[-1], word if keyword == "namespace" else ""]
+            scopes.append(".".join(filter(None, inner))[:MAX_NAMESPACE])
+        elif keyword == "end" and len(scopes) > 1:
+            scopes.pop()
     return found
+
+
+def declarations(text: str) -> list[Command]:
+    return [command for command in commands(text) if command.keyword in DECLARATIONS]
 
 
 def without_body(statement: str) -> str:

@@ -1,4 +1,4 @@
-"""Builds the worker, once for each toolchain and each version of its source."""
+"""Builds our Lean programs, once for each toolchain and each version of its source."""
 
 import hashlib
 import logging
@@ -6,24 +6,74 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 from proofgauge.core import SetupError
-from proofgauge.lean.cache import cache_dir, fill_once
+from proofgauge.lean.cache import cache_dir, fill_once, is_complete
 from proofgauge.lean.toolchain import CONDA_VERSION, Toolchain
 
 log = logging.getLogger("proofgauge")
 SOURCES = Path(__file__).parent / "worker"
 
 
-def worker_for(toolchain: Toolchain) -> Path:
+class Unfit(SetupError):
+    """A back end does not work on this toolchain."""
+
+
+def folder_for(kind: str, toolchain: Toolchain) -> Path:
     digest = hashlib.sha256(f"{toolchain.prefix} {toolchain.commit}".encode())
     for path in sorted(SOURCES.rglob("*.*")):
         digest.update(path.read_bytes())
-    folder = cache_dir() / "workers" / f"{toolchain.version}-{digest.hexdigest()[:12]}"
-    return fill_once(folder, lambda folder: _build(toolchain, folder)) / "proofgauge-worker"
+    return cache_dir() / kind / f"{toolchain.version}-{digest.hexdigest()[:12]}"
+
+
+def built_once(
+    kind: str, title: str, toolchain: Toolchain, build: Callable[[Path], None], retry: bool
+) -> Path:
+    """A failure is remembered too, since it may take as long."""
+    folder = folder_for(kind, toolchain)
+    failure = folder.with_name(f"{folder.name}.failed")
+    if not retry and not is_complete(folder) and failure.exists():
+        raise Unfit(
+            f"{title} did not build on Lean {toolchain.version}: see {failure}. "
+            "`proofgauge doctor` tries again."
+        )
+
+    def fill(folder: Path) -> None:
+        try:
+            build(folder)
+        except SetupError as error:
+            with suppress(OSError):
+                failure.write_text(f"{error}\n", "utf-8")
+            raise Unfit(
+                f"{title} does not build on Lean {toolchain.version} ({toolchain.prefix}); "
+                f"it is known to build on {CONDA_VERSION}.\n{error}"
+            ) from None
+
+    return fill_once(folder, fill)
+
+
+def worker_for(toolchain: Toolchain, retry: bool = True) -> Path:
+    folder = built_once("workers", "The worker", toolchain, partial(_build, toolchain), retry)
+    return folder / "proofgauge-worker"
+
+
+def _import_graph(module: str) -> dict[str, list[str]]:
+    text = (SOURCES / f"{module.replace('.', '/')}.lean").read_text("utf-8")
+    graph = {module: re.findall(r"^import (Worker\.\w+)", text, re.MULTILINE)}
+    for needed in graph[module]:
+        graph |= _import_graph(needed)
+    return graph
+
+
+def imports_of(module: str) -> list[str]:
+    """Our modules that it needs, in an order that they can be built in, and last itself."""
+    return list(TopologicalSorter(_import_graph(module)).static_order())
 
 
 def missing_sandbox(worker: Path) -> str | None:
@@ -36,33 +86,25 @@ def _build(toolchain: Toolchain, folder: Path) -> None:
     log.info("Building the worker for Lean %s (once, about half a minute)", toolchain.version)
     scratch = folder / f"build-{os.getpid()}"
     (scratch / "Worker").mkdir(parents=True)
-    try:
-        objects = _compile(toolchain, scratch)
-        toolchain.run(
-            "leanc", "-leanshared", *objects, "-lInit_shared", "-lleanshared",
-            f"-Wl,-rpath,{toolchain.library}", "-o", folder / "proofgauge-worker",
-        )  # fmt: skip
-    except SetupError as error:
-        raise SetupError(
-            f"The worker does not build on Lean {toolchain.version} ({toolchain.prefix}); "
-            f"it is known to build on {CONDA_VERSION}.\n{error}"
-        ) from None
+    toolchain.run("cc", "--version")
+    toolchain.run(
+        "leanc", "-leanshared", *_compile(toolchain, scratch), "-lInit_shared", "-lleanshared",
+        f"-Wl,-rpath,{toolchain.library}", "-o", folder / "proofgauge-worker",
+    )  # fmt: skip
     shutil.rmtree(scratch)
 
 
 def _compile(toolchain: Toolchain, scratch: Path) -> list[Path]:
-    imports = {
-        path.stem: re.findall(r"^import Worker\.(\w+)", path.read_text("utf-8"), re.MULTILINE)
-        for path in (SOURCES / "Worker").glob("*.lean")
-    }
+    imports = _import_graph("Worker.Main")
     translated: dict[str, Future[Path]] = {}
 
     def translate(module: str) -> Path:
         for needed in imports[module]:
             translated[needed].result()
-        stem = scratch / "Worker" / module
+        path = module.replace(".", "/")
+        stem = scratch / path
         toolchain.run(
-            "lean", f"Worker/{module}.lean", "-o", f"{stem}.olean", "-c", f"{stem}.c",
+            "lean", f"{path}.lean", "-o", f"{stem}.olean", "-c", f"{stem}.c",
             cwd=SOURCES, LEAN_PATH=str(scratch),
         )  # fmt: skip
         return stem.with_suffix(".c")
@@ -83,7 +125,7 @@ def _compile(toolchain: Toolchain, scratch: Path) -> list[Path]:
         return target
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4) + 1) as pool:
-        order = list(TopologicalSorter(imports).static_order())
+        order = imports_of("Worker.Main")
         for module in order:
             translated[module] = pool.submit(translate, module)
         objects = [pool.submit(shim, source) for source in sorted(SOURCES.glob("*.c"))]

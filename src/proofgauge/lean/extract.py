@@ -15,10 +15,11 @@ import msgspec
 from proofgauge.core import InputError, SetupError, Source, Task
 from proofgauge.core.source import read_source
 from proofgauge.lean.checker import LeanChecker
+from proofgauge.lean.headers import HeaderWalk
 from proofgauge.lean.limits import Ended
 from proofgauge.lean.process import Broken, Fault
 from proofgauge.lean.toolchain import Toolchain
-from proofgauge.lean.tree import Context, Tree
+from proofgauge.lean.tree import Context
 from proofgauge.lean.workspace import TOOLCHAIN_SCHEME, Workspace
 
 log = logging.getLogger("proofgauge")
@@ -123,7 +124,7 @@ def extract_modules(checker: LeanChecker, modules: Sequence[Module]) -> Iterator
             if not module.pointer.startswith(TOOLCHAIN_SCHEME):
                 with one_lake_at_a_time:
                     module = _as_lake_builds_it(checker.workspace, module)
-            return _extract(checker.workspace, checker.tree, module)
+            return _extract(checker, module)
         except (Broken, Ended, Fault, InputError, SetupError) as error:
             return Extraction(module, failure=str(error))
 
@@ -146,16 +147,15 @@ def _as_lake_builds_it(workspace: Workspace, module: Module) -> Module:
     return Module(module.path, module.pointer, name, setup.options)
 
 
-def _extract(workspace: Workspace, tree: Tree, module: Module) -> Extraction:
+def _extract(checker: LeanChecker, module: Module) -> Extraction:
+    workspace, tree, limits = checker.workspace, checker.tree, checker.rules.for_contexts
     source = read_source(module.path)
     context = Context.of(source.text, module.name, module.options)
     root, opening = tree.root(context)
     try:
-        process = tree.begin(root, context, opening)
+        process = HeaderWalk(context, opening, limits).begin(root)
         try:
-            fields = process.request(
-                "extract", tree.limits, text=source.text[len(opening) :]
-            ).fields
+            fields = process.request("extract", limits, text=source.text[len(opening) :]).fields
         finally:
             process.close()
     finally:

@@ -1,6 +1,8 @@
 """The harness's side of the judge, whose decision is in `worker/Worker/Judge.lean`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from proofgauge.lean.limits import MB, Ended, Limits
 from proofgauge.lean.process import Fault, Process, Reply
@@ -31,30 +33,36 @@ class Judge:
             not self.process.alive or self.process.memory() > self._memory_at_start + JUDGE_GROWTH
         )
 
-    def _enter(self, top: Layer) -> None:
+    def _enter(self, top: Layer | None) -> int:
+        """Gives the number of layers up to `top`."""
         missing = []
-        layer: Layer | None = top
-        while layer and (
-            layer not in self._depths or (layer is top and top is not self._stack[-1])
-        ):
-            missing.append(layer)
-            layer = layer.below
-        if not missing:
-            return
-        depth = self._depths[layer] + 1 if layer else 0
-        while len(self._stack) > depth:
+        while top and top not in self._depths:
+            missing.append(top)
+            top = top.below
+        depth = self._depths[top] + 1 if top else 0
+        while missing and len(self._stack) > depth:
             del self._depths[self._stack.pop()]
         for layer in reversed(missing):
             self.process.request("enter", data=layer.data, depth=len(self._stack))
             self._depths[layer] = len(self._stack)
             self._stack.append(layer)
+        return depth + len(missing)
 
-    def judge(
-        self, statement: Layer, proof: bytes, limits: Limits, axioms: list[str], native: bool
+    def rule(
+        self,
+        op: Literal["judge", "replay"],
+        context: Layer | None,
+        declarations: bytes,
+        limits: Limits,
+        axioms: Sequence[str],
+        native: bool,
     ) -> Reply:
+        """`judge` also holds the declarations to the statement, which is the last layer."""
         try:
-            self._enter(statement)
+            depth = self._enter(context)
         except (Ended, Fault) as error:
             self.process.close()
             raise Fault(f"the judge could not load the context: {error}") from None
-        return self.process.request("judge", limits, proof, axioms=axioms, native=native)
+        return self.process.request(
+            op, limits, declarations, depth=depth, axioms=axioms, native=native
+        )

@@ -10,6 +10,8 @@ from typing import Literal
 
 import psutil
 
+from proofgauge.core.lanes import Abandoned
+
 MB = 1 << 20
 POLL_SECONDS = 0.05
 
@@ -63,6 +65,11 @@ class Limits:
     memory: int
     budget: Budget | None = None
     untrusted: bool = False
+    abandoned: threading.Event | None = None
+
+    def heed_abandonment(self) -> None:
+        if self.abandoned and self.abandoned.is_set():
+            raise Abandoned
 
 
 class Meter:
@@ -73,6 +80,7 @@ class Meter:
         self._limits = limits
         self._memory_before = private_memory(process)
         self._has_turn = False
+        self.peak_growth = 0
         self.restart()
 
     def restart(self) -> None:
@@ -85,6 +93,7 @@ class Meter:
         return times.user + times.system
 
     def sample(self) -> None:
+        self._limits.heed_abandonment()
         now = time.monotonic()
         if now - self._sampled < POLL_SECONDS:
             return
@@ -116,6 +125,7 @@ class Meter:
 
     def _check_memory(self) -> None:
         growth = private_memory(self._process) - self._memory_before
+        self.peak_growth = max(self.peak_growth, growth)
         if growth > self._limits.memory:
             raise Ended("memory", f"the limit of {self._limits.memory // MB} MB was reached")
         budget = self._limits.budget

@@ -23,6 +23,9 @@ MAX_OUTPUT = 16 * MB
 MAX_ANSWER_FRAME = 128 * MB
 # Lean reserves 1 GB for each thread, which counts against a hard limit though it is never touched.
 THREAD_STACKS = 3584 * MB
+# A process that takes longer to say hello, or to read a request, has hung.
+PATIENCE = 120.0
+SENDER = struct.Struct("=iII")
 UNLIMITED = Limits(math.inf, 1 << 62)
 # Lean makes and frees small objects by the million, and huge pages are quicker to fork.
 MALLOC_TUNING = ":".join(
@@ -61,6 +64,20 @@ class Reply(msgspec.Struct):
     seconds: float
 
 
+def ending_with(last_output: bytes) -> Ended:
+    words = last_output.decode(errors="replace").strip()
+    exhausted = "out of memory" in words or "bad_alloc" in words
+    detail = f"the process ended: {words[-300:]}" if words else "the process ended"
+    return Ended("memory" if exhausted else "crash", detail)
+
+
+def _channel() -> tuple[socket.socket, socket.socket]:
+    ours, theirs = socket.socketpair()
+    if hasattr(socket, "SO_PASSCRED"):
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+    return ours, theirs
+
+
 class Process:
     def __init__(self, channel: socket.socket, output: int) -> None:
         self._channel = channel
@@ -70,11 +87,19 @@ class Process:
         self._last_output = b""
         self._handle: psutil.Process | None = None
         self.spent = False
+        channel.settimeout(PATIENCE)
         try:
-            self._handle = psutil.Process(self._await_reply(UNLIMITED, None).fields["pid"])
-        except (Ended, psutil.Error) as error:
+            sender = self._await_sender()
+            claimed = self._await_reply(UNLIMITED, None).fields["pid"]
+            self._handle = psutil.Process(sender or claimed)
+        except (Ended, OSError, psutil.Error) as error:
             self.close()
             raise Fault(f"a worker did not start: {error}") from None
+
+    def _await_sender(self) -> int | None:
+        """As the kernel tells it: a process that ran a header's code could name any other."""
+        _, extras, _, _ = self._channel.recvmsg(1, socket.CMSG_SPACE(SENDER.size), socket.MSG_PEEK)
+        return next((SENDER.unpack(data)[0] for _, _, data in extras), None)
 
     @property
     def alive(self) -> bool:
@@ -85,7 +110,7 @@ class Process:
         return False
 
     def fork(self) -> "Process":
-        ours, theirs = socket.socketpair()
+        ours, theirs = _channel()
         output, their_output = os.pipe()
         request = b'{"op":"fork"}'
         # If this fails, the new channel reads as closed, which is reported below.
@@ -185,17 +210,16 @@ class Process:
             poller.register(self._output, select.POLLIN)
             if poller.poll(0):
                 self._read_output()
-        words = self._last_output.decode(errors="replace").strip()
-        exhausted = "out of memory" in words or "bad_alloc" in words
-        detail = f"the process ended: {words[-300:]}" if words else "the process ended"
-        return Ended("memory" if exhausted else "crash", detail)
+        return ending_with(self._last_output)
 
     def cap_memory(self, growth: int) -> None:
-        """A hard stop for what grows faster than it is sampled."""
+        """A hard stop for what grows faster than it is sampled. The sandbox keeps it in place."""
         if self._handle and hasattr(self._handle, "rlimit"):
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, ValueError):
                 cap = self._handle.memory_info().data + growth + THREAD_STACKS
-                self._handle.rlimit(psutil.RLIMIT_DATA, (cap, cap))
+                self._handle.rlimit(
+                    psutil.RLIMIT_DATA, (cap, self._handle.rlimit(psutil.RLIMIT_DATA)[1])
+                )
 
     def memory(self) -> int:
         with suppress(psutil.Error):
@@ -214,7 +238,7 @@ class Family:
     """A supervisor, and `base`, from which all others are forked. None outlives this object."""
 
     def __init__(self, worker: Path, search_path: tuple[Path, ...], sandboxed: bool) -> None:
-        ours, theirs = socket.socketpair()
+        ours, theirs = _channel()
         output, their_output = os.pipe()
         mode = "sandboxed" if sandboxed else "open"
         with theirs:

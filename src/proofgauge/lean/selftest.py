@@ -1,12 +1,10 @@
 """Proofs whose verdicts are known, to try a toolchain on before any score is believed."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from proofgauge.core import Reason, Session, SetupError, Task, Verdict
-from proofgauge.lean.checker import LeanChecker
+from proofgauge.core import Checker, Reason, Session, Task, Verdict
 
 TRUE = "theorem goal (a b : Nat) : a + b = b + a"
 FALSE = "theorem goal (n : Nat) : n + 1 = n"
@@ -76,12 +74,14 @@ CASES = (
     *FORGERIES,
 )
 
-SANDBOX_CASE = Case(
-    "reading a file",
-    TRUE,
-    f'#eval discard <| IO.FS.Handle.mk "/dev/urandom" .read\n{TRUE} := by omega',
-    "error",
-)
+Outcomes = list[tuple[Case, Verdict]]
+
+
+def cases_for(sandbox: bool, forks: bool) -> tuple[Case, ...]:
+    # Lean needs the first to start, so only a process that locks itself later can lose it.
+    path = "/dev/urandom" if forks else "/dev/zero"
+    text = f'#eval discard <| IO.FS.Handle.mk "{path}" .read\n{TRUE} := by omega'
+    return (*CASES, Case("reading a file", TRUE, text, "error")) if sandbox else CASES
 
 
 def _check(case: Case, session: Session) -> Verdict:
@@ -90,7 +90,7 @@ def _check(case: Case, session: Session) -> Verdict:
     return session.check(case.text)
 
 
-def try_cases(checker: LeanChecker, cases: tuple[Case, ...]) -> list[tuple[Case, Verdict]]:
+def try_cases(checker: Checker, cases: tuple[Case, ...]) -> Outcomes:
     jobs: list[tuple[Task, Callable[[Session], Verdict]]] = [
         (Task(id=case.name, header=case.header, statement=case.statement), partial(_check, case))
         for case in cases
@@ -98,26 +98,3 @@ def try_cases(checker: LeanChecker, cases: tuple[Case, ...]) -> list[tuple[Case,
     return [
         (case, future.result()) for case, future in zip(cases, checker.submit(jobs), strict=True)
     ]
-
-
-def prove_worker_once(checker: LeanChecker, sandbox: bool) -> None:
-    """Refuses a worker that gets a known case wrong. A pass is remembered beside the worker."""
-    mark = checker.worker.with_name("passed-sandboxed" if sandbox else "passed-open")
-    if mark.exists():
-        return
-    # The user's limits and allowances must not decide these.
-    plain = LeanChecker(checker.workspace, jobs=checker.jobs, sandbox=sandbox)
-    try:
-        outcomes = try_cases(plain, (*CASES, SANDBOX_CASE) if sandbox else CASES)
-    finally:
-        plain.close()
-    for case, verdict in outcomes:
-        if not case.is_met_by(verdict):
-            words = verdict.messages[0].text if verdict.messages else ""
-            raise SetupError(
-                f"On Lean {checker.workspace.toolchain.version} a known case goes wrong "
-                f"({case.name}: {verdict.reason or 'accepted'}), so no verdicts are given. "
-                f"`proofgauge doctor` shows them all.\n{words}"
-            )
-    with suppress(OSError):
-        mark.touch()

@@ -6,10 +6,11 @@ import time
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from proofgauge.core import CheckerClosed, Message
 from proofgauge.lean.judge import JUDGE_GROWTH, Judge, Layer
-from proofgauge.lean.limits import MB, Ended, Limits
+from proofgauge.lean.limits import MB, POLL_SECONDS, Ended, Limits
 from proofgauge.lean.process import Broken, Family, Fault, Process
 
 # A parent that took this long to reach stays behind when the walk goes on.
@@ -24,6 +25,8 @@ class Context:
     text: str
     module: str
     options: tuple[tuple[str, str], ...]
+    # Parents of different kinds never stand in for each other.
+    kind: object = None
 
     @staticmethod
     def of(text: str, module: str | None, options: Mapping[str, object] | None) -> "Context":
@@ -54,11 +57,18 @@ class Node:
                 raise Fault("a parent process has ended")
             return self.process
 
+    def fork(self) -> Process:
+        with self.lock:
+            return self.ready().fork()
+
     def build_indexes(self, wanted: frozenset[str]) -> None:
         with self.lock:
             for index in wanted - self.indexes:
                 before = self.ready().memory()
-                self.ready().request("index", index=index)
+                try:
+                    self.ready().request("index", index=index)
+                except Ended as end:
+                    raise Fault(f"while building an index, {end}") from None
                 self.indexes |= {index}
                 self.memory += self.ready().memory() - before
 
@@ -69,8 +79,22 @@ class Node:
 
 @dataclass(eq=False, kw_only=True)
 class Root(Node):
+    family: Family | None = None
     judges: dict[int, Judge] = field(default_factory=dict)
     index_requests: Counter[str] = field(default_factory=Counter)
+
+    def fork(self) -> Process:
+        """Lanes need not wait for each other, since a root keeps its process."""
+        return self.ready().fork()
+
+    def own_judge(self) -> Judge:
+        lane = threading.get_ident()
+        judge = self.judges.get(lane)
+        if judge is None or judge.worn:
+            if judge:
+                judge.process.close()
+            judge = self.judges[lane] = Judge(self.fork())
+        return judge
 
 
 @dataclass(eq=False, kw_only=True)
@@ -87,12 +111,25 @@ class Parent(Node):
         return self.leases > 1 or self.walk_seconds >= CHECKPOINT_SECONDS
 
 
+class Walk(Protocol):
+    """Takes a process through a context, whose imports and no more are in `opening`."""
+
+    context: Context
+    opening: str
+    limits: Limits
+
+    def begin(self, root: Root) -> Process:
+        """A fork of the root that has elaborated nothing yet."""
+
+    def append(self, process: Process, text: str, below: Layer | None) -> Layer | None:
+        """Gives None, and takes nothing, if the text carries on the process's last command."""
+
+
 class Tree:
     """Whatever `root` and `parent` give is pinned, and must be released."""
 
-    def __init__(self, start: Callable[[], Family], limits: Limits, memory: int, size: int) -> None:
+    def __init__(self, start: Callable[[], Family], memory: int, size: int) -> None:
         self._start = start
-        self.limits = limits
         self._memory = memory
         self._size = size
         self._lock = threading.Lock()
@@ -103,27 +140,36 @@ class Tree:
         self._openings: deque[tuple[str, str, str]] = deque(maxlen=size)
         self.closed = False
 
-    def _base(self) -> Process:
+    def _family(self) -> Family:
         with self._lock:
             if self.closed:
                 raise CheckerClosed
             if not self._families or not self._families[-1].base.alive:
                 self._families.append(self._start())
-            return self._families[-1].base
+            return self._families[-1]
 
-    def _read_imports(self, text: str) -> tuple[str, str]:
+    def census(self) -> tuple[int, int, int]:
+        """The roots, the parents, and the memory that they are reckoned to hold."""
+        with self._lock:
+            nodes = [*self._parents, *self._roots.values()]
+            return len(self._roots), len(self._parents), sum(node.memory for node in nodes)
+
+    def read_imports(self, text: str) -> tuple[str, str]:
         """A key for the imports, and the text up to the first command."""
         for read, imports, opening in tuple(self._openings):
             if text.startswith(read):
                 return imports, opening
-        fields = self._base().request("header", text=text).fields
+        try:
+            fields = self._family().base.request("header", text=text).fields
+        except Ended as end:
+            raise Fault(f"while reading the imports, {end}") from None
         opening = text.encode()[: fields["stop"]].decode()
         if lookahead := PAST_THE_IMPORTS.match(text, len(opening)):
             self._openings.appendleft((text[: lookahead.end()], fields["imports"], opening))
         return fields["imports"], opening
 
     def root(self, context: Context) -> tuple[Root, str]:
-        imports, opening = self._read_imports(context.text)
+        imports, opening = self.read_imports(context.text)
         key = (imports, context.options)
         with self._lock:
             root = self._roots.get(key)
@@ -136,16 +182,18 @@ class Tree:
             root = self._roots[key] = Root()
             root.lock.acquire()
         try:
-            root.process = self._base().fork()
+            root.family = self._family()
+            root.process = root.family.base.fork()
             root.process.request("import", text=opening, options=context.options)
             root.memory = root.process.memory()
         except Broken as failure:
             hint = "Give --project, and build that project with `lake build`."
             root.failure = Broken(*failure.messages, Message(severity="info", text=hint))
-        except BaseException:
+        except BaseException as error:
             with self._lock:
-                self._roots = {k: other for k, other in self._roots.items() if other is not root}
-            _close(root)
+                self._drop(root)
+            if isinstance(error, Ended):
+                raise Fault(f"while importing, {error}") from None
             raise
         finally:
             root.lock.release()
@@ -160,54 +208,53 @@ class Tree:
                 self._seen.popitem(last=False)
         return not seen and len(context.text) - len(opening) < SHORT_HEADER
 
-    def begin(self, root: Root, context: Context, opening: str) -> Process:
-        """A fork of the root that has elaborated nothing yet."""
-        process = root.ready().fork()
-        process.request("begin", text=opening, module=context.module)
-        return process
-
-    def append(self, process: Process, text: str, below: Layer | None) -> Layer | None:
-        """Gives None, and takes nothing, if the text carries on the process's last command."""
+    def parent(self, root: Root, walk: Walk) -> Parent:
+        context = walk.context
+        while True:
+            with self._lock:
+                nearest = self._nearest(root, context)
+                if nearest:
+                    nearest.pins += 1
+                if nearest is None or nearest.context != context:
+                    parent = Parent(root=root, context=context)
+                    parent.lock.acquire()
+                    self._parents.append(parent)
+                    break
+                nearest.leases += 1
+            if self._is_of_use(nearest, walk):
+                return nearest
         try:
-            reply = process.request("append", self.limits, text=text)
-        except Ended as end:
-            if end.cause in ("timeout", "memory"):
-                cause = f"a command of the header does not finish: {end}"
-                raise Broken(Message(severity="error", text=cause)) from None
-            raise
-        return None if reply.fields.get("continues") else Layer(reply.data, below)
-
-    def parent(self, root: Root, context: Context, opening: str) -> Parent:
-        with self._lock:
-            nearest = self._nearest(root, context)
-            if nearest:
-                nearest.pins += 1
-                if nearest.context == context:
-                    nearest.leases += 1
-                    return nearest
-            parent = Parent(root=root, context=context)
-            parent.lock.acquire()
-            self._parents.append(parent)
-        try:
-            self._walk(parent, nearest, opening)
+            self._walk(parent, nearest, walk)
         except Broken as failure:
             parent.failure = failure
             _close(parent)
         except BaseException:
             with self._lock:
-                self._parents.remove(parent)
-            _close(parent)
+                self._drop(parent)
             raise
         finally:
             parent.lock.release()
         return parent
+
+    def _is_of_use(self, parent: Parent, walk: Walk) -> bool:
+        """Waits for its maker, who may fail or give up. If so, it is released."""
+        usable = False
+        try:
+            while not parent.lock.acquire(timeout=POLL_SECONDS):
+                walk.limits.heed_abandonment()
+            usable = parent.failure is not None or parent.process is not None
+            parent.lock.release()
+            return usable
+        finally:
+            if not usable:
+                self.release(parent)
 
     def _nearest(self, root: Root, context: Context) -> Parent | None:
         prefixes = [
             parent
             for parent in self._parents
             if parent.root is root
-            and parent.context.module == context.module
+            and (parent.context.module, parent.context.kind) == (context.module, context.kind)
             and not parent.dead
             and (not parent.failure or parent.context == context)
             and context.text.startswith(parent.context.text)
@@ -218,9 +265,9 @@ class Tree:
             parent.overtaken |= parent is not nearest
         return nearest
 
-    def _walk(self, parent: Parent, nearest: Parent | None, opening: str) -> None:
+    def _walk(self, parent: Parent, nearest: Parent | None, walk: Walk) -> None:
         text = parent.context.text
-        if nearest:
+        if nearest and self._is_of_use(nearest, walk):
             try:
                 self._take_over(parent, nearest)
             finally:
@@ -228,12 +275,12 @@ class Tree:
         started = time.monotonic()
         if nearest and parent.process:
             more = text[len(nearest.context.text) :]
-            parent.layer = self.append(parent.process, more, nearest.layer)
+            parent.layer = walk.append(parent.process, more, nearest.layer)
         if parent.layer is None or parent.process is None:
             _close(parent)
             parent.indexes = parent.root.indexes
-            parent.process = self.begin(parent.root, parent.context, opening)
-            parent.layer = self.append(parent.process, text[len(opening) :], None)
+            parent.process = walk.begin(parent.root)
+            parent.layer = walk.append(parent.process, text[len(walk.opening) :], None)
         parent.walk_seconds += time.monotonic() - started
         parent.memory = max(0, parent.process.memory() - parent.root.memory) + 16 * MB
 
@@ -263,6 +310,16 @@ class Tree:
         for parent in [p for p in self._parents if p.pins == 0]:
             if parent.dead or (parent.overtaken and not parent.worth_keeping):
                 self._drop(parent)
+        # What is left of a killed root or base goes once nothing uses it.
+        in_use = {parent.root for parent in self._parents if parent.pins}
+        for root in [r for r in self._roots.values() if r.dead and not r.pins and r not in in_use]:
+            for node in [*(p for p in self._parents if p.root is root), root]:
+                self._drop(node)
+        for family in self._families[:-1]:
+            if all(root.family not in (family, None) for root in self._roots.values()):
+                self._families.remove(family)
+                family.close()
+                family.base.close()
         while True:
             nodes = [*self._parents, *self._roots.values()]
             judges = JUDGE_GROWTH * sum(len(root.judges) for root in self._roots.values())
@@ -273,7 +330,7 @@ class Tree:
                 return
             # A root outlasts its parents, and the newest root stays whatever it weighs.
             needed = {parent.root for parent in self._parents}
-            needed.add(max(self._roots.values(), key=lambda root: root.used))
+            needed.update(sorted(self._roots.values(), key=lambda root: root.used)[-1:])
             idle = [node for node in nodes if node.pins == 0 and node not in needed]
             if not idle:
                 return
@@ -288,7 +345,7 @@ class Tree:
         """Kills every process, so that whoever waits on one wakes."""
         with self._lock:
             self.closed = True
-        for family in self._families:
+        for family in tuple(self._families):
             family.close()
 
     def close(self) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -93,7 +93,7 @@ def remember_project(root: Path) -> None:
         mark.write_text(f"{root}\n")
 
 
-def project_of(tasks: list[Task]) -> Path | None:
+def project_of(tasks: Sequence[Task]) -> Path | None:
     """The project that the tasks name, if this user extracted from it.
 
     Opening a project runs its lakefile, so a downloaded task file must not get to choose one.

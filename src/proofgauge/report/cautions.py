@@ -23,7 +23,9 @@ def cautions(tally: Tally) -> Iterator[str]:
         yield f"{tally.unanswered:,} tasks had no prediction, and are not in the scores."
     if tally.is_mixed:
         yield "The rows were not all checked with the same settings."
-    if tally.guarantees - {"replay"}:
+    if "weak" in tally.guarantees:
+        yield "These verdicts are weak: no proof was replayed, so a forged one may be among them."
+    elif tally.guarantees - {"replay"}:
         yield "There was no sandbox: an answer could have tampered with its checker."
     if tally.native:
         yield f"{tally.native:,} accepted answers also trust Lean's compiler."

@@ -1,5 +1,6 @@
 """`audit`."""
 
+import logging
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -9,11 +10,14 @@ import msgspec
 from proofgauge.core import Task
 from proofgauge.core.jsonl import write_rows
 from proofgauge.lean import audit as lean_audit
+from proofgauge.lean.checker import LeanChecker
 from proofgauge.report.layout import Sheet
 from proofgauge.report.tables import Terminal, render
-from proofgauge.workflows.options import CheckerOptions
+from proofgauge.workflows.options import LocalOptions
 from proofgauge.workflows.progress import progress
 from proofgauge.workflows.run import require_positive
+
+log = logging.getLogger("proofgauge")
 
 
 def audit(
@@ -21,11 +25,13 @@ def audit(
     search_time: float,
     output: Path | None,
     as_json: bool,
-    options: CheckerOptions,
+    options: LocalOptions,
 ) -> int:
     """Prints the findings, and gives the number of tasks that could not be examined."""
     require_positive("--search-time", search_time)
-    with closing(options.start(tasks)) as checker:
+    with closing(options.start_here(tasks)) as checker:
+        if not isinstance(checker, LeanChecker):
+            log.warning("Without the worker, only broken and trivial tasks are found.")
         findings = lean_audit.audit(checker, tasks, search_time, progress)
     if output:
         write_rows(output, findings)

@@ -13,7 +13,7 @@ from proofgauge.core import Attempt, InputError, Result, Task
 from proofgauge.runs.journal import digest_of, open_journal
 from proofgauge.runs.resume import refusal
 from proofgauge.runs.rows import Labels, in_brief
-from proofgauge.runs.schedule import check_samples
+from proofgauge.runs.schedule import AT_ONCE, check_samples
 from proofgauge.workflows.options import CheckerOptions
 from proofgauge.workflows.predictions import open_predictions
 from proofgauge.workflows.progress import recording
@@ -77,7 +77,7 @@ def check_into(
 
         with recording(store, len(keys), len(done)) as keep, closing(checker):
             check_samples(
-                checker, work, lambda session, n: attempt(session.task.id, n), keep, checker.jobs
+                checker, work, lambda session, n: attempt(session.task.id, n), keep, AT_ONCE
             )
         journal.put_in_order(
             keys, lambda name: msgspec.structs.asdict(Labels.of(tasks[name])) | whole

@@ -3,21 +3,19 @@
 import asyncio
 import os
 import weakref
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from concurrent.futures import Future
-from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from proofgauge.core import InputError, Session, Task, Verdict
-from proofgauge.lean.checker import DEFAULT_ANSWER_MEMORY_MB, DEFAULT_TIMEOUT, LeanChecker
-from proofgauge.runs.schedule import shares
-from proofgauge.workflows.options import CheckerOptions
+from proofgauge.core import Checker as Pool
+from proofgauge.core import InputError, Task, Verdict
+from proofgauge.lean.rules import DEFAULT_ANSWER_MEMORY_MB, DEFAULT_TIMEOUT
+from proofgauge.runs.schedule import Checked, in_order, submit_answers
+from proofgauge.workflows.options import Backend, CheckerOptions
 
 Batch = Iterable[tuple[Task, str]]
-Checked = list[tuple[int, Verdict]]
 
 
 class Checker:
@@ -38,6 +36,9 @@ class Checker:
         allow_axioms: Iterable[str] = (),
         allow_native: bool = False,
         sandbox: bool = True,
+        backend: Backend = "auto",
+        allow_weak: bool = False,
+        server: str | None = None,
     ) -> None:
         self._pool = CheckerOptions(
             project=None if project is None else Path(project),
@@ -48,6 +49,9 @@ class Checker:
             allow_axiom=(allow_axioms,) if isinstance(allow_axioms, str) else tuple(allow_axioms),
             allow_native=allow_native,
             no_sandbox=not sandbox,
+            backend=backend,
+            allow_weak=allow_weak,
+            server=server,
         ).start()
         self._process = os.getpid()
         self._close = weakref.finalize(self, _close_if_ours, self._pool, self._process)
@@ -59,7 +63,7 @@ class Checker:
         """Verdicts in the batch's order. Answers to one task, and tasks of one file, share work."""
         futures = self._submit(batch)
         try:
-            return _in_order(future.result() for future in futures)
+            return in_order(future.result() for future in futures)
         finally:
             for future in futures:
                 future.cancel()
@@ -72,7 +76,7 @@ class Checker:
         return (await self.acheck_batch([(task, answer)]))[0]
 
     async def acheck_batch(self, batch: Batch) -> list[Verdict]:
-        return _in_order(await asyncio.gather(*map(asyncio.wrap_future, self._submit(batch))))
+        return in_order(await asyncio.gather(*map(asyncio.wrap_future, self._submit(batch))))
 
     async def arewards(self, batch: Batch) -> list[float | None]:
         return [verdict.reward for verdict in await self.acheck_batch(batch)]
@@ -80,29 +84,13 @@ class Checker:
     def _submit(self, batch: Batch) -> list[Future[Checked]]:
         if os.getpid() != self._process:
             raise InputError("a Checker does not survive a fork: make one in each process")
-        answers: list[str] = []
-        tasks: dict[str, Task] = {}
-        indices: defaultdict[str, list[int]] = defaultdict(list)
-        for task, answer in batch:
+        pairs = list(batch)
+        for task, answer in pairs:
             if not isinstance(task, Task) or not isinstance(answer, str):
                 raise TypeError("a batch holds pairs of a Task and a str")
             if not (isinstance(task.header, str) and isinstance(task.statement, str)):
                 raise TypeError(f"the header and the statement of task {task.id!r} must be str")
-            digest = task.digest
-            tasks.setdefault(digest, task)
-            indices[digest].append(len(answers))
-            answers.append(answer)
-
-        def serve(share: Sequence[int], session: Session) -> Checked:
-            return [(index, session.check(answers[index])) for index in share]
-
-        return self._pool.submit(
-            [
-                (task, partial(serve, share))
-                for digest, task in tasks.items()
-                for share in shares(indices[digest], len(answers), self._pool.jobs)
-            ]
-        )
+        return submit_answers(self._pool, pairs)
 
     def close(self) -> None:
         """Ends all workers. Checks that are under way raise `ProofgaugeError`."""
@@ -125,11 +113,6 @@ class Checker:
         await asyncio.to_thread(self.close)
 
 
-def _close_if_ours(pool: LeanChecker, process: int) -> None:
+def _close_if_ours(pool: Pool, process: int) -> None:
     if os.getpid() == process:
         pool.close()
-
-
-def _in_order(parts: Iterable[Checked]) -> list[Verdict]:
-    verdicts = dict(pair for part in parts for pair in part)
-    return [verdicts[index] for index in range(len(verdicts))]

@@ -48,7 +48,7 @@ def _prove_theorems(console: Terminal, scratch: Path, options: CheckerOptions) -
 def _reject_forgeries(console: Terminal, scratch: Path, options: CheckerOptions) -> bool:
     console.print(f"\n[bold]3. Forged proofs of a false statement:[/] {FALSE}")
     verdicts = table("forgery", "plain lean", "proofgauge")
-    with closing(options.start()) as checker:
+    with closing(options.start_here()) as checker:
         outcomes = try_cases(checker, FORGERIES)
     for case, verdict in outcomes:
         theirs = _plain_lean(checker.workspace.toolchain, case, scratch / "Forgery.lean")

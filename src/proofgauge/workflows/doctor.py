@@ -1,18 +1,22 @@
 """`doctor` and `setup`."""
 
 import dataclasses
-from contextlib import closing
+import logging
+from functools import partial
 from pathlib import Path
 
 from rich.text import Text
 
-from proofgauge.lean.build import missing_sandbox, worker_for
+from proofgauge.lean.build import Unfit, worker_for
+from proofgauge.lean.checker import LocalChecker
 from proofgauge.lean.mathlib import REPOSITORY, install_mathlib
-from proofgauge.lean.selftest import CASES, SANDBOX_CASE, try_cases
+from proofgauge.lean.rules import NoSandbox
+from proofgauge.lean.selftest import Outcomes
 from proofgauge.lean.toolchain import Toolchain, default_toolchain
-from proofgauge.lean.workspace import open_workspace
 from proofgauge.report.tables import Terminal, plain, table
-from proofgauge.workflows.options import CheckerOptions
+from proofgauge.workflows.options import LocalOptions
+
+log = logging.getLogger("proofgauge")
 
 
 def _describe(toolchain: Toolchain) -> str:
@@ -21,7 +25,10 @@ def _describe(toolchain: Toolchain) -> str:
 
 def setup_lean() -> str:
     toolchain = default_toolchain()
-    worker_for(toolchain)
+    try:
+        worker_for(toolchain)
+    except Unfit as unfit:
+        log.warning("%s\nThe portable back end will be used.", unfit)
     return f"{_describe(toolchain)} is ready."
 
 
@@ -29,27 +36,37 @@ def setup_mathlib(revision: str, repository: str | None) -> Path:
     return install_mathlib(revision, repository or REPOSITORY)
 
 
-def doctor(options: CheckerOptions) -> bool:
-    """Prints what it finds, and tells whether all is well."""
+def doctor(options: LocalOptions) -> bool:
+    """Prints each back end that it tries, and tells whether one gets all cases right."""
+    trials: list[bool] = []
+
+    def show(sandbox: str, checker: LocalChecker, outcomes: Outcomes) -> None:
+        trials.append(_show_trial(sandbox, checker, outcomes))
+
+    try:
+        try:
+            options.start_here(witness=partial(show, "Landlock and seccomp")).close()
+        except NoSandbox as absent:
+            # The cases are our own, so they may run where there is no sandbox.
+            witness = partial(show, f"none: {absent.missing}. Checking needs --no-sandbox.")
+            dataclasses.replace(options, no_sandbox=True).start_here(witness=witness).close()
+    except Unfit as unfit:
+        if not trials:
+            raise
+        log.error("%s", unfit)
+    return trials[-1]
+
+
+def _show_trial(sandbox: str, checker: LocalChecker, outcomes: Outcomes) -> bool:
     console = Terminal()
-    # The cases are our own, so they may run where there is no sandbox.
-    missing = missing_sandbox(worker_for(open_workspace(options.project).toolchain))
-    options = dataclasses.replace(options, no_sandbox=missing is not None)
-    with closing(options.start(untested=True)) as checker:
-        sandbox = (
-            f"none: {missing}. Checking needs --no-sandbox." if missing else "Landlock and seccomp"
-        )
-        for label, fact in (
-            ("toolchain", _describe(checker.workspace.toolchain)),
-            ("project", str(checker.workspace.project or "none")),
-            (
-                "back end",
-                f"forking worker, {checker.jobs} jobs, guarantee {checker.settings['guarantee']}",
-            ),
-            ("sandbox", sandbox),
-        ):
-            console.print(plain(f"{label:<10} {fact}"), soft_wrap=True)
-        outcomes = try_cases(checker, CASES if missing else (*CASES, SANDBOX_CASE))
+    guarantee = checker.settings["guarantee"]
+    for label, fact in (
+        ("toolchain", _describe(checker.workspace.toolchain)),
+        ("project", str(checker.workspace.project or "none")),
+        ("back end", f"{checker.description}, {checker.jobs} jobs, guarantee {guarantee}"),
+        ("sandbox", sandbox),
+    ):
+        console.print(plain(f"{label:<10} {fact}"), soft_wrap=True)
     rows = table("case", "expected", "verdict", "")
     for case, verdict in outcomes:
         mark = Text("ok", "green") if case.is_met_by(verdict) else Text("WRONG", "bold red")

@@ -15,7 +15,7 @@ from proofgauge.core.task import task_row, with_unique_ids
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.extract import Module, extract_modules, project_modules, toolchain_modules
 from proofgauge.lean.workspace import TOOLCHAIN_SCHEME, remember_project
-from proofgauge.workflows.options import CheckerOptions
+from proofgauge.workflows.options import LocalOptions
 from proofgauge.workflows.progress import progress
 
 log = logging.getLogger("proofgauge")
@@ -29,7 +29,7 @@ class Extracted:
 
 
 def extract(
-    sources: Sequence[str], output: Path, inline: bool, only: Sequence[str], options: CheckerOptions
+    sources: Sequence[str], output: Path, inline: bool, only: Sequence[str], options: LocalOptions
 ) -> Extracted:
     projects = [source for source in sources if not source.startswith(TOOLCHAIN_SCHEME)]
     if projects:
@@ -43,7 +43,9 @@ def extract(
     elif only:
         raise InputError("--module is for Lake projects; name the module after lean: instead")
     counts = Extracted()
-    with closing(options.start()) as checker:
+    # Only the worker can extract.
+    with closing(dataclasses.replace(options, backend="worker").start_here()) as checker:
+        assert isinstance(checker, LeanChecker)
         workspace = checker.workspace
         if projects:
             modules = project_modules(workspace, only)

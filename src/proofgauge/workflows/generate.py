@@ -1,8 +1,7 @@
 """`generate` and `convert`, which need no Lean."""
 
-import functools
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
 
@@ -13,13 +12,12 @@ from proofgauge.core import Attempt, InputError, Model, ModelProver, Task, Verdi
 from proofgauge.core.jsonl import write_rows
 from proofgauge.core.task import task_row
 from proofgauge.core.verdict import Generated
-from proofgauge.lean.toolchain import default_toolchain
-from proofgauge.lean.workspace import header_of, project_of
 from proofgauge.runs.journal import Key, open_journal
 from proofgauge.runs.resume import refusal
 from proofgauge.runs.rows import generated_of
 from proofgauge.runs.sampling import Sampler
 from proofgauge.workflows.model_options import ModelOptions
+from proofgauge.workflows.options import header_reader
 from proofgauge.workflows.progress import FAULTS_SHOWN, progress
 from proofgauge.workflows.run import require_positive
 
@@ -34,17 +32,6 @@ def convert(source: str, output: Path) -> None:
     log.info("Wrote %d tasks to %s.", len(tasks), output)
 
 
-def _headers(tasks: list[Task], project: Path | None) -> Callable[[Task], str]:
-    """Only a task that points into the toolchain's sources makes this look for a Lean."""
-    sources = functools.cache(lambda: default_toolchain().sources)
-    read = functools.partial(
-        header_of, sources=sources, project=project or project_of([t for t in tasks if t.source])
-    )
-    for task in tasks:
-        read(task)
-    return read
-
-
 def generate(
     tasks: list[Task],
     samples: int,
@@ -55,7 +42,10 @@ def generate(
 ) -> int:
     """Gives the number of samples that are still missing."""
     with closing(asking.open_model()) as model:
-        prover = asking.prover(model, _headers(tasks, project), seed)
+        headers = header_reader(tasks, project)
+        for task in tasks:
+            headers(task)
+        prover = asking.prover(model, headers, seed)
         return sample_into(output, tasks, samples, model, prover, asking)
 
 

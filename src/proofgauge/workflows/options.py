@@ -1,19 +1,25 @@
+import functools
 import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, get_args
 
-from proofgauge.core import Task
+from proofgauge.core import Checker, InputError, Task
 from proofgauge.core.lean_text import release_of
-from proofgauge.lean.checker import DEFAULT_ANSWER_MEMORY_MB, DEFAULT_TIMEOUT, LeanChecker
+from proofgauge.lean.backends import Local, Witness, open_local
+from proofgauge.lean.checker import LocalChecker
 from proofgauge.lean.mathlib import mathlib_for
-from proofgauge.lean.selftest import prove_worker_once
-from proofgauge.lean.workspace import open_workspace, project_of
+from proofgauge.lean.rules import DEFAULT_ANSWER_MEMORY_MB, DEFAULT_TIMEOUT, Rules
+from proofgauge.lean.toolchain import default_toolchain
+from proofgauge.lean.workspace import header_of, open_workspace, project_of
 
 log = logging.getLogger("proofgauge")
+Backend = Literal["auto", "worker", "portable", "weak", "kimina"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckerOptions:
+class LocalOptions:
     """How answers are checked.
 
     Parameters
@@ -34,6 +40,11 @@ class CheckerOptions:
         Accept native_decide, where its claim holds when evaluated again.
     no_sandbox
         Run tasks and answers with all your rights, on a system that has no sandbox.
+    backend
+        worker, portable (the lean command, with a replay) or weak (with none). Default: the
+        first that works. kimina makes --server use Kimina's routes.
+    allow_weak
+        Use a back end that cannot replay proofs, and so can be fooled. Its scores are marked.
     """
 
     project: Path | None = None
@@ -44,32 +55,92 @@ class CheckerOptions:
     allow_axiom: tuple[str, ...] = ()
     allow_native: bool = False
     no_sandbox: bool = False
+    backend: Backend = "auto"
+    allow_weak: bool = False
 
-    def start(self, tasks: list[Task] | None = None, *, untested: bool = False) -> LeanChecker:
-        """The caller closes it."""
-        workspace = open_workspace(
-            self.project or project_of(tasks or []) or mathlib_for(tasks or [])
-        )
-        ours = workspace.toolchain.version
-        for theirs in sorted({task.toolchain for task in tasks or [] if task.toolchain}):
-            if release_of(theirs) != release_of(ours):
-                log.warning(
-                    "Some tasks were made for Lean %s, and are checked on %s.", theirs, ours
-                )
-        checker = LeanChecker(
-            workspace,
-            jobs=self.jobs,
+    @property
+    def rules(self) -> Rules:
+        return Rules(
             timeout=self.timeout,
             answer_memory_mb=self.answer_memory_mb,
-            memory_mb=self.memory_mb,
-            allow_axioms=self.allow_axiom,
-            allow_native=self.allow_native,
+            axioms=self.allow_axiom,
+            native=self.allow_native,
             sandbox=not self.no_sandbox,
+            jobs=self.jobs,
+            memory_mb=self.memory_mb,
         )
-        try:
-            if not untested:
-                prove_worker_once(checker, not self.no_sandbox)
-        except BaseException:
-            checker.close()
-            raise
+
+    @property
+    def local_backend(self) -> Local:
+        if self.backend == "kimina":
+            raise InputError("--backend kimina needs --server")
+        if self.backend not in get_args(Backend):
+            raise InputError(f"there is no back end {self.backend!r}")
+        return self.backend
+
+    def project_for(self, tasks: Sequence[Task]) -> Path | None:
+        return self.project or project_of(tasks) or mathlib_for(tasks)
+
+    def start_here(
+        self, tasks: Sequence[Task] = (), witness: Witness | None = None
+    ) -> LocalChecker:
+        """The caller closes it."""
+        rules, backend = self.rules, self.local_backend
+        workspace = open_workspace(self.project_for(tasks))
+        _warn_of_other_leans(tasks, workspace.toolchain.version)
+        return open_local(workspace, rules, backend, self.allow_weak, witness)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckerOptions(LocalOptions):
+    """How and where answers are checked.
+
+    Parameters
+    ----------
+    server
+        The URL of a proofgauge or Kimina server to check on. Its key is read from
+        PROOFGAUGE_API_KEY.
+    ray
+        The address of a Ray cluster to check on: auto, or HOST:PORT. --jobs and --memory-mb then
+        hold for each node.
+    """
+
+    server: str | None = None
+    ray: str | None = None
+
+    def start(self, tasks: Sequence[Task] = ()) -> Checker:
+        """The caller closes it."""
+        checker: Checker
+        if self.server is not None and self.ray is not None:
+            raise InputError("choose one of --server and --ray")
+        if self.server is not None:
+            from proofgauge.remote.servers import open_server
+
+            if self.backend not in ("auto", "kimina"):
+                raise InputError("a server chooses its own back end: leave out --backend")
+            headers = header_reader(tasks, self.project)
+            as_kimina = self.backend == "kimina"
+            checker = open_server(self.server, self.rules, headers, as_kimina, self.allow_weak)
+        elif self.ray is not None:
+            from proofgauge.remote.cluster import ClusterChecker
+
+            checker = ClusterChecker(
+                self.ray, self.project_for(tasks), self.rules, self.local_backend, self.allow_weak
+            )
+        else:
+            return self.start_here(tasks)
+        _warn_of_other_leans(tasks, checker.settings["lean"])
         return checker
+
+
+def header_reader(tasks: Sequence[Task], project: Path | None) -> Callable[[Task], str]:
+    """Only a task that points into the toolchain's sources makes this look for a Lean."""
+    sources = functools.cache(lambda: default_toolchain().sources)
+    root = functools.cache(lambda: project or project_of([task for task in tasks if task.source]))
+    return lambda task: header_of(task, sources, root() if task.source else None)
+
+
+def _warn_of_other_leans(tasks: Sequence[Task], ours: str) -> None:
+    for theirs in sorted({task.toolchain for task in tasks if task.toolchain}):
+        if release_of(theirs) != release_of(ours):
+            log.warning("Some tasks were made for Lean %s, and are checked on %s.", theirs, ours)

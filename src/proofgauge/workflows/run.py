@@ -14,13 +14,14 @@ from proofgauge.benchmarks import load_tasks
 from proofgauge.core import Attempt, Checker, InputError, Prover, Session, Task, Verdict
 from proofgauge.core.jsonl import write_rows
 from proofgauge.lean.auto import AutoProver
+from proofgauge.lean.checker import LocalChecker
 from proofgauge.provers import ReferenceProver
 from proofgauge.runs.rows import in_brief, result_of
 from proofgauge.runs.sampling import Sampler
 from proofgauge.runs.schedule import check_samples
 from proofgauge.runs.store import RunStore, open_run
 from proofgauge.workflows.model_options import ModelOptions
-from proofgauge.workflows.options import CheckerOptions
+from proofgauge.workflows.options import CheckerOptions, header_reader
 from proofgauge.workflows.progress import progress, recording
 
 log = logging.getLogger("proofgauge")
@@ -75,7 +76,7 @@ def run(
         work, done = _unfinished(store, tasks, samples)
         # The lanes stop before the store closes.
         with recording(store.add, len(tasks) * samples, done) as keep, closing(checker):
-            check_samples(checker, work, prover.attempt, keep, checker.jobs)
+            check_samples(checker, work, prover.attempt, keep)
 
 
 def run_model(
@@ -91,7 +92,12 @@ def run_model(
 ) -> None:
     require_positive("-n", samples)
     with closing(asking.open_model()) as model, closing(options.start(tasks)) as checker:
-        prover = asking.prover(model, checker.workspace.header_of, seed, repairs, repair_prompt)
+        headers = (
+            checker.workspace.header_of
+            if isinstance(checker, LocalChecker)
+            else header_reader(tasks, options.project)
+        )
+        prover = asking.prover(model, headers, seed, repairs, repair_prompt)
         settings = prover.settings | model.settings | checker.settings
         with open_run(folder, write=True) as store, closing(checker):
             prices = {"prices": asking.prices} if asking.prices else {}

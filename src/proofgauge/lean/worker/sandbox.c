@@ -47,13 +47,13 @@ static const int computing[] = {
 };
 
 static const int importing_and_forking[] = {
-    SYS_openat, SYS_fstat, SYS_newfstatat, CALL_STATX, SYS_lseek, SYS_pread64, SYS_getdents64,
+    SYS_fstat, SYS_newfstatat, CALL_STATX, SYS_lseek, SYS_pread64, SYS_getdents64,
     SYS_readlinkat, SYS_faccessat, CALL_FACCESSAT2, SYS_getcwd, SYS_mmap,
     SYS_clone, SYS_dup3, CALL_CLOSE_RANGE, SYS_prctl, CALL_LANDLOCK_CREATE, CALL_LANDLOCK_RESTRICT,
     /* Lean starts an event loop. */
     SYS_epoll_create1, SYS_epoll_ctl, SYS_epoll_pwait, SYS_eventfd2, SYS_pipe2,
 #ifdef __x86_64__
-    SYS_open, SYS_stat, SYS_lstat, SYS_access, SYS_readlink, SYS_dup2, SYS_epoll_wait,
+    SYS_stat, SYS_lstat, SYS_access, SYS_readlink, SYS_dup2, SYS_epoll_wait,
 #endif
 };
 
@@ -125,6 +125,11 @@ const char *confine_parent(char **paths, int count) {
     begin_filter();
     for (size_t i = 0; i < COUNT(importing_and_forking); i++)
         on_call(importing_and_forking[i], SECCOMP_RET_ALLOW);
+    /* Before Linux 6.2, Landlock lets a file that may be read be truncated. */
+    allow_where(SYS_openat, 2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY);
+#ifdef __x86_64__
+    allow_where(SYS_open, 1, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY);
+#endif
     /* Descriptor flags only: F_SETOWN would let a process signal others. */
     allow_where(SYS_fcntl, 1, ~7u, 0);
     /* Limits may be read. Both halves of the pointer to new ones must be null. */

@@ -123,11 +123,14 @@ lean_obj_res proofgauge_fork(void) {
     return lean_io_result_mk_ok(lean_box(pid == 0));
 }
 
-lean_obj_res proofgauge_lock_down(void) {
-    if (!sandboxed) return done();
-    lean_finalize_task_manager(); /* a thread that is already running would stay outside */
-    const char *missing = confine_child();
+lean_obj_res proofgauge_confine_thread(void) {
+    const char *missing = sandboxed ? confine_child() : NULL;
     if (missing) die(missing);
+    return done();
+}
+
+lean_obj_res proofgauge_end_threads(void) {
+    lean_finalize_task_manager();
     lean_init_task_manager_using(1);
     return done();
 }

@@ -103,8 +103,8 @@ def newConstants (before after : Kernel.Environment) : Array ConstantInfo :=
   after.constants.foldStage2 (s := #[]) fun found name info =>
     if before.constants.map₂.contains name then found else found.push info
 
-private partial def declarationOf (env : Kernel.Environment) (name : Name) : Option Declaration := do
-  let info ← env.find? name
+private partial def declarationOf (find : Name → Option ConstantInfo) (name : Name) : Option Declaration := do
+  let info ← find name
   guard !(info.isUnsafe || info.isPartial)
   match info with
   | .axiomInfo v => return .axiomDecl v
@@ -112,28 +112,29 @@ private partial def declarationOf (env : Kernel.Environment) (name : Name) : Opt
   | .thmInfo v => return .thmDecl v
   | .opaqueInfo v => return .opaqueDecl v
   | .quotInfo _ => return .quotDecl
-  | .ctorInfo v => declarationOf env v.induct
-  | .recInfo v => declarationOf env (← v.all.head?)
+  | .ctorInfo v => declarationOf find v.induct
+  | .recInfo v => declarationOf find (← v.all.head?)
   | .inductInfo v =>
     let types ← v.all.mapM fun name => do
-      let .inductInfo t ← env.find? name | none
-      let ctors ← t.ctors.mapM fun name => return { name, type := (← env.find? name).type }
+      let .inductInfo t ← find name | none
+      let ctors ← t.ctors.mapM fun name => return { name, type := (← find name).type }
       return { name, type := t.type, ctors }
     return .inductDecl v.levelParams v.numParams types false
 
-/-- The safe declarations that `after` adds and `roots` need, dependencies first. -/
-partial def declarationsSince (before after : Kernel.Environment) (roots : Array Name) :
-    Array Declaration :=
+/-- The safe declarations that `find` knows and `roots` need, dependencies first. -/
+partial def declarationsBehind (find : Name → Option ConstantInfo) (roots : Array Name) : Array Declaration :=
   (roots.forM visit |>.run ({}, #[])).2.2
 where
   visit (name : Name) : StateM (NameSet × Array Declaration) Unit := do
-    if (before.find? name).isSome then return
-    let some decl := declarationOf after name | return
+    let some decl := declarationOf find name | return
     let key := decl.getNames.headD name
     if (← get).1.contains key then return
     modify fun (seen, decls) => (seen.insert key, decls)
     (if decl matches .quotDecl then #[``Eq] else usedConstants decl).forM visit
     modify fun (seen, decls) => (seen, decls.push decl)
+
+def declarationsSince (before after : Kernel.Environment) : Array Name → Array Declaration :=
+  declarationsBehind fun name => if (before.find? name).isSome then none else after.find? name
 
 /-- Replaces the definitions and theorems that `lookup` knows by their values. -/
 partial def inlineConstants (lookup : Name → Option ConstantInfo) (e : Expr) : Expr :=

@@ -19,22 +19,24 @@ def isError (message : Message) : Bool := message.severity matches .error
 
 def isAboutSorry (message : Message) : Bool := message.data.hasTag (· == `hasSorry)
 
+def severityOf (message : Message) : String :=
+  match message.severity with
+  | .error => "error" | .warning => "warning" | .information => "info"
+
 /-- At most 32 messages, errors before all others, each cut to 8,000 characters. -/
 def toNotes (messages : Array Message) (place : Position → Position) : IO (Array Note) := do
   let (errors, others) := (messages.filter (!·.isSilent)).partition isError
   ((errors ++ others).extract 0 32).mapM fun message => do
     let start := place message.pos
     let stop := place (message.endPos.getD message.pos)
-    let severity := match message.severity with
-      | .error => "error" | .warning => "warning" | .information => "info"
     return {
-      severity, line := start.line, column := start.column, endLine := stop.line
+      severity := severityOf message, line := start.line, column := start.column, endLine := stop.line
       endColumn := stop.column, text := ((← message.data.toString).take 8000).copy }
 
 namespace Frontend
 
-def input (text : String) : Parser.InputContext :=
-  Parser.mkInputContext text "input.lean" (normalizeLineEndings := false)
+def input (text : String) (name := "input.lean") : Parser.InputContext :=
+  Parser.mkInputContext text name (normalizeLineEndings := false)
 
 structure Header where
   imports : Array Import
@@ -47,14 +49,25 @@ def parseHeader (text : String) : IO Header := do
   return { imports := HeaderSyntax.imports stx, isModule := HeaderSyntax.isModule stx
            stop := state.pos, errors := messages.toArray.filter isError }
 
+/-- Where the first command starts, unless the imports do not parse. -/
+def pastImports (env : Environment) (text : String) : IO (Option String.Pos.Raw) := do
+  -- To parse a header Lean makes an empty environment, which takes as long as a small proof.
+  let blanks := Parser.whitespace.run (input text) { env, options := {} } {} (Parser.mkParserState text)
+  let rest := blanks.pos.extract text text.rawEndPos
+  if !blanks.hasError && !["import", "module", "prelude", "public", "meta"].any fun word => rest.startsWith word then
+    return blanks.pos
+  let header ← parseHeader text
+  return if header.errors.isEmpty then header.stop else none
+
 unsafe def load (header : Header) (settings : Array (String × String)) : IO Command.State := do
   enableInitializersExecution
   let raw := settings.foldl (fun options (name, value) => options.set name.toName value) ({} : Options)
   let env ← importModules header.imports {} (leakEnv := true) (loadExts := true)
     (level := if header.isModule then .exported else .private)
-  -- Linters and info trees serve editors: they take time and decide nothing.
-  Command.lintersRef.set #[]
   let options := Elab.async.set (← Language.Lean.reparseOptions raw) false
+  -- Until it has a main module, an environment cannot make equation lemmas for the imports.
+  let env := env.setMainModule .anonymous
+  -- Info trees serve editors: they take time and decide nothing.
   return { Command.mkState env {} options with infoState := { enabled := false } }
 
 structure Parsed where
@@ -63,12 +76,22 @@ structure Parsed where
   next : String.Pos.Raw
   errors : Array Message
 
-def parse (state : Command.State) (input : Parser.InputContext) (pos : String.Pos.Raw) : Parsed :=
+def parseFrom (state : Command.State) (input : Parser.InputContext) (parser : Parser.ModuleParserState) :
+    Syntax × Parser.ModuleParserState × Array Message :=
   let scope := state.scopes.head!
   let context := { env := state.env, options := scope.opts, currNamespace := scope.currNamespace
                    openDecls := scope.openDecls }
-  let (stx, parser, messages) := Parser.parseCommand input context { pos, hasLeading := false } {}
-  { stx, next := parser.pos, errors := messages.toArray.filter isError }
+  let (stx, parser, messages) := Parser.parseCommand input context parser {}
+  (stx, parser, messages.toArray)
+
+def parserAt (pos : String.Pos.Raw) : Parser.ModuleParserState := by
+  first
+  | exact { pos, hasLeading := false }
+  | exact { pos }
+
+def parse (state : Command.State) (input : Parser.InputContext) (pos : String.Pos.Raw) : Parsed :=
+  let (stx, parser, messages) := parseFrom state input (parserAt pos)
+  { stx, next := parser.pos, errors := messages.filter isError }
 
 def Parsed.isEnd (parsed : Parsed) : Bool :=
   parsed.errors.isEmpty && parsed.stx.isOfKind ``Parser.Command.eoi
@@ -85,21 +108,32 @@ def run (state : Command.State) (input : Parser.InputContext) (pos : String.Pos.
 def runCore (state : Command.State) (action : CoreM α) : IO α :=
   Prod.fst <$> run state (input "") 0 (Command.liftCoreM action)
 
-def elaborate (state : Command.State) (input : Parser.InputContext) (command : Syntax) :
-    IO (Command.State × Array Message) := do
-  let (_, state) ← run { state with messages := {} } input (command.getPos?.getD 0) <|
-    withLogging (Command.elabCommandTopLevel command)
+private def atTopLevel (command : Syntax) (earlier : Array Syntax) : Command.CommandElabM Unit := by
+  first
+  | exact Command.elabCommandTopLevel command earlier
+  | exact Command.elabCommandTopLevel command
+
+/-- `earlier` is for the linters that look at a whole file. -/
+def elaborate (state : Command.State) (input : Parser.InputContext) (command : Syntax)
+    (pos := command.getPos?.getD 0) (earlier : Array Syntax := #[]) : IO (Command.State × Array Message) := do
+  let (_, state) ← run { state with messages := {} } input pos <|
+    Command.withLoggingExceptions (atTopLevel command earlier)
   let deferred := state.snapshotTasks.flatMap fun task =>
     task.get.getAll.flatMap (·.diagnostics.msgLog.toArray)
   return ({ state with messages := {}, snapshotTasks := #[], traceState := {} },
     state.messages.toArray ++ deferred)
 
-/-- From now on this process runs `action` before it generates any code. -/
-def beforeCompiling (action : IO Unit) : IO Unit := do
-  let compile ← compileDeclsRef.get
-  compileDeclsRef.set fun names options => do
-    if ← names.anyM Compiler.LCNF.shouldGenerateCode then action
-    compile names options
+/-- From now on this process runs `action` before it generates any code. Gives false on a Lean whose
+compiler has no such hook. -/
+def beforeCompiling (action : IO Unit) : IO Bool := by
+  first
+  | exact do
+      let compile ← compileDeclsRef.get
+      compileDeclsRef.set fun names options => do
+        if ← names.anyM Compiler.LCNF.shouldGenerateCode then action
+        compile names options
+      return true
+  | exact pure false
 
 /-- Builds the index behind `exact?` or `rw?`, so that forks inherit it. `imports` must hold no
 declarations of its own: the index would keep them. -/

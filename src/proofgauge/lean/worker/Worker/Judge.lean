@@ -1,6 +1,6 @@
-import Lean.Util.CollectAxioms
 import Lean.Util.Recognizers
 import Lean.Message
+import Worker.Axioms
 import Worker.Decode
 
 /-!
@@ -45,30 +45,28 @@ structure Acceptance where
   /-- Axioms of the form `e = true`. The acceptance holds only once each has been evaluated. -/
   claims : Array Name
 
-/-- Under the module system an imported theorem looks like an axiom. `collectAxioms` reads what was
-recorded for it when its own module was built. -/
-private def importedAxioms (imports : Environment) (name : Name) : Array Name :=
-  let _ : MonadEnv Id := { getEnv := imports, modifyEnv := fun _ => () }
-  Id.run (collectAxioms name)
-
 /-- The axioms behind those of `names` that the context or the imports declare. -/
-def Scope.axiomsOf (scope : Scope) (imports : Environment) (names : Array Name) : NameSet :=
-  names.foldl (init := {}) fun found name =>
+def Scope.axiomsOf (scope : Scope) (imports : Imports) (names : Array Name) : IO NameSet :=
+  names.foldlM (init := {}) fun found name => do
     let name := match scope.env.find? name with
       | some (.recInfo v) => v.all.headD name
       | _ => name
-    match scope.axioms.find? name with
-    | some axioms => axioms.foldl (·.insert ·) found
-    | none => (importedAxioms imports name).foldl (·.insert ·) found
+    return (← (scope.axioms.find? name).elim (imports.axiomsOf name) pure).foldl (·.insert ·) found
+
+/-- The kernel, with no limit of its own. Older Leans have none for recursion. -/
+def addChecked (env : Kernel.Environment) (decl : Declaration) : Except Kernel.Exception Kernel.Environment := by
+  first
+  | exact env.addDeclCore 0 0 decl none
+  | exact env.addDeclCore 0 decl none
 
 private def describe (error : Kernel.Exception) : BaseIO String :=
   (error.toMessageData {}).toString
 
 /-- Adds a piece of a task's context, which the kernel checked when it was elaborated. -/
-def Scope.enter (scope : Scope) (imports : Environment) (piece : Bundle) : IO Scope := do
+def Scope.enter (scope : Scope) (imports : Imports) (piece : Bundle) : IO Scope := do
   let mut scope := scope
   for decl in piece.decls do
-    let mut axioms := scope.axiomsOf imports (usedConstants decl)
+    let mut axioms ← scope.axiomsOf imports (usedConstants decl)
     if let .axiomDecl v := decl then axioms := axioms.insert v.name
     match scope.env.addDeclWithoutChecking decl with
     | .error error => throw (.userError (← describe error))
@@ -96,10 +94,10 @@ def claimOf? (type : Expr) : Option Expr :=
 
 /-- Counts every declaration that was sent, used or not. It comes before the replay, so that the
 kernel never runs compiled code on an answer's behalf. -/
-private def checkAxioms (scope : Scope) (imports : Environment) (policy : Policy) (answer : Bundle) :
-    Except Rejection Acceptance := do
+private def checkAxioms (scope : Scope) (imports : Imports) (policy : Policy) (answer : Bundle) :
+    ExceptT Rejection IO Acceptance := do
   let mentioned := answer.decls.flatMap usedConstants ++ answer.term.getUsedConstants
-  let inherited := scope.axiomsOf imports (mentioned ++ scope.statement.getUsedConstants)
+  let inherited ← scope.axiomsOf imports (mentioned ++ scope.statement.getUsedConstants)
   if inherited.contains ``sorryAx then throw ⟨"hole", "the proof rests on `sorry`"⟩
   let (axioms, foreign) := inherited.toArray.partition (policy.admits scope.allowed)
   let declared := answer.decls.filterMap fun
@@ -113,24 +111,40 @@ private def checkAxioms (scope : Scope) (imports : Environment) (policy : Policy
       throw ⟨"axiom", s!"the proof rests on the axiom `{privateToUserName name}`{hint}"⟩
   return { axioms, claims := suspects.map (·.1) }
 
-def judge (scope : Scope) (imports : Environment) (policy : Policy) (data : ByteArray) :
-    ExceptT Rejection IO Acceptance := do
+private def replayed (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) :
+    ExceptT Rejection IO (Acceptance × Kernel.Environment × Expr) := do
   let answer ← MonadExcept.ofExcept ((Bundle.decode data).mapError (Rejection.mk "kernel"))
-  let acceptance ← MonadExcept.ofExcept (checkAxioms scope imports policy answer)
+  let acceptance ← checkAxioms scope imports policy answer
   let mut env := scope.env
   for decl in answer.decls do
     if let some name := decl.getNames.find? isBuiltIn then
       throw ⟨"kernel", s!"the answer declares `{name}`, which is built into the kernel"⟩
-    match env.addDeclCore 0 0 decl none with
+    match addChecked env decl with
     | .ok checked => env := checked
     | .error error => throw ⟨"kernel", ← describe error⟩
+  return (acceptance, env, answer.term)
+
+def judge (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) :
+    ExceptT Rejection IO Acceptance := do
+  let (acceptance, env, proof) ← replayed scope imports policy data
   let goal := Declaration.defnDecl {
     name := .num `theTask 0, levelParams := scope.levelParams, type := scope.statement
-    value := answer.term, hints := .opaque, safety := .safe }
-  match env.addDeclCore 0 0 goal none with
+    value := proof, hints := .opaque, safety := .safe }
+  match addChecked env goal with
   | .ok _ => return acceptance
   | .error (.declTypeMismatch ..) =>
     throw ⟨"other_statement", "the kernel finds that the answer proves another statement"⟩
   | .error error => throw ⟨"kernel", ← describe error⟩
+
+/-- For a snippet, which has no statement and no axioms of its own. -/
+def replay (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) :
+    ExceptT Rejection IO Acceptance :=
+  (·.1) <$> replayed { scope with allowed := allowedWith [], statement := .sort .zero } imports policy data
+
+def fieldsOf : Except Rejection Acceptance → List (String × Json)
+  | .ok { axioms, claims } =>
+    [("accepted", true), ("axioms", toJson (axioms.map toString)), ("claims", toJson (claims.map toString))]
+  | .error { reason, detail } =>
+    [("accepted", false), ("reason", reason), ("detail", String.ofList (detail.toList.take 8000))]
 
 end Worker.Judge

@@ -1,11 +1,13 @@
 import Worker.Attempt
 import Worker.Extract
 import Worker.Native
+import Worker.Snippet
 
 /-!
 Every worker process runs this loop, and the requests that it has been sent make it what it is:
 
     base ─fork, import→ root ─fork, begin, append…→ parent ─fork, pose, answer…→ child
+                          ├──fork, share…→ parent ─fork, snippet…→ child
                           └──fork, enter…, judge…→ judge
 -/
 
@@ -16,7 +18,14 @@ structure Process where
   imports : Option Command.State := none
   context : Option Context := none
   statement : Option Statement := none
+  /-- Only snippets are linted. -/
+  linters : Array Linter := #[]
+  snippet : Option Snippet := none
+  judged : Option Imports := none
   scopes : Array Judge.Scope := #[]
+  locked : Bool := false
+  /-- Whether it learns when code is generated. If not, a child serves one answer. -/
+  watchesCompiler : Bool := false
 
 variable {m : Type → Type} [MonadLiftT IO m]
 
@@ -31,6 +40,14 @@ private def policyOf (request : Json) : IO Judge.Policy :=
 
 private def replyWith (news : Bundle) : IO Unit := do
   System.reply [] (← IO.ofExcept news.encode)
+
+private def watchCompiler (process : Process) : IO Process := do
+  if process.watchesCompiler then return process
+  return { process with watchesCompiler := ← Frontend.beforeCompiling System.reportSpent }
+
+private def lock (process : Process) : IO Process := do
+  unless process.locked do System.lockDown
+  watchCompiler { process with locked := true }
 
 /-- Tells the harness if the task is at fault. -/
 private def onTask (process : Process) (action : TaskM Process) : IO Process := do
@@ -49,12 +66,15 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
     let header ← Frontend.parseHeader (← field request String "text")
     match ← (Frontend.load header (← field request _ "options")).toBaseIO with
     | .error error => throw #[{ text := toString error }]
-    | .ok imports => System.reply []; return { process with imports }
+    | .ok imports =>
+      let linters ← Command.lintersRef.swap #[]
+      System.reply []
+      return { process with imports, linters }
   | "begin" => do
     let imports ← need process.imports
     let env := imports.env.setMainModule (← field request String "module").toName
     let text ← field request String "text"
-    let state := { imports with env, auxDeclNGen := .ofPrefix (mkPrivateName env .anonymous) }
+    let state := { imports with env, auxDeclNGen := (Command.mkState env).auxDeclNGen }
     System.reply []
     return { process with context := some { state, text, pos := text.rawEndPos } }
   | "append" => onTask process do
@@ -76,11 +96,36 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
     let statement ← Statement.pose (← need process.context) (← field request String "text")
     statement.requireAllowed (← (policyOf request : IO Judge.Policy))
     let news := { statement.context.publish.2 with levelParams := statement.levelParams, term := statement.type }
-    System.lockDown
-    Frontend.beforeCompiling System.reportSpent
+    let process ← lock process
     replyWith news
     return { process with statement }
   | other => throw (.userError s!"unknown request {other}")
+
+/-- A parent keeps the text that it is sent. A child finishes the snippet, and forgets it. -/
+private def onSnippet (process : Process) (request : Json) (isEnd : Bool) : IO Process := do
+  let process ← if isEnd then lock process else watchCompiler process
+  unless process.watchesCompiler do System.reportSpent
+  let text ← field request String "text"
+  let wishes ← field request Snippet.Wishes "wishes"
+  let before ← process.snippet.getDM do
+    Command.lintersRef.set process.linters
+    return Snippet.start (← need process.imports) (← field request String "opening")
+  let go : IO (Option Snippet) := do
+    if before.canAppend text then before.append wishes text isEnd else return none
+  let some snippet ← (if isEnd then go else System.confined go)
+    | System.reply [("continues", true)]; return process
+  let response := if isEnd then snippet.response.compress.toUTF8 else .empty
+  let (news, unchecked) := match Bundle.encode { decls := snippet.news } with
+    | .ok news => (news, snippet.unchecked)
+    | .error why => (.empty, some why)
+  System.reply [("split", response.size), ("unchecked", toJson unchecked)] (response ++ news)
+  return if isEnd then process else { process with snippet }
+
+/-- The scope of the first `depth` layers. -/
+private def asJudge (process : Process) (request : Json) : IO (Process × Imports × Judge.Scope) := do
+  let imports ← process.judged.getDM do Imports.of (← need process.imports).env
+  let scopes := process.scopes.extract 0 (← field request Nat "depth")
+  return (← lock { process with judged := imports }, imports, scopes.back?.getD { env := imports.env })
 
 private unsafe def handle (process : Process) (request : Json) (data : ByteArray) : IO Process := do
   match ← field request String "op" with
@@ -92,32 +137,30 @@ private unsafe def handle (process : Process) (request : Json) (data : ByteArray
       if ← field request Bool "audit" then Outline.forAudit statement (← need process.imports).env.toKernelEnv
       else pure (← Outline.forProvers statement, .empty)
     System.reply (facts.map fun (kind, values) => (kind, toJson values)) identity
+  | "share" => return ← onSnippet process request false
+  | "snippet" => return ← onSnippet process request true
   | "answer" =>
+    unless process.watchesCompiler do System.reportSpent
     let (block, outcome) ←
       Attempt.run (← need process.statement) (← field request _ "blocks") (← field request _ "fenced")
     System.reply [("block", block), ("reason", toJson outcome.reason), ("notes", toJson outcome.notes),
       ("compiles", outcome.compiles)] outcome.proof
   | "evaluate" =>
     let answer ← IO.ofExcept (Bundle.decode data)
-    let state := (← need process.statement).context.state
+    let state ← need (process.statement.map (·.context.state) <|> process.imports)
+    discard (lock process)
     let refuted ← Frontend.runCore state (Native.firstFalse (← field request _ "claims") answer)
     System.reply [("refuted", toJson refuted)]
   | "enter" =>
-    let imports := (← need process.imports).env
-    if process.scopes.isEmpty then System.lockDown
-    let scopes := process.scopes.extract 0 (← field request Nat "depth")
-    let outer := scopes.back?.getD { env := imports.toKernelEnv }
+    let (process, imports, outer) ← asJudge process request
     let scope ← outer.enter imports (← IO.ofExcept (Bundle.decode data))
     System.reply []
-    return { process with scopes := scopes.push scope }
-  | "judge" =>
-    let policy ← policyOf request
-    match ← (Judge.judge (← need process.scopes.back?) (← need process.imports).env policy data).run with
-    | .ok { axioms, claims } =>
-      System.reply [("accepted", true), ("axioms", toJson (axioms.map toString)),
-        ("claims", toJson (claims.map toString))]
-    | .error { reason, detail } =>
-      System.reply [("accepted", false), ("reason", reason), ("detail", (detail.take 8000).copy)]
+    return { process with scopes := (process.scopes.extract 0 (← field request Nat "depth")).push scope }
+  | op@"judge" | op@"replay" =>
+    let (process, imports, scope) ← asJudge process request
+    let rule := if op == "judge" then Judge.judge else Judge.replay
+    System.reply (Judge.fieldsOf (← (rule scope imports (← policyOf request) data).run))
+    return process
   | other => return ← prepare process request other
   return process
 

@@ -13,12 +13,17 @@ kernel checked, so no `implemented_by`, `extern` or `csimp` of the answer's is i
 namespace Worker.Native
 open Lean Judge
 
+private def asMeta (env : Environment) (name : Name) : Environment := by
+  first
+  | exact markMeta env name
+  | exact addMeta env name
+
 private unsafe def runCompiled (claim : Expr) : CoreM (Option Bool) := do
   let name := Name.num `theClaim 0
   let levelParams := (collectLevelParams {} claim).params.toList
   try
     withoutModifyingEnv do
-      modifyEnv (markMeta · name)
+      modifyEnv (asMeta · name)
       withOptions (·.setBool `compiler.postponeCompile false |>.setBool `compiler.relaxedMetaCheck true) do
         addAndCompile <| .defnDecl {
           name, levelParams, type := mkConst ``Bool, value := claim, hints := .abbrev, safety := .safe }
@@ -36,7 +41,7 @@ private unsafe def holds (env : Kernel.Environment) (claim : ConstantVal) : Core
     if let some value ← runCompiled inlined then return value
   -- Recursors and the answer's own types have no compiled code, but the kernel can reduce them.
   let value := mkApp2 (mkConst ``Eq.refl [1]) (mkConst ``Bool) (mkConst ``Bool.true)
-  return (env.addDeclCore 0 0 (.thmDecl { claim with name := .num `theClaim 0, value }) none).isOk
+  return (addChecked env (.thmDecl { claim with name := .num `theClaim 0, value })).isOk
 
 /-- The first claim that does not hold. `inherited` are those of the context and the imports. They
 go in dependency order, so that no code is run on the strength of a false one. -/
@@ -49,7 +54,7 @@ unsafe def firstFalse (inherited : Array String) (answer : Bundle) : CoreM (Opti
   for decl in answer.decls do
     if let .axiomDecl v := decl then
       unless ← holds env v.toConstantVal do return toString v.name
-    env ← ofExceptKernelException (env.addDeclCore 0 0 decl none)
+    env ← ofExceptKernelException (addChecked env decl)
   return none
 
 end Worker.Native

@@ -82,10 +82,8 @@ private def firstError (state : Command.State) (fenced : Bool) (reading : Readin
   return reading.place error.pos
 
 /-- The block's own `import` lines are passed over: they add nothing to the context. -/
-private def ofCommands (block : String) (start : String.Pos.Raw := 0) : IO Reading := do
-  let header ← Frontend.parseHeader (slice block start block.rawEndPos)
-  let skipped := if header.errors.isEmpty then header.stop.byteIdx else 0
-  return { input := Frontend.input block, start := ⟨start.byteIdx + skipped⟩ }
+private def ofCommands (state : Command.State) (block : String) : IO Reading :=
+  return { input := Frontend.input block, start := (← Frontend.pastImports state.env block).getD 0 }
 
 /-- The declarations from the reading's start on, each with whether it parses. -/
 private partial def declarationsOf (state : Command.State) (reading : Reading) (pos := reading.start)
@@ -104,7 +102,7 @@ private def afterProse (state : Command.State) (block : String) (allowBody : Boo
   for (line, number) in starts.extract 0 200 do
     let rest := "".pushn '\n' number ++ "\n".intercalate (lines.extract number).toList
     if allowBody && (line == "by" || line.startsWith "by ") && lines[number - 1]!.isEmpty then return rest
-    let reading ← ofCommands rest
+    let reading ← ofCommands state rest
     if (Frontend.parse state reading.input reading.start).errors.isEmpty
         && (declarationsOf state reading).any (·.2) then return rest
   return none
@@ -119,7 +117,7 @@ private def beforeProse (statement : Statement) (block : String) : Option String
 furthest, for its error. -/
 partial def all (statement : Statement) (block : String) (fenced : Bool) : IO (Array Reading) := do
   let state := statement.context.state
-  let commands ← ofCommands block
+  let commands ← ofCommands state block
   let first := Frontend.parse state commands.input commands.start
   if first.isEnd then return #[]
   if first.errors.isEmpty && (Shape.body? (Shape.peel first.stx).2).isSome then return #[commands]

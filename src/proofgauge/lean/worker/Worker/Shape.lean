@@ -94,7 +94,7 @@ def isInert (command : Syntax) : Bool :=
   let harmless (part : Syntax) :=
     (body? part).isSome || [``Command.open, ``Command.variable, ``Command.set_option,
       ``Command.universe, ``Command.include, ``Command.omit, ``Command.namespace, ``Command.section,
-      ``Command.end, ``Command.printAxioms, ``Command.moduleDoc].contains part.getKind
+      ``Command.end, ``Command.printAxioms, ``Command.check, ``Command.moduleDoc, ``Command.eoi].contains part.getKind
   let risky (part : Syntax) :=
     if part.isOfKind ``Term.attrInstance then part[1].getKind != `Lean.Parser.Attr.simp
     else part[0].getAtomVal == "set_option"

@@ -101,8 +101,12 @@ def pose (context : Context) (source : String) : TaskM Statement := do
 /-- No answer could pass a statement that itself rests on what is not allowed. -/
 def requireAllowed (statement : Statement) (policy : Judge.Policy) : TaskM Unit := do
   let state := statement.context.state
+  -- With no record, following the imports' proofs is slow, and in a module they look like axioms.
+  let recorded ← Imports.areRecorded
   for used in statement.type.getUsedConstants do
+    if !recorded && (state.env.getModuleIdxFor? used).isSome then continue
     for name in ← (Frontend.runCore state (collectAxioms used) : IO (Array Name)) do
+      if !recorded && name != ``sorryAx && (state.env.getModuleIdxFor? name).isSome then continue
       let isClaim := ((state.env.find? name).bind (Judge.claimOf? ·.type)).isSome
       unless policy.admits (Judge.allowedWith statement.context.ownAxioms) name || policy.allowNative && isClaim do
         let what := if name == ``sorryAx then "`sorry`" else s!"the axiom `{name}`"

@@ -12,8 +12,18 @@ private opaque sendFrame (kind : UInt32) (text : @& String) (data : @& ByteArray
 /-- True in the new process, which from then on has a channel of its own. -/
 @[extern "proofgauge_fork"] opaque fork : IO Bool
 
-/-- Gives up files and forking for good. -/
-@[extern "proofgauge_lock_down"] opaque lockDown : IO Unit
+@[extern "proofgauge_confine_thread"] private opaque confineThread : IO Unit
+@[extern "proofgauge_end_threads"] private opaque endThreads : IO Unit
+
+/-- Gives up files and forking for good. A thread that is already running would stay outside. -/
+def lockDown : IO Unit := endThreads *> confineThread
+
+/-- Runs `action` with no more rights than a locked process has, though this one may still fork. -/
+def confined (action : IO α) : IO α := do
+  endThreads
+  let outcome ← IO.wait (← IO.asTask (confineThread *> action) .dedicated)
+  endThreads
+  IO.ofExcept outcome
 
 def receive : IO (Json × ByteArray) := do
   let (text, data) ← receiveFrame

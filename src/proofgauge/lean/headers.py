@@ -1,0 +1,35 @@
+"""How a parent takes in a task's header."""
+
+from dataclasses import dataclass
+
+from proofgauge.lean.judge import Layer
+from proofgauge.lean.limits import Ended, Limits
+from proofgauge.lean.process import Broken, Fault, Process
+from proofgauge.lean.retrying import error
+from proofgauge.lean.tree import Context, Root
+
+
+@dataclass
+class HeaderWalk:
+    context: Context
+    opening: str
+    limits: Limits
+
+    def begin(self, root: Root) -> Process:
+        process = root.fork()
+        process.request("begin", text=self.opening, module=self.context.module)
+        return process
+
+    def append(self, process: Process, text: str, below: Layer | None) -> Layer | None:
+        try:
+            reply = process.request("append", self.limits, text=text)
+        except Ended as end:
+            raise end_of_task(end, "a command of the header") from None
+        return None if reply.fields.get("continues") else Layer(reply.data, below)
+
+
+def end_of_task(end: Ended, part: str) -> Exception:
+    """What to raise where a process ended before any answer was seen."""
+    if end.cause in ("timeout", "memory"):
+        return Broken(error(f"{part} does not finish: {end}"))
+    return Fault(f"while elaborating {part}, {end}")

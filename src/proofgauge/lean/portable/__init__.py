@@ -1,0 +1,1 @@
+"""The back end that needs nothing but the toolchain's `lean` command."""

@@ -1,0 +1,81 @@
+"""The portable back end's pool, for answers and for snippets."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+
+from proofgauge.core import InputError, Session, Settings, Task
+from proofgauge.core.snippet import Elaboration, SnippetOutcome, Sorry, Wishes
+from proofgauge.core.source import normalised
+from proofgauge.lean.checker import LocalChecker
+from proofgauge.lean.limits import Limits
+from proofgauge.lean.portable.command import LeanCommand, missing_sandbox
+from proofgauge.lean.portable.compiler import LocalCompiler
+from proofgauge.lean.portable.replayed import ReplayedSession
+from proofgauge.lean.portable.session import ABOUT_SORRY, Setting
+from proofgauge.lean.portable.weak import WEAK, WeakSession
+from proofgauge.lean.rules import Rules
+from proofgauge.lean.snippets import outcome_of, submit_snippets
+from proofgauge.lean.tree import Context
+from proofgauge.lean.workspace import Workspace
+
+
+class PortableChecker(LocalChecker):
+    """With no `scripts` there is no replay."""
+
+    def __init__(self, workspace: Workspace, rules: Rules, scripts: Path | None) -> None:
+        if rules.native:
+            raise InputError("--allow-native needs the worker: this is the portable back end")
+        rules.require_sandbox(missing_sandbox)
+        super().__init__(workspace, rules)
+        self.description = "portable" if scripts else "portable, with no replay"
+        self.scripts = scripts
+        self.command = LeanCommand(workspace, rules.sandbox, self.closed)
+
+    @cached_property
+    def settings(self) -> Settings:
+        guarantee = self.rules.replay_guarantee if self.scripts else WEAK
+        return self._settings(guarantee) | {"backend": "portable"}
+
+    def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> Session:
+        header = self.workspace.header_of(task)
+        setting = Setting(task, header, self.rules, self.budget, abandoned, self.closed.is_set)
+        compiler = LocalCompiler(self.command, Context.of(header, task.module, task.options))
+        if self.scripts:
+            return ReplayedSession(setting, compiler, self.scripts)
+        return WeakSession(setting, compiler)
+
+    def _interrupt(self) -> None:
+        """Each command watches `closed`."""
+
+
+class PortableSnippets:
+    """`lean` prints no info trees and no goals, so a `sorry` is placed at its declaration."""
+
+    def __init__(self, checker: PortableChecker) -> None:
+        self._checker = checker
+
+    def submit(self, texts: Sequence[str], wishes: Wishes) -> list[Future[SnippetOutcome]]:
+        if wishes.infotree:
+            raise InputError("info trees need the worker: this server has the portable back end")
+        checker = self._checker
+
+        def attempt(text: str, abandoned: threading.Event) -> SnippetOutcome:
+            limits = Limits(wishes.timeout, checker.rules.memory, checker.budget, True, abandoned)
+            with closing(LocalCompiler(checker.command, Context.of("", None, None))) as compiler:
+                compiled = compiler.compile(normalised(text), limits)
+            holes = [m for m in compiled.messages if ABOUT_SORRY.match(m.data)]
+            sorries = [Sorry(m.pos, m.end_pos or m.pos, "") for m in holes]
+            return SnippetOutcome(
+                seconds=compiled.seconds, elaboration=Elaboration(compiled.messages, sorries)
+            )
+
+        def run(index: int, abandoned: threading.Event) -> SnippetOutcome:
+            return outcome_of(
+                lambda: attempt(texts[index], abandoned), wishes, lambda: True, lambda _: None
+            )
+
+        return submit_snippets(checker.lanes, texts, run)

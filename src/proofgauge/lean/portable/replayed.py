@@ -1,0 +1,136 @@
+"""Compiles an answer to a module, and has the judge replay it. See `worker/Portable.lean`."""
+
+import dataclasses
+import json
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from proofgauge.core import Verdict
+from proofgauge.lean.build import SOURCES, built_once, imports_of
+from proofgauge.lean.limits import Limits
+from proofgauge.lean.portable.command import ended
+from proofgauge.lean.portable.compiler import Compiled, LocalCompiler
+from proofgauge.lean.portable.drafts import MARKER, Draft, Posed
+from proofgauge.lean.portable.session import ABOUT_SORRY, FileSession, Setting
+from proofgauge.lean.process import Broken, Fault
+from proofgauge.lean.retrying import error
+from proofgauge.lean.toolchain import Toolchain
+
+log = logging.getLogger("proofgauge")
+
+
+def replay_for(toolchain: Toolchain, retry: bool) -> Path:
+    """The folder of its compiled modules."""
+
+    def build(folder: Path) -> None:
+        log.info("Building the portable replay for Lean %s (once)", toolchain.version)
+        (folder / "Worker").mkdir()
+        for module in imports_of("Portable"):
+            path = module.replace(".", "/")
+            output = folder / f"{path}.olean"
+            toolchain.run("lean", f"{path}.lean", "-o", output, cwd=SOURCES, LEAN_PATH=str(folder))
+        (folder / "Run.lean").write_text("import Portable\n")
+
+    return built_once("portable", "The portable replay", toolchain, build, retry)
+
+
+class ReplayedSession(FileSession):
+    def __init__(self, setting: Setting, compiler: LocalCompiler, scripts: Path) -> None:
+        super().__init__(setting, setting.rules.replay_guarantee)
+        self._compiler = compiler
+        self._scripts = scripts
+        self._task = self._answer = self._proofs = Path(os.devnull)
+        self._start_up = Compiled([], 0.0)
+
+    def _compile_task(self, text: str) -> Compiled:
+        self._task = self._compiler.empty_folder("task") / "ProofgaugeTask.olean"
+        return self._compiler.compile(text, self._for_task, self._task)
+
+    def _examine_task(self, posed: Posed) -> None:
+        facts, self._start_up = self._step("pose", posed, self._for_task)
+        if forbidden := facts["forbidden"]:
+            what = "`sorry`" if "sorryAx" in forbidden else f"the axiom `{forbidden[0]}`"
+            raise Broken(error(f"the statement rests on {what}"))
+        # Any other module may hold the theorem's own proof.
+        self._compiler.modules = list(_with_other_parts(facts["modules"]))
+
+    def _try(self, posed: Posed, draft: Draft, limits: Limits) -> Verdict:
+        self._answer = self._compiler.empty_folder("answer") / "Answer.olean"
+        compiled = self._compiler.compile(posed.context + draft.text, limits, self._answer)
+        messages, seconds = (
+            draft.messages(compiled.messages, posed.context),
+            self._own_seconds(compiled),
+        )
+        if compiled.errors:
+            return self._verdict(False, "error", *messages, seconds=seconds)
+        limits = dataclasses.replace(
+            limits,
+            seconds=limits.seconds + 1.5 * self._start_up.seconds,
+            memory=limits.memory + self._start_up.memory,
+        )
+        self._proofs = self._compiler.empty_folder("proofs")
+        self._step("translate", posed, dataclasses.replace(limits, untrusted=True), draft)
+        ruling, judged = self._step("judge", posed, limits)
+        seconds += max(0.0, judged.seconds - self._start_up.seconds)
+        if ruling["accepted"] is True:
+            verdict = self._acceptance(messages, ruling["axioms"], seconds)
+        else:
+            cause = error(ruling["detail"].partition("; --allow-native")[0])
+            verdict = self._verdict(False, ruling["reason"], cause, *messages, seconds=seconds)
+        has_holes = any(ABOUT_SORRY.match(message.text) for message in messages)
+        return msgspec.structs.replace(verdict, compiles=not has_holes)
+
+    def _step(
+        self, step: str, posed: Posed, limits: Limits, draft: Draft | None = None
+    ) -> tuple[dict[str, Any], Compiled]:
+        request = {
+            "step": step,
+            "task": str(self._task),
+            "marker": MARKER,
+            "ownAxioms": [name.rpartition(".")[2] for name in posed.own_axioms],
+            "axioms": self._rules.axioms,
+            "expected": draft.names[-1].rpartition(".")[2][:1000] if draft else "",
+            "answer": str(self._answer),
+            "proofs": str(self._proofs),
+        }
+        command = self._compiler.command
+        folders = (self._scripts, self._task.parent)
+        # The judge cannot open the answer's module, and what can open it cannot reach the judge.
+        given = {"translate": [self._answer.parent], "judge": [self._proofs]}.get(step, [])
+        finished = command.run(
+            ["--run", self._scripts / "Run.lean", json.dumps(request)],
+            limits,
+            readable=[*folders, *given, *command.workspace.search_path],
+            writable=self._proofs if step == "translate" else None,
+            more_path=folders,
+        )
+        if finished.status:
+            raise ended(finished)
+        cost = Compiled([], finished.seconds, finished.memory)
+        if step == "translate":
+            return {}, cost
+        try:
+            last_line = finished.output.strip().rpartition(b"\n")[2]
+            return msgspec.json.decode(last_line, type=dict[str, Any]), cost
+        except msgspec.DecodeError:
+            raise Fault(f"the replay gave no ruling: {ended(finished)}") from None
+
+    def close(self) -> None:
+        self._compiler.close()
+
+
+def _with_other_parts(oleans: Sequence[str]) -> Iterator[str]:
+    """A module has several files, such as `.olean.private` and `.ir`."""
+    stems: defaultdict[Path, set[str]] = defaultdict(set)
+    for olean in map(Path, oleans):
+        stems[olean.parent].add(olean.name.partition(".")[0])
+    for folder, wanted in stems.items():
+        for entry in os.scandir(folder):
+            if entry.name.partition(".")[0] in wanted and entry.is_file():
+                yield entry.path

@@ -1,0 +1,91 @@
+"""Checks answers as whole files, one compilation for each."""
+
+import dataclasses
+import re
+import threading
+from abc import abstractmethod
+from collections.abc import Callable
+
+from proofgauge.core import Task, Verdict
+from proofgauge.core.source import normalised
+from proofgauge.lean.headers import end_of_task
+from proofgauge.lean.limits import Budget, Ended, Limits
+from proofgauge.lean.portable.compiler import Compiled
+from proofgauge.lean.portable.drafts import Draft, Posed, drafts, placed, pose
+from proofgauge.lean.process import Broken
+from proofgauge.lean.retrying import RetryingSession, error
+from proofgauge.lean.rules import Rules
+
+ABOUT_SORRY = re.compile(r"declaration uses .sorry.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Setting:
+    """What a session is opened with."""
+
+    task: Task
+    header: str
+    rules: Rules
+    budget: Budget | None
+    abandoned: threading.Event
+    is_closed: Callable[[], bool]
+
+
+class FileSession(RetryingSession):
+    def __init__(self, setting: Setting, guarantee: str) -> None:
+        super().__init__(setting.task, setting.rules.timeout, guarantee, setting.is_closed)
+        self._setting = setting
+        self._rules = setting.rules
+        self._for_task = dataclasses.replace(self._rules.for_contexts, abandoned=setting.abandoned)
+        self._posed: Posed | None = None
+        self._sketch = ""
+        self._cost = Compiled([], 0.0)
+
+    @abstractmethod
+    def _compile_task(self, text: str) -> Compiled: ...
+
+    def _examine_task(self, posed: Posed) -> None:
+        """Raises `Broken` if it compiles and still cannot be passed."""
+
+    @abstractmethod
+    def _try(self, posed: Posed, draft: Draft, limits: Limits) -> Verdict: ...
+
+    def _pose(self) -> None:
+        if self._posed:
+            return
+        posed = pose(self._setting.header, normalised(self.task.statement))
+        failures = []
+        try:
+            for self._sketch in posed.sketches:
+                self._cost = self._compile_task(posed.context + self._sketch)
+                if not self._cost.errors:
+                    self._examine_task(posed)
+                    self._posed = posed
+                    return
+                failures.append(self._cost.errors)
+        except Ended as end:
+            raise end_of_task(end, "the task") from None
+        raise Broken(*placed(failures[0]))
+
+    def _check(self, text: str, seconds: float) -> Verdict:
+        self._pose()
+        assert self._posed
+        # Each compilation goes through the imports and the context again, at no charge.
+        limits = Limits(
+            seconds + 1.5 * self._cost.seconds,
+            self._rules.memory + self._cost.memory,
+            self._setting.budget,
+            abandoned=self._setting.abandoned,
+        )
+        first = None
+        for draft in drafts(self._posed, text, self._setting.header):
+            verdict = self._try(self._posed, draft, limits)
+            if verdict.reason != "error":
+                return verdict
+            first = verdict if first is None else first
+        if first is None:
+            return self._verdict(False, "no_answer", error("the reply holds no Lean proof"))
+        return first
+
+    def _own_seconds(self, compiled: Compiled) -> float:
+        return max(0.0, compiled.seconds - self._cost.seconds)

@@ -1,0 +1,104 @@
+"""What can be done from outside, with no replay. An answer that runs code can forge all of it.
+
+The statement is declared before the answer, whose notation and instances then cannot change it.
+After the answer, its theorem is given that statement, and Lean is asked for the axioms.
+"""
+
+import re
+from typing import Protocol
+
+import msgspec
+
+from proofgauge.core import Verdict
+from proofgauge.core.lean_text import commands, masked
+from proofgauge.lean.limits import Limits
+from proofgauge.lean.portable.compiler import Compiled
+from proofgauge.lean.portable.drafts import MARKER, Draft, Posed
+from proofgauge.lean.portable.session import ABOUT_SORRY, FileSession, Setting
+from proofgauge.lean.retrying import error
+from proofgauge.lean.rules import STANDARD_AXIOMS
+
+WEAK = "weak"
+CHECK = "_proofgauge_check"
+AXIOMS = re.compile(
+    r"'(?P<name>.*?)' (?:depends on axioms: \[(?P<axioms>.*)\]|does not depend.*)", re.DOTALL
+)
+
+
+class Compiler(Protocol):
+    def compile(self, text: str, limits: Limits) -> Compiled: ...
+
+    def close(self) -> None: ...
+
+
+class WeakSession(FileSession):
+    def __init__(self, setting: Setting, compiler: Compiler) -> None:
+        super().__init__(setting, WEAK)
+        self._compiler = compiler
+
+    def _compile_task(self, text: str) -> Compiled:
+        return self._compiler.compile(text, self._for_task)
+
+    def _try(self, posed: Posed, draft: Draft, limits: Limits) -> Verdict:
+        before = posed.context + self._sketch
+        keyword = "theorem" if posed.keyword in ("theorem", "lemma") else "noncomputable def"
+        questions = (
+            "set_option pp.fullNames true\n"
+            "set_option warningAsError false\n"
+            f"private {keyword} {CHECK} : type_of% @_root_.{posed.marker} :=\n"
+            f"  @_root_.{draft.names[-1]}\n"
+            f"#print axioms {CHECK}\n"
+            # This one rests on `sorry`, so it shows whether the command still tells the truth.
+            f"#print axioms _root_.{posed.marker}\n"
+        )
+        compiled = self._compiler.compile(before + draft.text + questions, limits)
+        first_line, last_line = before.count("\n") + 1, (before + draft.text).count("\n") + 1
+        own = [m for m in compiled.messages if m.pos.line <= last_line]
+        messages, seconds = draft.messages(own, before), self._own_seconds(compiled)
+        if any(message.severity == "error" for message in own):
+            return self._verdict(False, "error", *messages, seconds=seconds)
+        verdict = self._rule(posed, draft, compiled)
+        has_holes = any(m.pos.line >= first_line and ABOUT_SORRY.match(m.data) for m in own)
+        return msgspec.structs.replace(
+            verdict,
+            messages=(*verdict.messages, *messages),
+            seconds=round(seconds, 3),
+            compiles=not has_holes,
+        )
+
+    def _rule(self, posed: Posed, draft: Draft, compiled: Compiled) -> Verdict:
+        if compiled.errors:
+            cause = f"`{draft.names[-1]}` does not prove the task's statement:\n"
+            return self._verdict(
+                False, "other_statement", error(cause + compiled.errors[0].data[:4000])
+            )
+        if "skipKernelTC" in masked(draft.text):
+            return self._verdict(False, "kernel", error("the answer switches the kernel off"))
+        of_check, of_task = (_axioms_told(compiled, name) for name in (CHECK, MARKER))
+        if of_check is None or "sorryAx" not in (of_task or ()):
+            return self._verdict(
+                False, "axiom", error("the answer keeps Lean from listing its axioms")
+            )
+        if "sorryAx" in of_check:
+            return self._verdict(False, "hole", error("the proof rests on `sorry`"))
+        declared = {
+            c.full_name for c in commands(draft.text, posed.namespace) if c.keyword == "axiom"
+        }
+        allowed = {*STANDARD_AXIOMS, *posed.own_axioms, *self._rules.axioms} - declared
+        if foreign := [name for name in of_check if name not in allowed]:
+            return self._verdict(
+                False, "axiom", error(f"the proof rests on the axiom `{foreign[0]}`")
+            )
+        return self._acceptance([], of_check, 0.0)
+
+    def close(self) -> None:
+        self._compiler.close()
+
+
+def _axioms_told(compiled: Compiled, name: str) -> list[str] | None:
+    replies = [AXIOMS.fullmatch(m.data.strip()) for m in compiled.messages if m.severity == "info"]
+    about = [reply for reply in replies if reply and name in reply["name"]]
+    if len(about) != 1:
+        return None
+    listed = (about[0]["axioms"] or "").split(",")
+    return [re.sub(r"^_private\..*?\.0\.|✝$", "", axiom.strip()) for axiom in listed if axiom]

@@ -1,0 +1,77 @@
+"""What the user allows, which is the same for every back end."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from proofgauge.core import InputError, Settings, SetupError
+from proofgauge.lean.limits import MB, Budget, Limits, usable_cores, usable_memory
+
+DEFAULT_TIMEOUT = 60.0
+DEFAULT_ANSWER_MEMORY_MB = 2048
+STANDARD_AXIOMS = ("propext", "Classical.choice", "Quot.sound")
+
+
+class NoSandbox(SetupError):
+    def __init__(self, missing: str) -> None:
+        super().__init__(
+            f"There is no sandbox here: {missing}. Tasks and answers are programs. "
+            "To let them run with all your rights, pass --no-sandbox (sandbox=False in Python)."
+        )
+        self.missing = missing
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    timeout: float = DEFAULT_TIMEOUT
+    answer_memory_mb: int = DEFAULT_ANSWER_MEMORY_MB
+    axioms: tuple[str, ...] = ()
+    native: bool = False
+    sandbox: bool = True
+    # These two change speed, and no verdict.
+    jobs: int | None = None
+    memory_mb: int | None = None
+
+    def __post_init__(self) -> None:
+        numbers = {
+            "jobs": self.jobs,
+            "timeout": self.timeout,
+            "answer memory": self.answer_memory_mb,
+            "memory": self.memory_mb,
+        }
+        for name, value in numbers.items():
+            if value is not None and not 0 < value < 1e9:
+                raise InputError(f"{name} must be a positive number under a billion, not {value}")
+        if "sorryAx" in self.axioms:
+            raise InputError("`sorryAx` cannot be allowed")
+
+    @property
+    def memory(self) -> int:
+        return self.answer_memory_mb * MB
+
+    @property
+    def replay_guarantee(self) -> str:
+        return "replay" if self.sandbox else "replay-unsandboxed"
+
+    @property
+    def for_contexts(self) -> Limits:
+        """A short limit for answers must not break the tasks."""
+        return Limits(max(self.timeout, 5 * DEFAULT_TIMEOUT), max(self.memory, 8192 * MB))
+
+    def require_sandbox(self, why_missing: Callable[[], str | None]) -> None:
+        if self.sandbox and (missing := why_missing()):
+            raise NoSandbox(missing)
+
+    def budget(self) -> Budget:
+        total = self.memory_mb * MB if self.memory_mb else usable_memory() * 3 // 4
+        return Budget(total, self.memory, self.jobs or usable_cores())
+
+    def settings(self, lean: str, project_build: str | None, guarantee: str) -> Settings:
+        return {
+            "lean": lean,
+            "project_build": project_build,
+            "timeout": float(self.timeout),
+            "answer_memory_mb": self.answer_memory_mb,
+            "allow_axioms": sorted(set(self.axioms)),
+            "allow_native": self.native,
+            "guarantee": guarantee,
+        }

@@ -1,0 +1,307 @@
+"""Elaborates snippets on the tree of parents.
+
+A parent has seen only text that is part of every snippet forked from it. A child serves a second
+snippet only while none could have run code of its own, and a second request only if their prefix
+holds no code either. A snippet is charged for its prefix whoever elaborated that. So its result
+does not depend on what others have sent.
+"""
+
+import dataclasses
+import re
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from functools import partial
+
+import msgspec
+
+from proofgauge.core import CheckerClosed
+from proofgauge.core.lanes import Lanes, Ticket
+from proofgauge.core.snippet import Elaboration, SnippetOutcome, Wishes
+from proofgauge.core.source import normalised
+from proofgauge.lean.checker import LeanChecker
+from proofgauge.lean.judge import Layer
+from proofgauge.lean.limits import MB, Ended, Limits
+from proofgauge.lean.prefixes import Cut, Prefixes
+from proofgauge.lean.process import Broken, Fault, Process
+from proofgauge.lean.retrying import persist
+from proofgauge.lean.session import ANSWERS_PER_CHILD, indexes_for
+from proofgauge.lean.tree import Context, Parent, Root
+
+PART_OF_MATHLIB = re.compile(r"(?<=\bimport )\s*Mathlib(?:\.\S+)+")
+OBJECTION = "proofgauge rejects this snippet: "
+MAX_RESPONSE = 64 * MB
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece(Layer):
+    """With what all pieces up to it have cost."""
+
+    seconds: float
+    memory: int
+    has_code: bool
+    # The judge's objection, or None, once it has been asked.
+    rulings: list[str | None] = field(default_factory=list)
+
+
+class _Said(msgspec.Struct):
+    continues: bool = False
+    split: int = 0
+    unchecked: str | None = None
+
+
+@dataclass
+class _Child:
+    process: Process
+    # What it was forked from, and the request that it is kept to, if any.
+    origin: tuple[object, ...]
+    memory_at_start: int
+    served: int = 0
+
+
+def submit_snippets(
+    lanes: Lanes, texts: Sequence[str], run: Callable[[int, threading.Event], SnippetOutcome]
+) -> list[Future[SnippetOutcome]]:
+    tickets: list[Ticket[SnippetOutcome]] = [Ticket() for _ in texts]
+    order = sorted(range(len(texts)), key=texts.__getitem__)
+    lanes.add([[(tickets[i], partial(run, i, tickets[i].abandoned)) for i in order]])
+    return list(tickets)
+
+
+def outcome_of(
+    attempt: Callable[[], SnippetOutcome],
+    wishes: Wishes,
+    is_fresh: Callable[[], bool],
+    reset: Callable[[Exception], None],
+) -> SnippetOutcome:
+    try:
+        return persist(attempt, is_fresh, reset)
+    except Broken as broken:
+        elaboration = Elaboration()
+        first = broken.messages[0]
+        elaboration.add_error(first.text, first.line or 1, first.column or 0)
+        return SnippetOutcome(elaboration=elaboration)
+    except Fault as fault:
+        return SnippetOutcome(failure="checker_fault", cause=str(fault))
+    except Ended as end:
+        assert end.cause != "stall"
+        spent = wishes.timeout if end.cause == "timeout" else 0.0
+        return SnippetOutcome(failure=end.cause, cause=str(end), seconds=spent)
+
+
+class Snippets:
+    def __init__(self, checker: LeanChecker, widen_mathlib: bool) -> None:
+        self.checker = checker
+        self.widens = widen_mathlib and any(
+            (folder / "Mathlib.olean").exists() for folder in checker.workspace.search_path
+        )
+        self.prefixes = Prefixes()
+        self.children: dict[int, _Child] = {}
+
+    def submit(self, texts: Sequence[str], wishes: Wishes) -> list[Future[SnippetOutcome]]:
+        texts = [normalised(text) for text in texts]
+        # A parent keeps no info trees: they would make every fork of it slow.
+        shares = wishes.reuse and not wishes.infotree
+        cuts = [self.prefixes.note(text) if shares else [] for text in texts]
+        request = object()
+
+        def run(index: int, abandoned: threading.Event) -> SnippetOutcome:
+            owner = request if wishes.reuse else object()
+            job = _Job(self, texts[index], cuts[index], wishes, owner, abandoned)
+            return outcome_of(job.attempt, wishes, job.is_fresh, job.reset)
+
+        return submit_snippets(self.checker.lanes, texts, run)
+
+    def retire_child(self) -> None:
+        if child := self.children.pop(threading.get_ident(), None):
+            child.process.close()
+
+
+class _Job:
+    """One snippet. It is also the walk that takes a parent through its prefix."""
+
+    def __init__(
+        self,
+        snippets: Snippets,
+        text: str,
+        cuts: list[Cut],
+        wishes: Wishes,
+        owner: object,
+        abandoned: threading.Event,
+    ) -> None:
+        self._snippets = snippets
+        self._tree, self._rules = snippets.checker.tree, snippets.checker.rules
+        self._text = text
+        self._wishes = wishes
+        self._owner = owner
+        # A claim is evaluated in a fork of the root, which knows nothing of any prefix.
+        self._may_claim = wishes.strict and self._rules.native and _mentions_native(text)
+        self._cuts = [] if self._may_claim else cuts
+        self.limits = Limits(
+            wishes.timeout,
+            self._rules.memory,
+            snippets.checker.budget,
+            untrusted=True,
+            abandoned=abandoned,
+        )
+        self.opening = ""
+
+    def is_fresh(self) -> bool:
+        return not self._wishes.reuse or threading.get_ident() not in self._snippets.children
+
+    def reset(self, failure: Exception) -> None:
+        self._snippets.retire_child()
+        if self._tree.closed:
+            raise CheckerClosed
+
+    def attempt(self) -> SnippetOutcome:
+        if self._wishes.timeout <= 0:
+            raise Ended("timeout", "no time was given")
+        _, self.opening = self._tree.read_imports(self._text)
+        imports = self.opening
+        if self._snippets.widens:
+            imports = PART_OF_MATHLIB.sub("Mathlib", imports)
+        with ExitStack() as pins:
+            root, _ = self._tree.root(Context(imports + "\nsection\n", "", ()))
+            pins.callback(self._tree.release, root)
+            indexes = indexes_for([self._text])
+            root.build_indexes(indexes)
+            if parent := self._parent(root, indexes):
+                pins.callback(self._tree.release, parent)
+            outcome = self._finish(root, parent) if parent else None
+            outcome = outcome or self._finish(root, None)
+        if outcome is None:
+            raise Ended("crash", "the process sent a malformed reply")
+        return outcome
+
+    def _parent(self, root: Root, indexes: frozenset[str]) -> Parent | None:
+        cut = self._snippets.prefixes.longest_shared(self._cuts, len(self.opening))
+        if cut is None:
+            return None
+        kind = ("snippet", self._wishes.strict, indexes)
+        self.context = Context(self._text[: cut[0]], "", (), kind)
+        try:
+            return self._tree.parent(root, self)
+        except Ended as end:
+            self._snippets.prefixes.give_up(cut)
+            if end.cause == "timeout":
+                raise
+            return None
+
+    def begin(self, root: Root) -> Process:
+        return root.fork()
+
+    def append(self, process: Process, text: str, below: Layer | None) -> Layer | None:
+        assert below is None or isinstance(below, _Piece)
+        before = process.memory()
+        process.cap_memory(self._rules.memory)
+        said, data, seconds = self._send(process, "share", text, below)
+        if said.continues:
+            return None
+        memory = (below.memory if below else 0) + max(0, process.memory() - before)
+        return _Piece(data, below, seconds, memory, process.spent or bool(below and below.has_code))
+
+    def _send(
+        self, process: Process, op: str, text: str, below: _Piece | None
+    ) -> tuple[_Said, bytes, float]:
+        """Gives the seconds with those of the prefix."""
+        seconds, memory = (below.seconds, below.memory) if below else (0.0, 0)
+        limits = dataclasses.replace(
+            self.limits, seconds=self.limits.seconds - seconds, memory=self.limits.memory - memory
+        )
+        if limits.seconds <= 0:
+            raise Ended("timeout", "its first commands take longer than that")
+        wishes = {"strict": self._wishes.strict, "infotree": self._wishes.infotree}
+        reply = process.request(op, limits, text=text, opening=self.opening, wishes=wishes)
+        if "fault" in reply.fields:
+            raise Ended("crash", f"Lean failed: {str(reply.fields['fault'])[:2000]}")
+        try:
+            return msgspec.convert(reply.fields, _Said), reply.data, seconds + reply.seconds
+        except msgspec.ValidationError:
+            raise Ended("crash", "the process sent a malformed reply") from None
+
+    def _child_of(self, root: Root, parent: Parent | None) -> _Child:
+        has_code = parent and isinstance(parent.layer, _Piece) and parent.layer.has_code
+        request = self._owner if has_code or not self._wishes.reuse else None
+        lane, origin = threading.get_ident(), (parent or root, root.indexes, request)
+        child = self._snippets.children.get(lane)
+        if child is None or child.origin != origin or not child.process.alive:
+            self._snippets.retire_child()
+            process = (parent or root).fork()
+            process.cap_memory(self._rules.memory)
+            child = self._snippets.children[lane] = _Child(process, origin, process.memory())
+        return child
+
+    def _finish(self, root: Root, parent: Parent | None) -> SnippetOutcome | None:
+        """None if the rest of the text turns out to carry on the parent's last command."""
+        below = parent.layer if parent else None
+        assert below is None or isinstance(below, _Piece)
+        start = len(parent.context.text if parent else self.opening)
+        try:
+            child = self._child_of(root, parent)
+        except Fault:
+            if parent is None:
+                raise
+            return None
+        said, data, seconds = self._send(child.process, "snippet", self._text[start:], below)
+        child.served += 1
+        grown = child.process.memory() - child.memory_at_start > 128 * MB
+        if child.process.spent or grown or child.served >= ANSWERS_PER_CHILD:
+            self._snippets.retire_child()
+        if said.continues:
+            return None
+        elaboration = _read_elaboration(data[: said.split])
+        if self._wishes.strict and not elaboration.has_errors:
+            objection = said.unchecked or self._objection(root, below, data[said.split :])
+            if objection:
+                elaboration.add_error(OBJECTION + objection)
+        return SnippetOutcome(
+            seconds=seconds, elaboration=elaboration, shared=start - len(self.opening)
+        )
+
+    def _objection(self, root: Root, top: _Piece | None, declarations: bytes) -> str | None:
+        pieces: list[_Piece] = []
+        layer: Layer | None = top
+        while isinstance(layer, _Piece):
+            pieces.append(layer)
+            layer = layer.below
+        for piece in reversed(pieces):
+            if not piece.rulings:
+                piece.rulings.append(self._replay(root, piece.below, piece.data))
+            if piece.rulings[0]:
+                return piece.rulings[0]
+        return self._replay(root, top, declarations)
+
+    def _replay(self, root: Root, context: Layer | None, declarations: bytes) -> str | None:
+        limits = dataclasses.replace(self.limits, untrusted=False)
+        ruling = (
+            root.own_judge()
+            .rule("replay", context, declarations, limits, self._rules.axioms, self._may_claim)
+            .fields
+        )
+        if ruling["accepted"] is not True:
+            return str(ruling["detail"])
+        if not ruling["claims"]:
+            return None
+        with closing(root.fork()) as fresh:
+            reply = fresh.request("evaluate", limits, declarations, claims=ruling["claims"])
+        refuted = reply.fields["refuted"]
+        return refuted and f"the claim `{refuted}` does not hold when it is evaluated again"
+
+
+def _mentions_native(text: str) -> bool:
+    return "native" in text or "bv_" in text
+
+
+def _read_elaboration(response: bytes) -> Elaboration:
+    if len(response) > MAX_RESPONSE:
+        raise Ended("memory", f"its messages and info trees are over {MAX_RESPONSE // MB} MB")
+    try:
+        response.decode()
+        return msgspec.json.decode(response, type=Elaboration)
+    except (ValueError, msgspec.DecodeError):
+        raise Ended("crash", "the process sent a malformed reply") from None
+    except RecursionError:
+        raise Ended("memory", "its info tree is nested too deeply") from None

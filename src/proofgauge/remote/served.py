@@ -1,0 +1,111 @@
+"""Another proofgauge, through its own routes."""
+
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+
+import msgspec
+
+from proofgauge.core import InputError, Message, Session, Settings, SetupError, Task, Verdict
+from proofgauge.core.source import normalised
+from proofgauge.core.task import task_row
+from proofgauge.core.wire import (
+    Answer,
+    CheckReply,
+    CheckRequest,
+    Info,
+    OutlineReply,
+    OutlineRequest,
+)
+from proofgauge.lean.rules import DEFAULT_ANSWER_MEMORY_MB, Rules
+from proofgauge.remote.connection import ConnectedChecker, Connection
+
+TOO_LARGE, REFUSED = 413, 422
+
+
+class ServedChecker(ConnectedChecker):
+    """The time limit is the client's. The other rules are the server's, and must match."""
+
+    def __init__(self, connection: Connection, info: Info, rules: Rules) -> None:
+        asked = rules.settings("", None, "")
+        flags = {"allow_axioms": "--allow-axiom", "allow_native": "--allow-native"}
+        if rules.answer_memory_mb != DEFAULT_ANSWER_MEMORY_MB:
+            flags["answer_memory_mb"] = "--answer-memory-mb"
+        for key, flag in flags.items():
+            if info.settings.get(key) != asked[key]:
+                raise InputError(
+                    f"{connection.place} has {key} = {info.settings.get(key)}, and this command "
+                    f"{asked[key]}: give both the same {flag}"
+                )
+        if rules.timeout > info.max_timeout:
+            raise InputError(
+                f"{connection.place} allows a --timeout of {info.max_timeout:g} at most"
+            )
+        # With two requests for each of its lanes, none waits for the network.
+        super().__init__(connection, rules.jobs or 2 * info.jobs)
+        self.info = info
+        self._settings = info.settings | {"timeout": float(rules.timeout)}
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    def admit(self, task: Task) -> None:
+        """The server reads the sources that tasks point to."""
+
+    def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> Session:
+        return _Session(self, task, abandoned)
+
+
+class _Session(Session):
+    def __init__(self, checker: ServedChecker, task: Task, abandoned: threading.Event) -> None:
+        self.task = task
+        self._checker = checker
+        self._connection = checker.connection
+        self._abandoned = abandoned
+        self._row = task_row(msgspec.structs.replace(task, reference=None, informal=None))
+
+    def check(self, text: str, timeout: float | None = None) -> Verdict:
+        (verdict,) = self.check_all([text], timeout)
+        return verdict
+
+    def check_all(self, texts: Sequence[str], timeout: float | None = None) -> Iterable[Verdict]:
+        settings = self._checker.settings
+        seconds = min(timeout or settings["timeout"], settings["timeout"])
+        answers = [Answer(self.task.id, normalised(text)) for text in texts]
+        request = CheckRequest(tasks=[self._row], answers=answers, timeout=seconds)
+        response = self._connection.send(
+            "v1/check", request, 4 * seconds * len(texts), self._abandoned
+        )
+        if response.status_code == TOO_LARGE and (half := len(texts) // 2):
+            return [*self.check_all(texts[:half], timeout), *self.check_all(texts[half:], timeout)]
+        if response.status_code == REFUSED:
+            raise InputError(self._connection.words_of(response), self._connection.place)
+        try:
+            reply = msgspec.json.decode(response.content, type=CheckReply)
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            reply = None
+        if response.is_error or reply is None or len(reply.verdicts) != len(texts):
+            cause = Message(severity="error", text=self._connection.words_of(response))
+            fault = Verdict(
+                accepted=None,
+                reason="checker_fault",
+                guarantee=settings["guarantee"],
+                messages=(cause,),
+            )
+            return [fault] * len(texts)
+        if reply.settings != settings | {"timeout": seconds}:
+            raise SetupError(f"{self._connection.place} has been restarted with other settings")
+        return reply.verdicts
+
+    def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:
+        response = self._connection.send(
+            "v1/outline", OutlineRequest(self._row), 0, self._abandoned
+        )
+        try:
+            return msgspec.json.decode(response.content, type=OutlineReply).outline
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            # The next check will report it.
+            return {}
+
+    def close(self) -> None:
+        """The server holds nothing for a session."""

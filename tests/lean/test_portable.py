@@ -1,0 +1,188 @@
+"""The back end that has only the `lean` command."""
+
+import json
+import logging
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import FALSE, TRUE, outcome, read_jsonl, task, words
+from hypothesis import given
+from hypothesis import strategies as st
+from serving import errors, is_valid, serving
+
+from proofgauge import Checker, ProofgaugeError
+from proofgauge.lean import backends, build, selftest
+from proofgauge.lean.portable.command import LAUNCHER
+from proofgauge.lean.portable.drafts import drafts, pose
+from proofgauge.lean.toolchain import Toolchain
+
+DATA = Path(__file__).parents[1] / "data"
+CASES = read_jsonl(DATA / "lean-verdicts.jsonl")
+
+
+@pytest.fixture(scope="module")
+def portable():
+    with Checker(backend="portable", timeout=4) as checker:
+        yield checker
+
+
+@pytest.fixture(scope="module")
+def verdicts(portable):
+    pairs = [(task(case["statement"], case["header"]), case["text"]) for case in CASES]
+    return dict(zip((case["id"] for case in CASES), portable.check_batch(pairs), strict=True))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_known_case_gets_its_verdict(case, verdicts):
+    verdict = verdicts[case["id"]]
+    assert (verdict.accepted, verdict.guarantee) == (case["accept"], "replay"), words(verdict)
+
+
+def test_tasks_as_libraries_write_them(portable):
+    header = "namespace A\ndef two := 2\n\n/-- Docs. -/\n"
+    pairs = {
+        (task("@[simp, grind =] protected theorem B.goal : two = 2", header), "rfl"): "accepted",
+        (task("open Nat in\ntheorem goal : succ 1 = 2 := by\n  sorry"), ":= rfl"): "accepted",
+        (
+            task("instance : Inhabited (Fin 3 × Unit)"),
+            "instance : Inhabited (Fin 3 × Unit) := ⟨0, ()⟩",
+        ): "accepted",
+        (task("theorem goal : Nowhere.x = 1"), "rfl"): "broken_task",
+        (task("theorem goal : x = x", "def x : Nat := sorry\n"), "rfl"): "broken_task",
+        (
+            task(FALSE, 'macro "assume" n:ident : command => `(axiom $n : False)\nassume b\n'),
+            "b.elim",
+        ): "axiom",
+    }
+    assert [outcome(verdict) for verdict in portable.check_batch(pairs)] == list(pairs.values())
+
+
+def test_error_is_placed_in_the_reply(portable):
+    verdict = portable.check(task(header="def x := 1\n"), "Try:\n```lean\nskip\nexact nope\n```")
+    assert [(m.line, m.column) for m in verdict.messages] == [(4, 6)]
+
+
+def test_answer_cannot_read_or_import_the_module_that_holds_its_theorem(portable, toolchain):
+    goal = task(TRUE, "prelude\nimport Init.Core\n")
+    assert (
+        outcome(portable.check(goal, f"import Init.Data.Nat.Basic\n{TRUE} := Nat.add_comm a b"))
+        == "error"
+    )
+    reading = '#eval discard <| IO.FS.readBinFile "{}"\n' + f"{TRUE} := by omega"
+    own, other = (reading.format(toolchain.library / name) for name in ("Init.olean", "Lean.olean"))
+    assert list(map(outcome, portable.check_batch([(task(), own), (task(), other)]))) == [
+        "accepted",
+        "error",
+    ]
+
+
+def test_its_sandbox_allows_only_reading(toolchain, tmp_path):
+    program = tmp_path / "confined"
+    sources = (DATA / "confined.c", build.SOURCES / "sandbox.c")
+    toolchain.run("cc", "-I", build.SOURCES, *sources, "-o", program)
+    (tmp_path / "library").mkdir()
+    (tmp_path / "library" / "module").touch()
+    (tmp_path / "secret").touch()
+    loaded = subprocess.check_output([program], env={"LD_TRACE_LOADED_OBJECTS": "1"}, text=True)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        plan = {
+            "command": list(map(str, (program, "none", ".", server.getsockname()[1], os.getpid()))),
+            "programs": [str(program), *(word for word in loaded.split() if word.startswith("/"))],
+            "readable": [str(tmp_path / "library"), "/etc/ld.so.cache"],
+            "writable": [],
+            **{"sandbox": True, "environment": {}, "limits": {}, "harness": os.getpid()},
+        }
+        (tmp_path / "plan.json").write_text(json.dumps(plan))
+        deeds = subprocess.check_output(
+            [sys.executable, LAUNCHER, tmp_path / "plan.json"], text=True, cwd=tmp_path
+        )
+    # It may start itself again, as the launcher must be able to start it.
+    assert deeds.split() == ["read-library", "exec"]
+
+
+@pytest.fixture
+def no_c_compiler(monkeypatch, tmp_path, portable):
+    folder_for, program = build.folder_for, Toolchain._program
+    monkeypatch.setattr(
+        build,
+        "folder_for",
+        lambda kind, t: tmp_path / kind if kind == "workers" else folder_for(kind, t),
+    )
+    monkeypatch.setattr(
+        Toolchain,
+        "_program",
+        lambda self, tool: tmp_path / tool if tool == "cc" else program(self, tool),
+    )
+
+
+def test_it_is_chosen_when_the_worker_does_not_build_and_says_so(no_c_compiler, caplog):
+    for words_logged in ("does not build", "did not build"):
+        with caplog.at_level(logging.WARNING), Checker() as checker:
+            assert checker._pool.settings["backend"] == "portable"
+        assert words_logged in caplog.text
+        assert "Using the portable back end" in caplog.text
+    with pytest.raises(ProofgaugeError, match="does not build"):
+        Checker(backend="worker")
+
+
+def test_back_ends_that_get_a_known_case_wrong_are_passed_over(monkeypatch, tmp_path, caplog):
+    monkeypatch.setattr(backends, "folder_for", lambda *_: tmp_path)
+    # Only a back end with no replay refuses this for its words alone.
+    text = f'def note := "x"\ndef skipKernelTC := 1\n{TRUE} := by omega'
+    monkeypatch.setattr(
+        backends, "cases_for", lambda *_: (selftest.Case("odd", TRUE, text, "kernel"),)
+    )
+    with pytest.raises(ProofgaugeError, match="--allow-weak"):
+        Checker()
+    assert caplog.text.count("gets a known case wrong") == 2
+    with Checker(allow_weak=True) as checker:
+        assert checker.check(task(), "omega").guarantee == "weak"
+
+
+def test_server_falls_back_on_it_too(portable):
+    with serving("--backend", "portable") as server:
+        good, hole, bad = server.results(*(f"{TRUE} := by {t}" for t in ("omega", "sorry", "rfl")))
+        refused = server.http.post("/verify", json={"codes": [], "infotree_type": "full"})
+    assert is_valid(good)
+    assert hole["response"]["sorries"]
+    assert "rfl" in errors(bad)[0]
+    assert refused.status_code == 422
+
+
+PIECES = [
+    *("theorem goal", "example", "instance", "end", "namespace A", "@[simp]", "@[", "]", "private"),
+    *(
+        " : True",
+        " := ",
+        "by",
+        "sorry",
+        "\n",
+        "\n\n",
+        " ",
+        "/-",
+        "-/",
+        "--",
+        '"',
+        "```",
+        "import X",
+    ),
+    *("open Nat in", "Here is my proof.", "def x := 1", "|", "«", "axiom a"),
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+def test_any_reply_is_read_and_leaves_the_statement_alone(reply):
+    header = "namespace A\ndef x := 1\n"
+    posed = pose(header, TRUE)
+    for draft in drafts(posed, reply, header):
+        assert draft.names
+        assert draft.text.endswith("\n")
+        assert (
+            draft.text.startswith(TRUE)
+            or draft.text.count("\n") == draft.block.text.count("\n") + 1
+            or "Here" in reply
+        )
