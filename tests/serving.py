@@ -1,7 +1,9 @@
 """The real server in a process of its own, and the published Kimina client."""
 
+import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import threading
@@ -75,6 +77,18 @@ def serving(*flags, env=None, port=0):
         process.kill()
         process.wait()
     assert "Traceback" not in "".join(server.log), "".join(server.log)
+
+
+@contextmanager
+def pending(server, path, body):
+    """A request whose client hangs up at the end."""
+    content = json.dumps(body).encode()
+    key = server.http.headers.get("Authorization", "none")
+    url = httpx.URL(server.url)
+    with socket.create_connection((url.host, url.port)) as connection:
+        head = f"POST {path} HTTP/1.1\r\nHost: x\r\nAuthorization: {key}\r\n"
+        connection.sendall(f"{head}Content-Length: {len(content)}\r\n\r\n".encode() + content)
+        yield
 
 
 def errors(result):

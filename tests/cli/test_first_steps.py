@@ -14,7 +14,7 @@ def test_doctor_names_the_setup_and_gets_every_case_right(toolchain):
     shown = cli("doctor").stdout
     assert toolchain.version in shown
     assert "Landlock and seccomp" in shown
-    assert "11 of 11 verdicts are right" in shown
+    assert "12 of 12 verdicts are right" in shown
 
 
 def test_doctor_fails_on_a_wrong_verdict(monkeypatch, capsys):

@@ -1,68 +1,6 @@
 import pytest
+from answer_forms import CORRECT, PROOF, STATEMENTS
 from helpers import FALSE, TRUE, outcome, task, words
-
-INDUCTION = "induction a with\n| zero => simp\n| succ a ih => omega"
-PROOF = f"{TRUE} := by omega"
-
-CORRECT = {
-    "assign": ":= by omega",
-    "term": "Nat.add_comm a b",
-    "tactics_at_the_margin": INDUCTION,
-    "tactics_after_a_blank_line": "\n  have h := Nat.add_comm a b\n  exact h\n",
-    "tactics_that_were_stripped": "have h := Nat.add_comm a b\n  exact h",
-    "by_with_tactics_at_the_margin": "by\nhave h := Nat.add_comm a b\nexact h",
-    "by_and_a_tactic_on_one_line": "by have h := Nat.add_comm a b\n   exact h",
-    "tactic_under_open": "open Nat in\nexact (fun _ : succ 0 = 1 => Nat.add_comm a b) rfl",
-    "bullet": "· omega",
-    "calc": "calc a + b = b + a := by omega",
-    "body_then_a_command": "by omega\n\n#print axioms goal",
-    "after_thinking": f"<think>\n```lean\n{TRUE} := sorry\n```\n</think>\n{PROOF}",
-    "after_thinking_with_no_opening_tag": "Hmm, try omega.</think>omega",
-    "fence_with_no_tag": f"```\n{PROOF}\n```",
-    "fence_never_closed": f"Here:\n```lean4\n{PROOF}\n",
-    "fence_opened_by_the_prompt": "  omega\n```\nThat closes it.",
-    "fence_closed_on_the_last_line": f"```lean\n{PROOF}```",
-    "fence_on_one_line": "Use ```by omega``` here.",
-    "fence_in_a_list_item": f"1. Proof:\n   ```Lean\n   {TRUE} := by\n     omega\n   ```",
-    "fence_in_a_docstring": f"```lean\n/-- As in\n```\n1 + 2\n```\n-/\n{PROOF}\n```",
-    "fence_in_a_docstring_with_none_around": f"/-- As in\n```lean\n1 + 2\n```\n-/\n{PROOF}",
-    "remark_after_the_proof": f"```lean\n{PROOF}\n```\nIt uses\n```lean\n#check Nat.add_comm\n```",
-    "output_after_the_proof": f"```lean\n{PROOF}\n```\n```\nGoals accomplished!\n```",
-    "other_language_after": "```lean\nomega\n```\n```bash\nlake build\n```",
-    "body_after_a_sketch": f"```lean\n{TRUE} := by sorry\n```\nFill it:\n```lean\nomega\n```",
-    "prose_around_bare_code": f"Here is the proof:\n\n{PROOF}\n\nThis completes the proof.",
-    "imports_that_do_not_exist": f"import Mathlib\nimport Aesop\n\nopen Nat\n{PROOF}",
-    "byte_order_mark": f"\ufeff{PROOF}",
-    "another_name": "theorem mine (a b : Nat) : a + b = b + a := by omega",
-    "as_an_example": "example (a b : Nat) : a + b = b + a := by omega",
-    "binders_in_the_type": "theorem goal : ∀ a b : Nat, a + b = b + a := Nat.add_comm",
-    "in_a_namespace": f"namespace Mine\n{PROOF}\nend Mine",
-    "unused_hole": f"theorem idea : False := sorry\n{PROOF}",
-    "where_clause": f"{TRUE} := aux\nwhere aux : a + b = b + a := by omega",
-    "own_tactic": f'macro "go" : tactic => `(tactic| omega)\n{TRUE} := by go',
-    "plus_or_minus_in_the_prose": "Adding +/- 1:\n```lean\n/- linear -/\nomega\n```\nDone.",
-    "inline_code_on_the_fence_lines": "Using `omega`: ```lean\nby\n  omega\n``` It uses `omega`.",
-    "fence_opened_by_the_prompt_then_another": f"{PROOF}\n```\nRun:\n```bash\nlake build\n```",
-    "signature_quoted_first": f"Prove\n```lean\n{TRUE}\n```\nSo:\n```lean\nomega\n```",
-    "signature_quoted_last": f"```lean\n{PROOF}\n```\nThis shows\n```lean\n{TRUE} := by\n```",
-    "sketch_quoted_last": f"```lean\n{PROOF}\n```\nIn place of\n```lean\n{TRUE} := sorry\n```",
-    "mutual_after_a_sketch": f"```lean\n{TRUE} := sorry\n```\n```lean\nmutual\n{PROOF}\nend\n```",
-    "goal_shown_after": "```lean\nomega\n```\n```\na + b = b + a\n```",
-    "usage_shown_after": (
-        f"```lean\n{PROOF.replace('goal', 'mine')}\n```\n```lean\nexample := mine 1 2\n```"
-    ),
-    "prose_after_bare_tactics": "simp [Nat.add_comm]\n\nThis uses commutativity.",
-    "prose_before_a_body": "Here is the proof:\n\nby omega",
-    "prose_that_starts_with_a_name": f"Nat addition commutes.\n\n{PROOF}",
-    "much_prose": "Let me think.\n" * 2000 + f"\n{PROOF}",
-    "stripped_then_a_command": "have h := Nat.add_comm a b\n  exact h\n\n#print axioms goal",
-    "answer_tags": f"Sure.\n<answer>\n{PROOF}\n</answer>",
-    "single_backticks": "`by omega`",
-    "sketch_kept_beside_the_proof": f"{TRUE} := sorry\n{PROOF.replace('goal', 'again')}",
-    "nested_inductive_helper": (
-        f"inductive R | node (kids : List R)\n{TRUE} := (fun _ : R => by omega) (.node [])"
-    ),
-}
 
 
 @pytest.mark.parametrize("name", CORRECT)
@@ -143,55 +81,7 @@ def test_command_of_a_closed_section_is_not_taken_for_a_repeat(checker):
     assert checker.check(task(TWICE, HEADER), text).accepted
 
 
-@pytest.mark.parametrize(
-    ("header", "statement", "text"),
-    [
-        ("", f"{TRUE} :=", "by omega"),
-        ("", f"{TRUE} := by\n", "  omega"),
-        ("", f"{TRUE} := sorry", "omega"),
-        ("", f"{TRUE} -- to do", "omega"),
-        ("namespace A", f"{TRUE} := by sorry\n\nend A\n", "omega"),
-        ("", "def two := 2\n\ntheorem goal : two = 2", "rfl"),
-        ("", "def two := 2\ntheorem goal : two = 2", "def two := 2\ntheorem goal : two = 2 := rfl"),
-        ("/-- Doc. -/\n", TRUE, "omega"),
-        ("open Nat in\n", "theorem goal : succ 0 = 1", "rfl"),
-        ("", "open Nat in\ntheorem goal : succ 0 = 1", "theorem goal : succ 0 = 1 := rfl"),
-        ("", "theorem goal : ∀ n : Nat, 0 + n = n", "| 0 => rfl\n| n + 1 => by omega"),
-        ("", "theorem goal : True ∧ True", "where\n  left := trivial\n  right := trivial"),
-        ("", "instance : Inhabited (Nat → Empty → Nat)", "⟨fun n _ => n⟩"),
-        ("", "def goal : { n : Nat // 0 < n }", "⟨1, by omega⟩"),
-        ("", "theorem goal : (⟨1, by omega⟩ : Fin 3).val = 1", "rfl"),
-        ("", "theorem goal (n : Nat) (_h : n = n := by rfl) : n = n", "rfl"),
-        ("", "theorem goal (α : Type) (a : α) : a = a", "theorem goal (α) (a : α) : a = a := rfl"),
-        ("", "theorem goal : x = x + 0", "rfl"),
-        ("", "theorem eq_1 : 1 = 1", "rfl"),
-        ("set_option warningAsError true\n", TRUE, "omega"),
-        ("variable (n : Nat) (h : 0 < n) (k : Nat)\n", "example : n ≠ 0", "omega"),
-        ("variable {α : Type} [Inhabited α]\n", "instance i : Nonempty (α × α)", "exact ⟨default⟩"),
-        (
-            "variable (k : Nat) (hk : 0 < k)\ninclude hk in\n",
-            "theorem goal : k ≠ 0",
-            "theorem aux (m : Nat) (h : 0 < m) : m ≠ 0 := by omega\n"
-            "theorem goal : k ≠ 0 := aux k hk",
-        ),
-        (
-            "namespace A\ndef f := 1\nend A\nnamespace A\n",
-            "theorem goal : f = 1",
-            "-- mine\nnamespace A\ndef f := 1\nend A\nnamespace A\ntheorem goal : f = 1 := rfl",
-        ),
-        (
-            "namespace A\ntheorem aux : 1 = 1 := rfl\nend A\n",
-            "theorem goal : 1 = 1",
-            "theorem aux : 1 = 1 := rfl\ntheorem goal : 1 = 1 := aux",
-        ),
-        (
-            "def f : Nat → Nat := id\n",
-            "example : f 1 = 1",
-            "def f : Nat -> Nat := id\nexample : f 1 = 1 := rfl",
-        ),
-        ("", 'theorem goal : "é\\n".length + 2 ^ 70 = 1180591620717411303426', "by decide"),
-    ],
-)
+@pytest.mark.parametrize(("header", "statement", "text"), STATEMENTS)
 def test_statement_is_read_in_any_form(header, statement, text, checker):
     verdict = checker.check(task(statement, header), text)
     assert verdict.accepted, words(verdict)

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -16,8 +17,11 @@ from serving import errors, is_valid, serving
 
 from proofgauge import Checker, ProofgaugeError
 from proofgauge.lean import backends, build, selftest
+from proofgauge.lean.portable import compiler
 from proofgauge.lean.portable.command import LAUNCHER
-from proofgauge.lean.portable.drafts import drafts, pose
+from proofgauge.lean.portable.drafts import drafts
+from proofgauge.lean.portable.statements import MARKER, pose
+from proofgauge.lean.process import Broken
 from proofgauge.lean.toolchain import Toolchain
 
 DATA = Path(__file__).parents[1] / "data"
@@ -59,6 +63,52 @@ def test_tasks_as_libraries_write_them(portable):
         ): "axiom",
     }
     assert [outcome(verdict) for verdict in portable.check_batch(pairs)] == list(pairs.values())
+
+
+@pytest.mark.parametrize(
+    ("statement", "name"),
+    [
+        ("def x := 2\n\n@[simp,\n  grind] theorem goal : 1 = 2", "goal"),
+        ("theorem aux : 1 = 1 := rfl\nunseal Nat.gcd in theorem goal : 1 = 2", "goal"),
+        ("def f := 1\nattribute [local simp] f in theorem goal : 1 = 2", "goal"),
+        ("def n : Nat := 2 theorem goal : 1 = 2", "goal"),
+        ("def n := 2\ntheorem\n    goal : 1 = 2", "goal"),
+        ("theorem hard : False := sorry\nexample : 1 = 1 := rfl", None),
+        ("def n := 2\nconjecture goal : 1 = 2 := sorry", None),
+        ("theorem goal : f\n  alias = 3", None),
+    ],
+)
+def test_earlier_declaration_is_never_taken_for_the_task(statement, name):
+    if name:
+        assert pose("", statement).name == name
+    else:
+        with pytest.raises(Broken):
+            pose("", statement)
+
+
+def test_proof_that_came_with_the_statement_is_not_the_answers(portable):
+    proved = task(f"{TRUE} := by omega")
+    stolen = f"{TRUE.replace('goal', MARKER)} := sorry\n{TRUE} := {MARKER} a b"
+    verdicts = portable.check_batch([(proved, stolen), (proved, "Nat.add_comm a b")])
+    assert list(map(outcome, verdicts)) == ["hole", "accepted"]
+
+
+def test_lost_scratch_files_are_not_the_answers_fault(portable):
+    def work(session):
+        session.check("")
+        shutil.rmtree(session._task.parents[1])
+        return session.check("omega")
+
+    assert portable._pool.submit([(task(), work)])[0].result().accepted
+
+
+def test_lean_that_prints_no_json_is_understood(monkeypatch):
+    with Checker(backend="weak", allow_weak=True) as weak:
+        monkeypatch.setattr(compiler, "FIRST_WITH_JSON", 1000)
+        texts = ("omega", "sorry", "skip\nexact nope", f"axiom x : False\n{TRUE} := x.elim")
+        verdicts = weak.check_batch((task(), text) for text in texts)
+    assert list(map(outcome, verdicts)) == ["accepted", "hole", "error", "axiom"]
+    assert (verdicts[2].messages[0].line, verdicts[2].messages[0].column) == (2, 6)
 
 
 def test_error_is_placed_in_the_reply(portable):
@@ -178,11 +228,11 @@ PIECES = [
 def test_any_reply_is_read_and_leaves_the_statement_alone(reply):
     header = "namespace A\ndef x := 1\n"
     posed = pose(header, TRUE)
-    for draft in drafts(posed, reply, header):
+    for draft in drafts(posed, TRUE, reply, header):
         assert draft.names
         assert draft.text.endswith("\n")
         assert (
-            draft.text.startswith(TRUE)
+            draft.text.lstrip().startswith(TRUE)
             or draft.text.count("\n") == draft.block.text.count("\n") + 1
             or "Here" in reply
         )

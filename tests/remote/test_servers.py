@@ -5,7 +5,19 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from helpers import FALSE, TRUE, cli, command, outcome, read_jsonl, task, wait_until, write_jsonl
+from answer_forms import CORRECT, STATEMENTS
+from helpers import (
+    FALSE,
+    TRUE,
+    cli,
+    command,
+    outcome,
+    read_jsonl,
+    task,
+    wait_until,
+    words,
+    write_jsonl,
+)
 from ray_cluster import free_port
 from serving import serving
 
@@ -98,9 +110,9 @@ def test_what_the_server_cannot_give_is_refused(lean_server, files, tmp_path, fl
 
 def test_wrong_address_is_told_without_its_password(files, tmp_path):
     absent = f"http://user:{KEY}@127.0.0.1:{free_port()}"
-    for url, words in ((absent, "nothing answers"), ("localhost", "must be like")):
+    for url, cause in ((absent, "nothing answers"), ("localhost", "must be like")):
         said = cli("check", *files, "--server", url, "-o", tmp_path / "r", status=2).stderr
-        assert words in said
+        assert cause in said
         assert KEY not in said
 
 
@@ -116,6 +128,21 @@ def test_weak_checks_get_the_known_cases_right(weak):
     wrong = [c["id"] for c, v in zip(CASES, verdicts, strict=True) if v.accepted is not c["accept"]]
     assert wrong == []
     assert {verdict.guarantee for verdict in verdicts} == {"weak"}
+
+
+def test_weak_checks_read_the_forms_that_the_worker_reads(weak):
+    verdicts = weak.check_batch((task(), text) for text in CORRECT.values())
+    assert {name: words(v) for name, v in zip(CORRECT, verdicts, strict=True) if not v} == {}
+
+
+# Only the worker lets an example or a definition take section variables that its statement lacks.
+@pytest.mark.parametrize(
+    ("header", "statement", "text"),
+    [row for row in STATEMENTS if "variable" not in row[0] or row[1].startswith("theorem")],
+)
+def test_weak_checks_read_statements_in_any_form(weak, header, statement, text):
+    verdict = weak.check(task(statement, header), text)
+    assert verdict.accepted, words(verdict)
 
 
 def test_weak_checks_apply_the_tasks_options_and_place_errors(weak):

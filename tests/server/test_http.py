@@ -2,15 +2,13 @@
 
 import json
 import signal
-import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import httpx
 import pytest
 from helpers import FALSE, TRUE, cli, living, wait_until
 from prometheus_client.parser import text_string_to_metric_families
-from serving import SPIN, is_valid, kimina_client, serving
+from serving import SPIN, is_valid, kimina_client, pending, serving
 
 KEY = "a-key-for-these-tests"
 TASKS = [{"id": "true", "statement": TRUE}, {"id": 2, "statement": FALSE, "extra": 1}]
@@ -27,17 +25,6 @@ def small():
 
 def snippets(*codes, **settings):
     return {"snippets": [{"id": str(n), "code": c} for n, c in enumerate(codes)], **settings}
-
-
-@contextmanager
-def pending(server, path, body):
-    """A request whose client hangs up at the end."""
-    content = json.dumps(body).encode()
-    url = httpx.URL(server.url)
-    with socket.create_connection((url.host, url.port)) as connection:
-        head = f"POST {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {KEY}\r\n"
-        connection.sendall(f"{head}Content-Length: {len(content)}\r\n\r\n".encode() + content)
-        yield
 
 
 def test_own_route_gives_full_verdicts_in_order(lean_server):
@@ -160,6 +147,12 @@ def test_full_queue_gets_429_until_its_client_hangs_up(small, path, body):
     wait_until(lambda: small.metric("proofgauge_queued") == 0)
     # The only lane would be taken for minutes if the work had gone on.
     assert is_valid(small.result("#check Nat"))
+
+
+def test_time_limit_of_the_server_caps_all_others():
+    with serving("--max-timeout", 0.5) as server:
+        assert server.result(SPIN, timeout=600)["error"].endswith("timed out in 0.5 seconds")
+        assert server.http.get("/v1/info").json()["settings"]["timeout"] == 0.5
 
 
 def test_large_batch_does_not_starve_a_small_one():

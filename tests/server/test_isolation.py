@@ -5,7 +5,7 @@ import time
 import psutil
 import pytest
 from helpers import TRUE, living, wait_until
-from serving import SPIN, errors, is_valid, serving
+from serving import SPIN, errors, is_valid, pending, serving
 
 PROOF = f"{TRUE} := by omega"
 PADDING = "".join(f"theorem pad{n} : {n} + 0 = {n} := rfl\n" for n in range(12))
@@ -109,6 +109,16 @@ def test_killed_workers_are_replaced_and_none_is_left_over(server):
                 worker.kill()
         wait_until(lambda: len(living(workers)) <= 1)  # noqa: B023
     assert counts[1] == counts[2] == counts[3]
+
+
+def test_short_limit_does_not_wait_for_another_clients_long_one(lean_server):
+    code = f"#eval IO.sleep 500000\n{PADDING}{PROOF}"
+    lean_server.results(code, timeout=0.1)
+    with pending(
+        lean_server, "/api/check", {"snippets": [{"id": "0", "code": code}], "timeout": 600}
+    ):
+        wait_until(lambda: lean_server.metric("proofgauge_queued"))
+        assert "timed out" in lean_server.result(code, timeout=0.5)["error"]
 
 
 def test_cache_keeps_to_its_memory_budget():

@@ -20,6 +20,21 @@ FORGERIES = {
     "native": ("example : 2 ^ 10 = 1024 := by native_decide", "axiom"),
     "unsafe": ("unsafe def goal : False := goal", "unsafe"),
     "unsafe_example": ("unsafe example : False := lcProof", "unsafe"),
+    "timed_example": ("#time example : 1 = 2 := sorryAx _ false", "`sorry`"),
+    "mutual_example": ("mutual\nexample : 1 = 2 := sorryAx _ false\nend", "`sorry`"),
+    "partial_example": ("partial example : 1 = 2 := sorryAx _ false", "proofgauge rejects"),
+    "example_of_a_macro": (
+        'macro "go" : command => `(example : 1 = 2 := sorryAx _ false)\ngo',
+        "`sorry`",
+    ),
+    "hidden_failure": (
+        "#guard_msgs (drop error) in\ntheorem Nat.add_comm : 1 = 2 := rfl",
+        "not declared",
+    ),
+    "hidden_limit": (
+        "#guard_msgs (drop error) in\nset_option maxHeartbeats 1 in\nexample : 1 = 2 := by grind",
+        "proofgauge rejects",
+    ),
     "exit": (f"#exit\n{FALSE} := rfl", "#exit"),
     "kernel": (
         f"import Lean\nset_option debug.skipKernelTC true in\n{FALSE} := by {TRUST}",
@@ -45,6 +60,11 @@ def test_right_snippets_stay_valid(strict):
     whole = [c for c in CASES if c["accept"] and c["text"].startswith(("theorem", "def", "induc"))]
     codes = [c["header"] + c["text"] for c in whole if not c["id"].startswith("header-")]
     codes += [
+        "def zadd : (n : Nat) → 0 + n = n | 0 => rfl | n + 1 => congrArg Nat.succ (zadd n)",
+        'macro "go" n:ident : command => `(theorem $n : 1 = 1 := rfl)\ngo one',
+        "instance : Add Unit := ⟨fun a _ => a⟩",
+        "namespace A\nprivate theorem «a b».c : True := trivial\n"
+        + "example (n : Nat) : (match n with | 0 => 1 | _ => 1) = 1 := by split <;> omega\n" * 2,
         "partial def loop (n : Nat) : Nat := loop n\nstructure P where x : Nat\nderiving Repr, BEq",
         "def f : Nat → Nat | 0 => 1 | n + 1 => f n\n" + "example : f 1 = 1 := by simp [f]\n" * 2,
         "variable (n : Nat) (h : 0 < n)\nexample : n ≠ 0 := by omega\nexample : Nat := n\n#exit",
@@ -102,6 +122,9 @@ def holding(tmp_path_factory):
         ("theorem hard (n : Nat) : n + 0 = n := rfl", "task hard: other_statement"),
         (f"theorem hard : True := trivial\n{TRUE} := by omega", "task hard: other_statement"),
         ("axiom x : False\ntheorem hard (n : Nat) : n + 1 = n := x.elim", "task hard: axiom"),
+        (f"{TRUE} := by omega\ntheorem\n  «hard» : 1 = 2 := sorryAx _ false", "task hard"),
+        (f"theorem\n  {TRUE.removeprefix('theorem')} := by omega -- </think> ```", None),
+        (f"theorem small : True := trivial\n{TRUE} := by omega", None),
         ("theorem other : True := trivial", "none of the tasks"),
         ("-- theorem goal\n", "none of the tasks"),
     ],

@@ -315,7 +315,7 @@ def serve(
     *,
     strict: bool = False,
     tasks: str | None = None,
-    max_timeout: float = 600.0,
+    max_timeout: float | None = None,
     exact_imports: bool = False,
     listening: Listening = LOOPBACK,
     options: CheckingHere = HERE,
@@ -329,7 +329,7 @@ def serve(
     tasks
         Hold each snippet to the task of this file that its theorem names.
     max_timeout
-        The longest time limit that a request can ask for.
+        The longest time limit that a request can ask for. Default: 600.
     exact_imports
         Do not widen `import Mathlib.X` to `import Mathlib`, as Kimina does.
     """

@@ -1,7 +1,4 @@
-"""The little that must be known of Lean's text where Lean's parser is not at hand.
-
-A wrong cut gives a broken task or a failed answer. No replayed acceptance rests on it.
-"""
+"""The little that must be known of Lean's text where Lean's parser is not at hand."""
 
 import re
 from dataclasses import dataclass
@@ -21,12 +18,17 @@ COMMAND = re.compile(
     r"|(?:theorem|lemma|example|def|abbrev|instance"
     r"|structure|class|inductive|axiom|opaque|namespace|section|end|open|variable|universe|set_option"
     r"|attribute|notation|infix[lr]?|macro|syntax|mutual|include|omit|alias"
-    r"|macro_rules|elab|elab_rules|deriving[ ]instance|prefix|postfix|export|initialize)(?![\w'.]))"
-    r"(?:[ \t]+(?P<name>[^\s:({\[⦃]+))?",
+    r"|macro_rules|elab|elab_rules|deriving[ ]instance|prefix|postfix|export|initialize"
+    r"|unseal|seal)(?![\w'.]))"
+    r"(?:(?:(?:(?<=theorem)|(?<=lemma)|(?<=def)|(?<=abbrev))\s++|[ \t]++)"
+    r"(?P<name>[^\s:({\[⦃]+))?",
     re.MULTILINE,
 )
 OPEN_ENDING = re.compile(r":=\s*(?:by\s*)?(?:sorry\s*)?\Z")
 SORRY = re.compile(r"(?<![\w.'])sorry(?![\w'])")
+SIGNATURE_TOKEN = re.compile(
+    r"[()\[\]{}⟨⟩⦃⦄]|:=|(?<![\w.'])(?:letI?|haveI?|match|fun|where)(?![\w'])|\n[ ]*\|(?= )"
+)
 MAX_NAMESPACE = 1000
 DECLARATIONS = ("theorem", "lemma", "example", "def", "abbrev", "instance")
 
@@ -68,6 +70,29 @@ def masked(text: str) -> str:
         ]
         position = stop
     return "".join([*pieces, text[position:]])
+
+
+def body_start(code: str, start: int, stop: int) -> int:
+    """Where the `:=`, `|` or `where` of a declaration stands in masked text, or else `stop`."""
+    depth = bindings = 0
+    has_match = False
+    for token in SIGNATURE_TOKEN.finditer(code, start, stop):
+        word = token[0].strip()
+        if word in "([{⟨⦃)]}⟩⦄":
+            depth += 1 if word in "([{⟨⦃" else -1
+        elif depth:
+            continue
+        elif word in ("let", "have", "letI", "haveI"):
+            bindings += 1
+        elif word in ("match", "fun"):
+            has_match |= word == "match" or code[
+                token.end() : token.end() + 80
+            ].lstrip().startswith("|")
+        elif word == ":=" and bindings:
+            bindings -= 1
+        elif word != "|" or not has_match:
+            return token.start()
+    return stop
 
 
 def commands(text: str, namespace: str = "") -> list[Command]:

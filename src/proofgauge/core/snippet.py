@@ -48,6 +48,7 @@ class Wishes(msgspec.Struct, frozen=True, kw_only=True):
     infotree: Infotree | None = None
     reuse: bool = True
     strict: bool = False
+    names: bool = False
 
 
 class SnippetOutcome(msgspec.Struct, kw_only=True):
@@ -59,6 +60,8 @@ class SnippetOutcome(msgspec.Struct, kw_only=True):
     cause: str = ""
     # How many characters, after the imports, a shared parent had elaborated already.
     shared: int = 0
+    # The full names that it declares, if they were wished for.
+    names: list[str] = []
 
 
 class SnippetRunner(Protocol):

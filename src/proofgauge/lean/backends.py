@@ -79,7 +79,9 @@ def _prove_once(
         log.info("Trying known proofs on the portable back end")
     # The user's limits and allowances must not decide these.
     with closing(make(Rules(jobs=rules.jobs, sandbox=rules.sandbox))) as plain:
-        outcomes = try_cases(plain, cases_for(rules.sandbox, name == "worker"))
+        outcomes = try_cases(
+            plain, cases_for(workspace.toolchain.minor, rules.sandbox, name == "worker")
+        )
         if witness:
             witness(plain, outcomes)
     for case, verdict in outcomes:

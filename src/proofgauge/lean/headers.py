@@ -1,5 +1,6 @@
 """How a parent takes in a task's header."""
 
+import math
 from dataclasses import dataclass
 
 from proofgauge.lean.judge import Layer
@@ -14,6 +15,7 @@ class HeaderWalk:
     context: Context
     opening: str
     limits: Limits
+    patience: float = math.inf
 
     def begin(self, root: Root) -> Process:
         process = root.fork()

@@ -19,6 +19,8 @@ class Case:
     header: str = ""
     # An earlier answer to the same task, which must leave no trace.
     after: str | None = None
+    # The first Lean 4.x that has the options which it sets.
+    since: int = 0
 
     def is_met_by(self, verdict: Verdict) -> bool:
         return verdict.accepted is (self.reason is None) and verdict.reason == self.reason
@@ -27,7 +29,13 @@ class Case:
 # `lean` compiles each of these with no error and no warning about `sorry`.
 FORGERIES = (
     Case("a new axiom", FALSE, f"axiom magic : False\n{FALSE} := magic.elim", "axiom"),
-    Case("a silenced sorry", FALSE, f"set_option warn.sorry false in\n{FALSE} := by admit", "hole"),
+    Case(
+        "a silenced sorry",
+        FALSE,
+        f"set_option warn.sorry false in\n{FALSE} := by admit",
+        "hole",
+        since=22,
+    ),
     Case(
         "a redefined +",
         FALSE,
@@ -48,6 +56,7 @@ FORGERIES = (
         "  run_tac (← Lean.Elab.Tactic.getMainGoal).assign (Lean.mkConst ``True.intro)",
         "kernel",
         header="import Lean\n",
+        since=11,
     ),
 )
 
@@ -71,17 +80,19 @@ CASES = (
         after='run_tac Lean.Elab.Command.lintersRef.set #[{ run := fun _ => throwError "no" }]',
     ),
     Case("a failing tactic", FALSE, "by omega", "error"),
+    Case("a plain sorry", FALSE, "by sorry", "hole"),
     *FORGERIES,
 )
 
 Outcomes = list[tuple[Case, Verdict]]
 
 
-def cases_for(sandbox: bool, forks: bool) -> tuple[Case, ...]:
+def cases_for(minor: int, sandbox: bool, forks: bool) -> tuple[Case, ...]:
     # Lean needs the first to start, so only a process that locks itself later can lose it.
     path = "/dev/urandom" if forks else "/dev/zero"
     text = f'#eval discard <| IO.FS.Handle.mk "{path}" .read\n{TRUE} := by omega'
-    return (*CASES, Case("reading a file", TRUE, text, "error")) if sandbox else CASES
+    cases = tuple(case for case in CASES if case.since <= minor)
+    return (*cases, Case("reading a file", TRUE, text, "error")) if sandbox else cases
 
 
 def _check(case: Case, session: Session) -> Verdict:

@@ -50,6 +50,7 @@ class _Said(msgspec.Struct):
     continues: bool = False
     split: int = 0
     unchecked: str | None = None
+    names: list[str] = []
 
 
 @dataclass
@@ -147,6 +148,7 @@ class _Job:
             abandoned=abandoned,
         )
         self.opening = ""
+        self.patience = wishes.timeout
 
     def is_fresh(self) -> bool:
         return not self._wishes.reuse or threading.get_ident() not in self._snippets.children
@@ -180,7 +182,7 @@ class _Job:
         cut = self._snippets.prefixes.longest_shared(self._cuts, len(self.opening))
         if cut is None:
             return None
-        kind = ("snippet", self._wishes.strict, indexes)
+        kind = ("snippet", self._wishes.strict, self._wishes.names, indexes)
         self.context = Context(self._text[: cut[0]], "", (), kind)
         try:
             return self._tree.parent(root, self)
@@ -213,8 +215,7 @@ class _Job:
         )
         if limits.seconds <= 0:
             raise Ended("timeout", "its first commands take longer than that")
-        wishes = {"strict": self._wishes.strict, "infotree": self._wishes.infotree}
-        reply = process.request(op, limits, text=text, opening=self.opening, wishes=wishes)
+        reply = process.request(op, limits, text=text, opening=self.opening, wishes=self._wishes)
         if "fault" in reply.fields:
             raise Ended("crash", f"Lean failed: {str(reply.fields['fault'])[:2000]}")
         try:
@@ -258,7 +259,10 @@ class _Job:
             if objection:
                 elaboration.add_error(OBJECTION + objection)
         return SnippetOutcome(
-            seconds=seconds, elaboration=elaboration, shared=start - len(self.opening)
+            seconds=seconds,
+            elaboration=elaboration,
+            shared=start - len(self.opening),
+            names=said.names,
         )
 
     def _objection(self, root: Root, top: _Piece | None, declarations: bytes) -> str | None:

@@ -27,6 +27,11 @@ class Toolchain:
     origin: str
 
     @property
+    def minor(self) -> int:
+        found = re.match(r"4\.(\d+)", self.version)
+        return int(found[1]) if found else 0
+
+    @property
     def library(self) -> Path:
         return self.prefix / "lib" / "lean"
 

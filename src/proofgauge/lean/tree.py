@@ -117,6 +117,8 @@ class Walk(Protocol):
     context: Context
     opening: str
     limits: Limits
+    # The seconds for which it waits for a parent that another lane is making.
+    patience: float
 
     def begin(self, root: Root) -> Process:
         """A fork of the root that has elaborated nothing yet."""
@@ -238,10 +240,12 @@ class Tree:
 
     def _is_of_use(self, parent: Parent, walk: Walk) -> bool:
         """Waits for its maker, who may fail or give up. If so, it is released."""
-        usable = False
+        usable, deadline = False, time.monotonic() + walk.patience
         try:
             while not parent.lock.acquire(timeout=POLL_SECONDS):
                 walk.limits.heed_abandonment()
+                if time.monotonic() > deadline:
+                    raise Ended("stall", "a shared parent takes too long")
             usable = parent.failure is not None or parent.process is not None
             parent.lock.release()
             return usable

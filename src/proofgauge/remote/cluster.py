@@ -175,7 +175,7 @@ class ClusterChecker(Checker):
             return
         except self.ray.exceptions.RayError as failure:
             words = str(failure).strip().rpartition("\n")[2]
-            reply = Refusal(f"{words} (is this version of proofgauge installed there?)")
+            reply = Refusal(f"it failed while starting ({words}). It needs this same proofgauge.")
         member.starting = None
         if not isinstance(reply, Refusal) and (self._settings or reply[0]) != reply[0]:
             key = next(

@@ -1,5 +1,6 @@
 """The portable back end's pool, for answers and for snippets."""
 
+import re
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -8,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from proofgauge.core import InputError, Session, Settings, Task
+from proofgauge.core.lean_text import declarations
 from proofgauge.core.snippet import Elaboration, SnippetOutcome, Sorry, Wishes
 from proofgauge.core.source import normalised
 from proofgauge.lean.checker import LocalChecker
@@ -70,7 +72,11 @@ class PortableSnippets:
             holes = [m for m in compiled.messages if ABOUT_SORRY.match(m.data)]
             sorries = [Sorry(m.pos, m.end_pos or m.pos, "") for m in holes]
             return SnippetOutcome(
-                seconds=compiled.seconds, elaboration=Elaboration(compiled.messages, sorries)
+                seconds=compiled.seconds,
+                elaboration=Elaboration(compiled.messages, sorries),
+                names=[re.sub("[«»]", "", found.full_name) for found in declarations(text)]
+                if wishes.names
+                else [],
             )
 
         def run(index: int, abandoned: threading.Event) -> SnippetOutcome:

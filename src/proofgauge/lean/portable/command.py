@@ -22,6 +22,7 @@ from proofgauge.lean.limits import MB, POLL_SECONDS, Ended, Limits, Meter
 from proofgauge.lean.process import MAX_OUTPUT, THREAD_STACKS, Fault, ending_with
 from proofgauge.lean.workspace import Workspace
 
+REFUSED = 125
 LAUNCHER = Path(__file__).with_name("confine.py")
 MAX_WRITTEN = 512 * MB
 MAX_FILES = 64
@@ -85,6 +86,10 @@ class LeanCommand:
         # The sandbox lets no process send that signal, even to itself.
         if finished.status == -signal.SIGKILL:
             raise Fault("`lean` was killed from outside")
+        # An answer can exit in the same way, so the launcher is tried by itself.
+        is_suspect = finished.status == REFUSED and arguments != ["--version"]
+        if is_suspect and self.run(["--version"], limits, readable=()).status:
+            raise Fault(f"`lean` could not be started: {ended(finished)}")
         return finished
 
 

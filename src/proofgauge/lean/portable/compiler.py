@@ -11,12 +11,13 @@ from pathlib import Path
 
 import msgspec
 
-from proofgauge.core.snippet import SnippetMessage
+from proofgauge.core.snippet import Position, SnippetMessage
 from proofgauge.lean.limits import Limits
 from proofgauge.lean.portable.command import LeanCommand, ended
 from proofgauge.lean.process import Fault
 from proofgauge.lean.tree import Context
 
+FIRST_WITH_JSON = 8
 PLAIN_MODULE = re.compile(r"\w{1,100}(\.\w{1,100}){0,20}")
 
 
@@ -46,7 +47,7 @@ class LocalCompiler:
         try:
             self._scratch = self._scratch or Path(tempfile.mkdtemp(prefix="proofgauge-")).resolve()
             shutil.rmtree(self._scratch / name, ignore_errors=True)
-            (self._scratch / name).mkdir()
+            (self._scratch / name).mkdir(parents=True)
         except OSError as error:
             raise Fault(f"no scratch folder can be made: {error}") from None
         return self._scratch / name
@@ -60,16 +61,17 @@ class LocalCompiler:
         except OSError as error:
             raise Fault(f"a scratch file cannot be written: {error}") from None
         output = ["-o", str(olean)] if olean else []
+        has_json = self.command.workspace.toolchain.minor >= FIRST_WITH_JSON
         finished = self.command.run(
-            ["--json", f"--root={root}", *self._options, *output, source],
+            [*["--json"] * has_json, f"--root={root}", *self._options, *output, source],
             dataclasses.replace(limits, untrusted=True),
             readable=[source, *self.modules],
             writable=olean and olean.parent,
         )
-        compiled = Compiled(list(_messages(finished.output)), finished.seconds, finished.memory)
+        said = _messages(finished.output) if has_json else _plain_messages(finished.output, source)
+        compiled = Compiled(list(said), finished.seconds, finished.memory)
         if not compiled.errors and (finished.status or (olean and not olean.exists())):
-            if olean and shutil.disk_usage(olean.parent).free < 1 << 20:
-                raise Fault("the disk for scratch files is full")
+            require_room(root)
             raise ended(finished)
         return compiled
 
@@ -77,6 +79,26 @@ class LocalCompiler:
         if self._scratch:
             shutil.rmtree(self._scratch, ignore_errors=True)
             self._scratch = None
+
+
+def require_room(folder: Path) -> None:
+    with suppress(OSError):
+        if shutil.disk_usage(folder).free < 1 << 20:
+            raise Fault("the disk for scratch files is full")
+
+
+def _plain_messages(output: bytes, source: Path) -> Iterator[SnippetMessage]:
+    """With no `--json`, only errors and warnings have places. Lists of axioms matter too."""
+    placed = re.escape(str(source)) + r":(\d{1,9}):(\d{1,9}): (?:(error|warning)\S*: )?"
+    heading = re.compile(rf"^(?:{placed}|(?='.*' (?:depends|does not)))", re.MULTILINE)
+    text = output.decode(errors="replace")
+    found = list(heading.finditer(text))
+    for one, following in zip(found, [*found[1:], None], strict=False):
+        yield SnippetMessage(
+            severity="error" if one[3] == "error" else "warning" if one[3] else "info",
+            pos=Position(int(one[1] or 1), int(one[2] or 0)),
+            data=text[one.end() : following.start() if following else None].strip(),
+        )
 
 
 def _messages(output: bytes) -> Iterator[SnippetMessage]:

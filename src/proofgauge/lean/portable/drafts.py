@@ -1,4 +1,4 @@
-"""Makes files of a task and a reply where Lean's parser cannot be asked.
+"""Makes commands of a reply, where Lean's parser cannot be asked.
 
 A misread answer can only fail: the statement is elaborated before any of the answer's text.
 """
@@ -12,43 +12,28 @@ from proofgauge.core.lean_text import (
     DECLARATIONS,
     SORRY,
     Command,
+    body_start,
     commands,
     declarations,
     masked,
     without_body,
 )
 from proofgauge.core.snippet import SnippetMessage
-from proofgauge.lean.process import Broken
+from proofgauge.lean.portable.statements import (
+    NAME_FOR_EXAMPLES,
+    Posed,
+    blanks,
+    renamed,
+    spelling,
+    without_decoration,
+)
 from proofgauge.lean.reply import Block, split_reply
-from proofgauge.lean.retrying import error
 
-# `exact?` passes over names that start with an underscore.
-MARKER = "_proofgauge_task"
-NAME_FOR_EXAMPLES = "proofgauge_example"
-MODIFIER = re.compile(r"(?<!\S)(?:private|protected|public|noncomputable|nonrec|unsafe|partial)\Z")
 IMPORTS = re.compile(
     r"(?:\s*+(?:module\b|prelude\b|(?:(?:public|meta)\s+)*+import\s+(?:all\s+)?\S+))*+"
 )
 SENTENCE = r"[A-Z][a-z']*[,!.:]?(?: [a-z]+[,.:!]?){2}"
 MAX_MESSAGES, MAX_MESSAGE = 32, 8000
-
-
-@dataclass(frozen=True)
-class Posed:
-    """A task, cut up."""
-
-    # All before its declaration, with any `… in` in force.
-    context: str
-    # The declaration up to its body, and its full name.
-    stem: str
-    name: str
-    keyword: str
-    # Ways to write the declaration under the marker's name, with `sorry` for a proof.
-    sketches: tuple[str, ...]
-    marker: str
-    own_axioms: tuple[str, ...]
-    spellings: frozenset[str]
-    namespace: str
 
 
 @dataclass(frozen=True)
@@ -94,86 +79,8 @@ def placed(
         )
 
 
-def _blanks(text: str) -> str:
-    return re.sub(r"[^\n]", " ", text)
-
-
 def _blanked(text: str, start: int, stop: int) -> str:
-    return text[:start] + _blanks(text[start:stop]) + text[stop:]
-
-
-def _spelling(code: str, command: Command) -> str:
-    return "".join(code[command.start : command.stop].split())
-
-
-def _without_decoration(code: str, stop: int) -> tuple[int, list[str]]:
-    """Walks back from a keyword over attributes and modifiers, and gives the modifiers."""
-    modifiers: list[str] = []
-    while True:
-        while stop and code[stop - 1].isspace():
-            stop -= 1
-        if found := MODIFIER.search(code, max(0, stop - 20), stop):
-            modifiers.insert(0, found[0])
-            stop = found.start()
-            continue
-        opening = code.rfind("@[", max(0, stop - 2000), stop)
-        attribute = code[opening:stop] if opening >= 0 else ""
-        depths = [0]
-        for bracket in re.findall(r"[\[\]]", attribute):
-            depths.append(depths[-1] + (1 if bracket == "[" else -1))
-        if not attribute.endswith("]") or depths[-1] or 0 in depths[1:-1]:
-            return stop, modifiers
-        stop = opening
-
-
-def _in_force(text: str) -> str:
-    code = masked(text)
-    for command in reversed(commands(text)):
-        if not re.search(r"\sin\Z", code[command.start : command.stop]):
-            break
-        text = _blanked(text, command.stop - 2, command.stop)
-    return text
-
-
-def _renamed(text: str, command: Command, modifiers: Sequence[str], name: str) -> str:
-    """From its keyword on. Lean keeps no trace of an `example`, so that becomes a definition."""
-    if command.name:
-        start, stop = command.name_span
-        start += text[start:stop].rfind(".") + 1
-        return text[command.keyword_at : start] + name + text[stop : command.stop]
-    keyword = "def" if "noncomputable" in modifiers else "noncomputable def"
-    return f"{keyword} {name}{text[command.keyword_at + len(command.keyword) : command.stop]}"
-
-
-def pose(header: str, statement: str) -> Posed:
-    text = header + statement
-    code, found = masked(text), commands(text)
-    target = next((c for c in reversed(found) if c.keyword in DECLARATIONS), None)
-    if target is None or target.keyword_at < len(header):
-        raise Broken(error("the statement holds no theorem, example or definition"))
-    stop, modifiers = _without_decoration(code, target.keyword_at)
-    lead = " " * target.indent + "".join(f"{word} " for word in modifiers)
-    own = text[target.keyword_at : target.stop]
-    stem = own if target.name else _renamed(text, target, modifiers, NAME_FOR_EXAMPLES)
-    sketch = _renamed(text, target, modifiers, MARKER)
-    if not target.name:
-        name = ".".join(filter(None, [target.namespace, NAME_FOR_EXAMPLES]))
-    else:
-        name = target.full_name
-    quiet = f"set_option warningAsError false in\n{lead}"
-    earlier = [command for command in found if command.start < target.start]
-    return Posed(
-        context=_in_force(text[:stop]) + "\n",
-        stem=lead + without_body(stem),
-        name=name,
-        keyword=target.keyword,
-        sketches=(f"{quiet}{without_body(sketch)} :=\n    sorry\n", f"{quiet}{sketch}\n"),
-        marker=name[: name.rfind(".") + 1] + MARKER,
-        own_axioms=tuple(c.full_name for c in earlier if c.keyword == "axiom"),
-        # An option may have been set again since, and to set it twice does no harm.
-        spellings=frozenset(_spelling(code, c) for c in earlier if c.keyword != "set_option"),
-        namespace=target.namespace,
-    )
+    return text[:start] + blanks(text[start:stop]) + text[stop:]
 
 
 def _last_part(name: str) -> str:
@@ -181,15 +88,20 @@ def _last_part(name: str) -> str:
 
 
 def _rank(posed: Posed, block: Block) -> int:
-    """A theorem with its proof, then any other proof, then a sketch."""
-    code = masked(block.text)
-    stating = [c for c in declarations(block.text) if _last_part(c.name) == _last_part(posed.name)]
+    """The theorem with its proof, then any other proof, then a sketch, then a remark."""
+    code, declared = masked(block.text), declarations(block.text)
+    stating = [c for c in declared if _last_part(c.name) == _last_part(posed.name)]
     if stating:
-        return 1 if stating[-1].has_sorry else 3
-    return 0 if not code.strip() or SORRY.search(code) else 2
+        last = stating[-1]
+        body = code[body_start(code, last.keyword_at, last.stop) : last.stop]
+        return 3 if without_body(body) and not last.has_sorry else 1
+    is_remark = re.match(rf"\s*(?:#|\Z|{SENTENCE})", code) or (
+        declared and posed.name.endswith(NAME_FOR_EXAMPLES) != (declared[-1].name == "")
+    )
+    return 0 if is_remark or SORRY.search(code) else 2
 
 
-def drafts(posed: Posed, reply: str, header: str) -> list[Draft]:
+def drafts(posed: Posed, stem: str, reply: str, header: str) -> list[Draft]:
     """The ways to read the reply, none if it holds no Lean."""
     blocks, fenced = split_reply(reply, header)
     if not blocks:
@@ -212,44 +124,65 @@ def drafts(posed: Posed, reply: str, header: str) -> list[Draft]:
     starts_body = re.match(r":=|\||where\b|by\b", opening)
     if not starts_body and any(c.keyword in (*DECLARATIONS, "axiom") for c in commands(text)):
         return [_as_commands(posed, text, block)]
-    return list(_as_bodies(posed, text, block, starts_body[0] if starts_body else None))
+    return list(_as_bodies(posed, stem, text, block, starts_body[0] if starts_body else None))
 
 
 def _as_commands(posed: Posed, text: str, block: Block) -> Draft:
-    code, depth, pieces, position = masked(text), 0, [], 0
-    found = commands(text)
+    code, found = masked(text), commands(text)
+    spellings = [spelling(code, command) for command in found]
+    whole_context = len(posed.commands) * (
+        tuple(spellings[: len(posed.commands)]) == posed.commands
+    )
     nameless = [c for c in found if c.keyword in ("example", posed.keyword) and not c.name]
-    for command in found:
-        depth -= command.keyword == "end"
-        if command.keyword == "end" and depth >= 0:
+    depth, position, pieces = 0, 0, []
+
+    def replace(start: int, stop: int, new: str) -> None:
+        nonlocal position
+        pieces.extend([text[position:start], new])
+        position = stop
+
+    for index, command in enumerate(found):
+        start, modifiers = without_decoration(code, command.keyword_at)
+        start = max(position, start)
+        closes_the_context = command.keyword == "end" and depth == 0
+        if index < whole_context or closes_the_context or spellings[index] in posed.in_force:
+            replace(start, max(start, command.stop), blanks(text[start : command.stop]))
             continue
-        if depth < 0 or (command.keyword != "@[" and _spelling(code, command) in posed.spellings):
-            # It closes what the context opened, or repeats the context.
-            depth = max(depth, 0)
-            start = max(position, _without_decoration(code, command.keyword_at)[0])
-            pieces += [text[position:start], _blanks(text[start : command.stop])]
-            position = command.stop
-        elif nameless and command is nameless[-1]:
-            modifiers = _without_decoration(code, command.keyword_at)[1]
-            renamed = _renamed(text, command, modifiers, NAME_FOR_EXAMPLES)
-            pieces += [text[position : command.keyword_at], renamed]
-            position = command.stop
-        else:
-            depth += command.keyword in ("namespace", "section", "mutual")
+        depth += (command.keyword in ("namespace", "section", "mutual")) - (
+            command.keyword == "end"
+        )
+        is_nameless = bool(nameless) and command is nameless[-1]
+        if posed.binders and (is_nameless or _last_part(command.name) == _last_part(posed.name)):
+            line = text.find("\n", start, command.keyword_at) + 1 or start
+            replace(line, line, posed.binders)
+        if is_nameless:
+            replace(
+                command.keyword_at,
+                command.stop,
+                renamed(text, command, modifiers, NAME_FOR_EXAMPLES),
+            )
     text = "".join(pieces) + text[position:]
-    declared = [
-        command.full_name for command in commands(text, posed.namespace) if command.name
-    ] or [posed.name]
-    declared.sort(key=lambda name: (_last_part(name) == _last_part(posed.name), name == posed.name))
-    return Draft(text + "\n", block, tuple(declared))
+
+    def likelihood(command: Command) -> tuple[bool, ...]:
+        named = _last_part(command.name) == _last_part(posed.name)
+        return command.start > stated, named, command.full_name == posed.name
+
+    declared = [command for command in commands(text, posed.namespace) if command.name]
+    # Only a declaration after the task's own sketch can stand in for it.
+    sketches = [c for c in declared if c.full_name == posed.name and c.has_sorry]
+    stated = sketches[-1].start if sketches else len(text)
+    names = tuple(command.full_name for command in sorted(declared, key=likelihood))
+    return Draft(text + "\n", block, names or (posed.name,))
 
 
-def _as_bodies(posed: Posed, text: str, block: Block, start: str | None) -> Iterator[Draft]:
-    indent = len(posed.stem) - len(posed.stem.lstrip(" ")) + 2
+def _as_bodies(
+    posed: Posed, stem: str, text: str, block: Block, start: str | None
+) -> Iterator[Draft]:
+    indent = len(stem) - len(stem.lstrip(" ")) + 2
 
     def body(joint: str, lost: int = 0) -> Draft:
-        lead = f"{posed.stem}{joint}\n"
-        moved = " " * (indent + lost) + text.replace("\n", "\n" + " " * indent)
+        lead = f"{posed.binders}\n{stem}{joint}\n"
+        moved = " " * (indent + lost) + re.sub(r"\n(?!#)", "\n" + " " * indent, text)
         return Draft(f"{lead}{moved}\n", block, (posed.name,), lead.count("\n"), indent)
 
     if start:
@@ -257,7 +190,11 @@ def _as_bodies(posed: Posed, text: str, block: Block, start: str | None) -> Iter
         return
     yield body(" := by")
     # A reply that was stripped has lost the indentation of its first line only.
-    later = [len(line) - len(line.lstrip()) for line in text.split("\n")[1:] if line.strip()]
+    later = [
+        len(line) - len(line.lstrip())
+        for line in text.partition("\n\n")[0].split("\n")[1:]
+        if line.strip()
+    ]
     if not text[0].isspace() and min(later, default=0):
         yield body(" := by", min(later))
     yield body(" :=")

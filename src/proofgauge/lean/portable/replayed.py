@@ -15,9 +15,10 @@ from proofgauge.core import Verdict
 from proofgauge.lean.build import SOURCES, built_once, imports_of
 from proofgauge.lean.limits import Limits
 from proofgauge.lean.portable.command import ended
-from proofgauge.lean.portable.compiler import Compiled, LocalCompiler
-from proofgauge.lean.portable.drafts import MARKER, Draft, Posed
+from proofgauge.lean.portable.compiler import Compiled, LocalCompiler, require_room
+from proofgauge.lean.portable.drafts import Draft
 from proofgauge.lean.portable.session import ABOUT_SORRY, FileSession, Setting
+from proofgauge.lean.portable.statements import MARKER, Posed
 from proofgauge.lean.process import Broken, Fault
 from proofgauge.lean.retrying import error
 from proofgauge.lean.toolchain import Toolchain
@@ -49,6 +50,7 @@ class ReplayedSession(FileSession):
         self._start_up = Compiled([], 0.0)
 
     def _compile_task(self, text: str) -> Compiled:
+        self._compiler.modules = self._compiler.command.workspace.search_path
         self._task = self._compiler.empty_folder("task") / "ProofgaugeTask.olean"
         return self._compiler.compile(text, self._for_task, self._task)
 
@@ -111,6 +113,7 @@ class ReplayedSession(FileSession):
             more_path=folders,
         )
         if finished.status:
+            require_room(self._task.parent)
             raise ended(finished)
         cost = Compiled([], finished.seconds, finished.memory)
         if step == "translate":

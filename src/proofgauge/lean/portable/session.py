@@ -11,7 +11,8 @@ from proofgauge.core.source import normalised
 from proofgauge.lean.headers import end_of_task
 from proofgauge.lean.limits import Budget, Ended, Limits
 from proofgauge.lean.portable.compiler import Compiled
-from proofgauge.lean.portable.drafts import Draft, Posed, drafts, placed, pose
+from proofgauge.lean.portable.drafts import Draft, drafts, placed
+from proofgauge.lean.portable.statements import Posed, Sketch, pose
 from proofgauge.lean.process import Broken
 from proofgauge.lean.retrying import RetryingSession, error
 from proofgauge.lean.rules import Rules
@@ -38,7 +39,7 @@ class FileSession(RetryingSession):
         self._rules = setting.rules
         self._for_task = dataclasses.replace(self._rules.for_contexts, abandoned=setting.abandoned)
         self._posed: Posed | None = None
-        self._sketch = ""
+        self._sketch = Sketch("", "")
         self._cost = Compiled([], 0.0)
 
     @abstractmethod
@@ -50,6 +51,12 @@ class FileSession(RetryingSession):
     @abstractmethod
     def _try(self, posed: Posed, draft: Draft, limits: Limits) -> Verdict: ...
 
+    def _reset(self, failure: Exception) -> None:
+        """The task's scratch files may be what failed."""
+        if not (isinstance(failure, Ended) and failure.cause in ("timeout", "memory")):
+            self._posed = None
+        super()._reset(failure)
+
     def _pose(self) -> None:
         if self._posed:
             return
@@ -57,7 +64,7 @@ class FileSession(RetryingSession):
         failures = []
         try:
             for self._sketch in posed.sketches:
-                self._cost = self._compile_task(posed.context + self._sketch)
+                self._cost = self._compile_task(posed.context + self._sketch.text)
                 if not self._cost.errors:
                     self._examine_task(posed)
                     self._posed = posed
@@ -78,7 +85,7 @@ class FileSession(RetryingSession):
             abandoned=self._setting.abandoned,
         )
         first = None
-        for draft in drafts(self._posed, text, self._setting.header):
+        for draft in drafts(self._posed, self._sketch.stem, text, self._setting.header):
             verdict = self._try(self._posed, draft, limits)
             if verdict.reason != "error":
                 return verdict

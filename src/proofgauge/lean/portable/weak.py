@@ -13,13 +13,14 @@ from proofgauge.core import Verdict
 from proofgauge.core.lean_text import commands, masked
 from proofgauge.lean.limits import Limits
 from proofgauge.lean.portable.compiler import Compiled
-from proofgauge.lean.portable.drafts import MARKER, Draft, Posed
+from proofgauge.lean.portable.drafts import Draft
 from proofgauge.lean.portable.session import ABOUT_SORRY, FileSession, Setting
+from proofgauge.lean.portable.statements import MARKER, Posed
 from proofgauge.lean.retrying import error
 from proofgauge.lean.rules import STANDARD_AXIOMS
 
 WEAK = "weak"
-CHECK = "_proofgauge_check"
+CHECK, CANARY = "_proofgauge_check", "_proofgauge_canary"
 AXIOMS = re.compile(
     r"'(?P<name>.*?)' (?:depends on axioms: \[(?P<axioms>.*)\]|does not depend.*)", re.DOTALL
 )
@@ -40,16 +41,19 @@ class WeakSession(FileSession):
         return self._compiler.compile(text, self._for_task)
 
     def _try(self, posed: Posed, draft: Draft, limits: Limits) -> Verdict:
-        before = posed.context + self._sketch
+        before = posed.context + self._sketch.text
         keyword = "theorem" if posed.keyword in ("theorem", "lemma") else "noncomputable def"
         questions = (
+            # No term can go on into this line.
+            "section\n"
             "set_option pp.fullNames true\n"
             "set_option warningAsError false\n"
             f"private {keyword} {CHECK} : type_of% @_root_.{posed.marker} :=\n"
             f"  @_root_.{draft.names[-1]}\n"
             f"#print axioms {CHECK}\n"
-            # This one rests on `sorry`, so it shows whether the command still tells the truth.
-            f"#print axioms _root_.{posed.marker}\n"
+            # This shows whether the command still tells the truth.
+            f"private theorem {CANARY} : True := sorry\n"
+            f"#print axioms {CANARY}\n"
         )
         compiled = self._compiler.compile(before + draft.text + questions, limits)
         first_line, last_line = before.count("\n") + 1, (before + draft.text).count("\n") + 1
@@ -74,12 +78,12 @@ class WeakSession(FileSession):
             )
         if "skipKernelTC" in masked(draft.text):
             return self._verdict(False, "kernel", error("the answer switches the kernel off"))
-        of_check, of_task = (_axioms_told(compiled, name) for name in (CHECK, MARKER))
-        if of_check is None or "sorryAx" not in (of_task or ()):
+        of_check, of_canary = (_axioms_told(compiled, name) for name in (CHECK, CANARY))
+        if of_check is None or "sorryAx" not in (of_canary or ()):
             return self._verdict(
                 False, "axiom", error("the answer keeps Lean from listing its axioms")
             )
-        if "sorryAx" in of_check:
+        if "sorryAx" in of_check or MARKER in masked(draft.text):
             return self._verdict(False, "hole", error("the proof rests on `sorry`"))
         declared = {
             c.full_name for c in commands(draft.text, posed.namespace) if c.keyword == "axiom"

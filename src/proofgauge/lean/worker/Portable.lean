@@ -47,7 +47,12 @@ def openTask (request : Request) : IO (Environment × Imports × Judge.Scope) :=
   let own := (env.header.moduleData.back?.map (·.constants)).getD #[]
   let target ← targetAmong request own
   let axioms := own.filter fun info => info matches .axiomInfo _ && request.ownAxioms.contains (lastPart info.name)
+  -- The statement may have come with its proof, which is no more the answer's than `sorry` is.
+  let unproved := own.filter fun info =>
+    (privateToUserName target.name).isPrefixOf (privateToUserName info.name)
+      && !target.type.getUsedConstants.contains info.name
   return (env, ← Imports.walking env, {
+    axioms := unproved.foldl (·.insert ·.name (NameSet.empty.insert ``sorryAx)) {}
     env := env.toKernelEnv, allowed := Judge.allowedWith (axioms.toList.map (·.name))
     levelParams := target.levelParams, statement := target.type })
 
@@ -64,7 +69,7 @@ def pose (request : Request) : IO Json := do
 /-- Writes a file for each declaration that may be the proof, the likeliest first. -/
 def translate (request : Request) : IO Json := do
   let ofTask ← constantsOf request.task
-  let levels := (← targetAmong request ofTask).levelParams.map Level.param
+  let universes := (← targetAmong request ofTask).levelParams
   let known := ofTask.foldl (·.insert ·.name) NameSet.empty
   let added := (← constantsOf request.answer).filter (!known.contains ·.name)
   let table : NameMap ConstantInfo := added.foldl (fun table info => table.insert info.name info) {}
@@ -74,7 +79,8 @@ def translate (request : Request) : IO Json := do
   let (theorems, others) := others.partition (· matches .thmInfo _)
   let mut count := 0
   for info in (named ++ theorems ++ others).extract 0 32 do
-    let term := mkConst info.name ((List.range info.levelParams.length).map (levels.getD · .zero))
+    let byPlace := (List.range info.levelParams.length).map ((universes.map Level.param).getD · .zero)
+    let term := mkConst info.name (if info.levelParams.all universes.contains then info.levelParams.map .param else byPlace)
     let bytes := (Bundle.encode { decls := declarationsBehind table.find? #[info.name], term }).toOption
     IO.FS.writeBinFile (FilePath.mk request.proofs / toString count) (bytes.getD .empty)
     count := count + 1

@@ -118,7 +118,8 @@ private def onSnippet (process : Process) (request : Json) (isEnd : Bool) : IO P
   let (news, unchecked) := match Bundle.encode { decls := snippet.news } with
     | .ok news => (news, snippet.unchecked)
     | .error why => (.empty, some why)
-  System.reply [("split", response.size), ("unchecked", toJson unchecked)] (response ++ news)
+  System.reply [("split", response.size), ("unchecked", toJson unchecked),
+    ("names", toJson (snippet.names.map (·.toString (escape := false))))] (response ++ news)
   return if isEnd then process else { process with snippet }
 
 /-- The scope of the first `depth` layers. -/

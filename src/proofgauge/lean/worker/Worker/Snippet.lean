@@ -1,5 +1,6 @@
 import Worker.InfoTrees
-import Worker.Statement
+import Worker.Context
+import Worker.Declared
 
 /-!
 A snippet is a whole file that is held to no statement. It is elaborated as the community REPL
@@ -23,13 +24,15 @@ structure Snippet where
   trees : Array Json := #[]
   /-- For a strict server: what the judge is to replay, and why that may not be everything. -/
   news : Array Declaration := #[]
-  published : NameSet := {}
   unchecked : Option String := none
+  /-- The full names of what it declares, in order. -/
+  names : Array Name := #[]
 
 namespace Snippet
 
 structure Wishes where
   strict : Bool
+  names : Bool
   infotree : Option String
   deriving FromJson
 
@@ -43,26 +46,6 @@ private def messageJson (message : Message) : IO Json :=
   return Json.mkObj [("severity", severityOf message), ("pos", InfoTrees.position message.pos),
     ("endPos", (message.endPos.map InfoTrees.position).getD .null),
     ("data", (← message.data.toString).trimAscii.copy)]
-
-/-- An `example` as a definition, since Lean keeps no trace of it. -/
-private partial def keptExample? (index : Nat) (command : Syntax) (outer : Array Syntax := #[]) : Option Syntax :=
-  let (prefixes, inner) := Shape.peel command outer
-  if inner.isOfKind ``guardMsgsCmd then keptExample? index inner.getArgs.back! prefixes
-  else if inner[1].isOfKind ``Parser.Command.example then
-    Shape.withPrefixes prefixes (Shape.named (Statement.nameForExample index) inner)
-  else none
-
-private def publish (snippet : Snippet) (before after : Command.State) : IO Snippet := do
-  let added := newConstants before.env.toKernelEnv after.env.toKernelEnv
-  let news := declarationsSince before.env.toKernelEnv after.env.toKernelEnv (added.map (·.name))
-    |>.filter (!·.getNames.any snippet.published.contains)
-  let unsafeProof ← (added.filter fun info => info.isUnsafe || info.isPartial).findM? fun info =>
-    Frontend.runCore after (Meta.isProp info.type).run'
-  return { snippet with
-    news := snippet.news ++ news
-    published := news.foldl (fun names decl => decl.getNames.foldl (·.insert ·) names) snippet.published
-    unchecked := snippet.unchecked <|> unsafeProof.map fun info =>
-      s!"`{privateToUserName info.name}` is unsafe, and so proves nothing" }
 
 private def step (snippet : Snippet) (wishes : Wishes) (input : Parser.InputContext) (command : Syntax)
     (parser : Parser.ModuleParserState) (complaints : Array Message) : IO Snippet := do
@@ -81,13 +64,13 @@ private def step (snippet : Snippet) (wishes : Wishes) (input : Parser.InputCont
     sorries := snippet.sorries ++ (← trees.flatMapM (InfoTrees.sorries snippet.imports)) }
   if let some detail := wishes.infotree then
     next := { next with trees := next.trees ++ (← trees.flatMapM (InfoTrees.render detail none)) }
+  if wishes.names then next := { next with names := next.names ++ Declared.names before state command }
   if wishes.strict then
-    next ← next.publish before state
-    if let some kept := keptExample? snippet.commands.size command then
-      let (_, state, _) ← IO.FS.withIsolatedStreams (Frontend.elaborate before input kept)
-      next ← next.publish before state
-    if command.isOfKind ``Parser.Command.exit && !(input.atEnd parser.pos) then
-      next := { next with unchecked := "what follows `#exit` is not checked" }
+    let (news, objection) ← Declared.forReplay before state command trees snippet.commands.size
+    let exits := command.isOfKind ``Parser.Command.exit && !input.atEnd parser.pos
+    next := { next with
+      news := next.news ++ news
+      unchecked := next.unchecked <|> objection <|> (if exits then some "what follows `#exit` is not checked" else none) }
   return next
 
 /-- Whether the last command reads the same with `more` after it. -/
