@@ -13,9 +13,9 @@ from common import proofgauge, read_rows
 from proofgauge.core.jsonl import write_rows
 from proofgauge.core.task import task_row
 from proofgauge.lean.checker import LeanChecker
-from proofgauge.lean.extract import (
+from proofgauge.lean.extract import extract_modules
+from proofgauge.lean.modules import (
     Extraction,
-    extract_modules,
     project_modules,
     toolchain_modules,
 )

@@ -13,7 +13,8 @@ from proofgauge import Checker, load_tasks
 from proofgauge.core.jsonl import write_rows
 from proofgauge.core.task import task_row
 from proofgauge.lean.checker import LeanChecker
-from proofgauge.lean.extract import Module, extract_modules
+from proofgauge.lean.extract import extract_modules
+from proofgauge.lean.modules import Module
 from proofgauge.lean.rules import Rules
 from proofgauge.lean.workspace import open_workspace
 

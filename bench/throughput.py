@@ -16,7 +16,8 @@ from common import Repl, keep_to_cores, print_speeds, proofgauge, repl_setups, r
 
 from proofgauge import ProofgaugeError, Task, load_tasks
 from proofgauge.lean.checker import LeanChecker
-from proofgauge.lean.extract import extract_modules, toolchain_modules
+from proofgauge.lean.extract import extract_modules
+from proofgauge.lean.modules import toolchain_modules
 from proofgauge.lean.rules import Rules
 from proofgauge.lean.workspace import Workspace, open_workspace
 

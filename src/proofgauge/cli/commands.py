@@ -1,5 +1,6 @@
 """The commands. Each gives its exit status."""
 
+from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -11,12 +12,15 @@ from proofgauge.core import InputError
 from proofgauge.server import ServerOptions
 from proofgauge.workflows import audit as auditing
 from proofgauge.workflows import check as checking
+from proofgauge.workflows import convert as converting
 from proofgauge.workflows import demo as showing
 from proofgauge.workflows import doctor as examining
 from proofgauge.workflows import extract as extracting
 from proofgauge.workflows import generate as generating
 from proofgauge.workflows import report as reporting
 from proofgauge.workflows import run as running
+from proofgauge.workflows.convert import TaskFormat
+from proofgauge.workflows.extract import ExtractOptions
 from proofgauge.workflows.model_options import ModelOptions, prices_of
 from proofgauge.workflows.options import Backend, CheckerOptions, LocalOptions
 
@@ -38,9 +42,11 @@ Checking = Annotated[CheckerOptions, Parameter(name="*", group=Group("Checker"))
 CheckingHere = Annotated[LocalOptions, Parameter(name="*", group=Group("Checker"))]
 Listening = Annotated[ServerOptions, Parameter(name="*", group=Group("Server"))]
 Asking = Annotated[ModelOptions, Parameter(name="*", group=Group("Model"))]
+Wanted = Annotated[ExtractOptions, Parameter(name="*", group=Group("Extraction"))]
 Samples = Annotated[int, Parameter(name=["--samples", "-n"])]
 MaybeOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 DEFAULTS = CheckerOptions()
+EVERYTHING = ExtractOptions()
 HERE = LocalOptions()
 LOOPBACK = ServerOptions()
 NO_MODEL = ModelOptions()
@@ -102,17 +108,23 @@ def mathlib(*, rev: str, repository: str | None = None) -> int:
 
 
 @app.command
-def convert(tasks: str, /, *, output: Output) -> int:
-    """Write an outside benchmark as a task file.
+def convert(
+    tasks: str, /, *, output: Output, to: TaskFormat = "tasks", project: Path | None = None
+) -> int:
+    """Write an outside benchmark as a task file, or tasks as a miniCTX file.
 
     Parameters
     ----------
     tasks
-        A benchmark's file or folder, or hf:owner/name.
+        A task file, a benchmark's file or folder, or hf:owner/name.
     output
-        The task file to write.
+        The file to write.
+    to
+        Its format.
+    project
+        The folder of the sources that the tasks point to.
     """
-    generating.convert(tasks, output)
+    converting.convert(tasks, output, to, project)
     return DONE
 
 
@@ -120,12 +132,11 @@ def convert(tasks: str, /, *, output: Output) -> int:
 def extract(
     *sources: str,
     output: Output,
-    inline: bool = False,
-    module: tuple[str, ...] = (),
+    wanted: Wanted = EVERYTHING,
     jobs: int | None = None,
     no_sandbox: bool = False,
 ) -> int:
-    """Make a task of each theorem in a library.
+    """Make a task of each theorem in a library, and training data.
 
     Parameters
     ----------
@@ -133,10 +144,6 @@ def extract(
         A Lake project's folder, or lean:Module.Name for a module of the toolchain and all below it.
     output
         The task file to write.
-    inline
-        Write each task's header in full, in place of a pointer to its file.
-    module
-        Only this module of the project and those below it. Repeat it for more.
     jobs
         Files at a time. Default: all cores.
     no_sandbox
@@ -144,8 +151,9 @@ def extract(
     """
     if not sources:
         raise InputError("name a source: a Lake project's folder, or lean:Module.Name")
-    options = CheckerOptions(jobs=jobs, no_sandbox=no_sandbox)
-    counts = extracting.extract(sources, output, inline, module, options)
+    counts = extracting.extract(
+        sources, output, wanted, LocalOptions(jobs=jobs, no_sandbox=no_sandbox)
+    )
     return INCOMPLETE if counts.failed_files else DONE
 
 
@@ -374,6 +382,7 @@ def report(
     output: MaybeOutput = None,
     price_in: float | None = None,
     price_out: float | None = None,
+    cutoff: date | None = None,
     k: Annotated[tuple[int, ...], Parameter(name=["--k", "-k"])] = (),
 ) -> int:
     """Score a run or a results file. Given several, compare each with the first.
@@ -398,6 +407,8 @@ def report(
         The price of a million prompt tokens.
     price_out
         The price of a million completion tokens.
+    cutoff
+        The last day of the model's training data, as YYYY-MM-DD. Later tasks are scored apart.
     k
         The k of pass@k. Repeat it for more. Default: 1, 2, 4, … up to the sample count.
     """
@@ -413,6 +424,12 @@ def report(
     if len(forms) > 1:
         raise InputError(f"choose one of --{', --'.join(forms)}")
     reporting.report(
-        runs, k, forms[0], output=output, html=html, prices=prices_of(price_in, price_out)
+        runs,
+        k,
+        forms[0],
+        output=output,
+        html=html,
+        prices=prices_of(price_in, price_out),
+        cutoff=cutoff,
     )
     return DONE

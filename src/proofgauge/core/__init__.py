@@ -54,6 +54,8 @@ class Model(Protocol):
     def settings(self) -> Settings:
         """All that a reply depends on, besides the prompt and the seed. It has `max_tokens`."""
 
+    def count_tokens(self, text: str) -> int: ...
+
     def complete(self, turns: Sequence[Turn], seed: int | None) -> Reply:
         """Thread-safe. `NoReply` costs one sample, and `ProofgaugeError` ends the run."""
 

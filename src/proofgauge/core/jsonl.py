@@ -143,6 +143,11 @@ def write_rows(path: Path, rows: Iterable[object]) -> None:
     write_whole(path, map(encode_row, rows))
 
 
+def refuse_to_overwrite(output: Path, *inputs: Path) -> None:
+    if output.resolve() in (path.resolve() for path in inputs):
+        raise InputError("the output would overwrite an input", output)
+
+
 def write_whole(path: Path, pieces: Iterable[bytes]) -> None:
     """What was at `path` stays until the new file is complete."""
     with writing(path):

@@ -1,6 +1,7 @@
 """The little that must be known of Lean's text where Lean's parser is not at hand."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 LEXEME = re.compile(
@@ -54,22 +55,38 @@ class Command:
         return ".".join(parts).rpartition("_root_.")[2] if self.name else ""
 
 
-def masked(text: str) -> str:
-    """Of the same length, with blanks for comments and `_` for what is quoted."""
-    pieces, position = [], 0
-    while found := LEXEME.search(text, position):
+def _comments_and_quotes(text: str) -> Iterator[tuple[int, int, bool]]:
+    """Where each starts and stops, and whether it is a comment."""
+    stop = 0
+    while found := LEXEME.search(text, stop):
         stop, depth = found.end(), int(found[0] == "/-")
         while depth and (bracket := NESTING.search(text, stop)):
             stop, depth = bracket.end(), depth + (1 if bracket[0] == "/-" else -1)
         stop = len(text) if depth else stop
-        hidden = text[found.start() : stop]
-        is_comment = hidden.startswith(("/-", "--"))
-        pieces += [
-            text[position : found.start()],
-            re.sub(r"[^\n]", " ", hidden) if is_comment else "_" * len(hidden),
-        ]
+        yield found.start(), stop, found[0].startswith(("/-", "--"))
+
+
+def masked(text: str) -> str:
+    """Of the same length, with blanks for comments and `_` for what is quoted."""
+    pieces, position = [], 0
+    for start, stop, is_comment in _comments_and_quotes(text):
+        hidden = re.sub(r"[^\n]", " ", text[start:stop]) if is_comment else "_" * (stop - start)
+        pieces += [text[position:start], hidden]
         position = stop
     return "".join([*pieces, text[position:]])
+
+
+def without_comments(text: str) -> str:
+    """A comment takes along the lines that it has to itself."""
+    pieces, position = [], 0
+    for start, stop, is_comment in _comments_and_quotes(text):
+        if is_comment:
+            before = text[position:start].rstrip(" ")
+            starts_line = not (end := position + len(before)) or text[end - 1] == "\n"
+            ends_line = text[stop : stop + 1] in ("\n", "")
+            pieces.append(before if ends_line else text[position:start])
+            position = stop + (starts_line and ends_line)
+    return re.sub(r"\n{3,}", "\n\n", "".join([*pieces, text[position:]]))
 
 
 def body_start(code: str, start: int, stop: int) -> int:

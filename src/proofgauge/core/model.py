@@ -5,6 +5,11 @@ from typing import Literal
 import msgspec
 
 
+def estimate_tokens(text: str) -> int:
+    """Where no tokenizer is at hand. It errs on the high side for Lean."""
+    return -(-len(text.encode()) // 3)
+
+
 class Turn(msgspec.Struct, frozen=True):
     role: Literal["system", "user", "assistant"]
     content: str

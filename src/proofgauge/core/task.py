@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
@@ -15,6 +16,31 @@ class Source(msgspec.Struct, frozen=True):
     path: str
     sha256: str
     offset: Annotated[int, msgspec.Meta(ge=0)]
+
+
+class Created(msgspec.Struct, frozen=True):
+    """When git first saw it. What is not committed has a date alone."""
+
+    commit: str | None = None
+    date: Annotated[str, msgspec.Meta(pattern=r"^\d{4}-\d\d-\d\d")] | None = None
+
+
+class Premises(msgspec.Struct, frozen=True):
+    """How many constants a theorem and its proof use, or only whether any.
+
+    `cross_file` counts those of other files of its own library.
+    """
+
+    in_file: int | bool | None = None
+    cross_file: int | bool | None = None
+    total: int | None = None
+
+
+def _bucket(name: str, size: int, limits: tuple[int, ...], unit: str) -> str:
+    """Numbered, so that they sort."""
+    rank = sum(size > limit for limit in limits)
+    span = f"up to {limits[rank]:,}" if rank < len(limits) else f"over {limits[-1]:,}"
+    return f"{name} {rank + 1}: {span} {unit}"
 
 
 class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -33,6 +59,13 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     module: str | None = None
     line: int | None = None
     options: dict[str, bool | int | str] | None = None
+    created: Created | None = None
+    file_created: Created | None = None
+    premises: Premises | None = None
+
+    @property
+    def date(self) -> str | None:
+        return self.created.date[:10] if self.created and self.created.date else None
 
     @property
     def digest(self) -> str:
@@ -44,11 +77,37 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """The tags as a report shows them."""
+        """The tags as a report shows them, and for a library's theorem miniCTX's breakdowns."""
         if not isinstance(self.tags, dict):
-            return tuple(self.tags or ())
+            return (*(self.tags or ()), *self._breakdowns())
         listed = {key: v if isinstance(v, list) else [v] for key, v in self.tags.items()}
-        return tuple(f"{key}: {value}" for key, values in listed.items() for value in values)
+        tags = (f"{key}: {value}" for key, values in listed.items() for value in values)
+        return (*tags, *self._breakdowns())
+
+    def _breakdowns(self) -> Iterator[str]:
+        if self.premises is None:
+            return
+        context = self.source.offset if self.source else len(self.header)
+        yield _bucket("context", context, (4_000, 16_000, 64_000), "characters")
+        if self.reference:
+            lines = self._proof.count("\n") + 1
+            yield _bucket("proof", lines, (2, 5, 10), "lines")
+        if None not in (uses := (self.premises.in_file, self.premises.cross_file)):
+            kinds = [
+                kind for kind, count in zip(("in-file", "cross-file"), uses, strict=True) if count
+            ]
+            yield f"premises: {' and '.join(kinds) or 'neither'}"
+
+    def is_repeated_by(self, answer: str) -> bool:
+        """Whether the answer has the reference's proof, spacing aside."""
+        proof = "".join(self._proof.split())
+        code = "".join(answer.rpartition("</think>")[2].split())
+        starts = ("",) if proof.startswith("|") else (":=", "by", "```", "```lean", "```lean4")
+        return bool(proof) and any(f"{start}{proof}```" in f"```{code}```" for start in starts)
+
+    @property
+    def _proof(self) -> str:
+        return re.sub(r"\A\s*(:=\s*)?(by\s+)?", "", self.reference or "").strip()
 
     @property
     def file(self) -> str | None:
@@ -76,6 +135,10 @@ def task_from_row(fields: dict[str, Any]) -> Task:
     fields = {
         key: value for key, value in fields.items() if key != "source" or not isinstance(value, str)
     }
+    # Other tools use these for other things.
+    for key in ("created", "file_created", "premises"):
+        if not isinstance(fields.get(key), dict):
+            fields.pop(key, None)
     if isinstance(fields.get("tags"), str):
         fields["tags"] = [fields["tags"]]
     row = msgspec.convert(fields, _TaskRow)

@@ -91,6 +91,8 @@ class Result(Verdict, frozen=True, kw_only=True):
     split: str | None = None
     tags: tuple[str, ...] = ()
     toolchain: str | None = None
+    created: str | None = None
+    repeats_reference: bool = False
     task_digest: str | None = None
     checker: Settings | None = None
     # For the file as a whole: how the answers were made, the rows of a finished file, and the

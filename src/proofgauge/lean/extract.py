@@ -1,47 +1,26 @@
-"""Makes a task of each theorem in a toolchain's modules or in a Lake project."""
+"""Makes a task of each theorem in some modules, and their training data in the same pass."""
 
-import logging
-import os
-import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
+from contextlib import closing
+from functools import cache, partial
+from typing import Any
 
 import msgspec
 
 from proofgauge.core import InputError, SetupError, Source, Task
-from proofgauge.core.source import read_source
+from proofgauge.core.source import SourceFile, read_source
+from proofgauge.core.task import Premises
 from proofgauge.lean.checker import LeanChecker
+from proofgauge.lean.data_folder import DataFolder
+from proofgauge.lean.facts import Facts, characters_at
 from proofgauge.lean.headers import HeaderWalk
 from proofgauge.lean.limits import Ended
+from proofgauge.lean.modules import Extraction, Module, as_lake_builds_it
 from proofgauge.lean.process import Broken, Fault
-from proofgauge.lean.toolchain import Toolchain
 from proofgauge.lean.tree import Context
 from proofgauge.lean.workspace import TOOLCHAIN_SCHEME, Workspace
-
-log = logging.getLogger("proofgauge")
-Options = dict[str, bool | int | str]
-
-
-@dataclass(frozen=True)
-class Module:
-    path: Path
-    pointer: str
-    name: str
-    options: Options = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Extraction:
-    """What became of one file. `failure` is why it could not be read at all."""
-
-    module: Module
-    tasks: list[Task] = field(default_factory=list)
-    skipped: list[tuple[str, str]] = field(default_factory=list)
-    failure: str | None = None
 
 
 class _Found(msgspec.Struct):
@@ -51,82 +30,39 @@ class _Found(msgspec.Struct):
     statement: str
     reference: str
     generated: bool
+    # The module of each premise, empty for the file itself.
+    premises: list[str] | None
 
 
-class _LakeSetup(msgspec.Struct):
-    name: str
-    options: Options = {}
-
-
-def toolchain_modules(toolchain: Toolchain, prefix: str) -> list[Module]:
-    """The module of that name and all below it."""
-    if not re.fullmatch(r"\w+(\.\w+)*", prefix):
-        raise InputError(f"{prefix!r} is not a module's name, such as Init.Data.List.Lemmas")
-    base = toolchain.sources.joinpath(*prefix.split("."))
-    paths = [path for path in (base.with_suffix(".lean"), *base.rglob("*.lean")) if path.is_file()]
-    if not paths:
-        raise InputError(f"Lean {toolchain.version} has no module {prefix} in {toolchain.sources}")
-    relatives = sorted(path.relative_to(toolchain.sources) for path in paths)
-    return [
-        Module(toolchain.sources / path, TOOLCHAIN_SCHEME + str(path), _dotted(path))
-        for path in relatives
-    ]
-
-
-def _dotted(path: Path) -> str:
-    return ".".join(path.with_suffix("").parts)
-
-
-def project_modules(workspace: Workspace, prefixes: Sequence[str]) -> list[Module]:
-    """Builds the project. Lake says later what each file's module and options really are."""
-    root = workspace.project
-    assert root
-    paths = []
-    for folder, subfolders, names in os.walk(root):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        paths += [Path(folder, name).relative_to(root) for name in names if name.endswith(".lean")]
-    modules = [
-        Module(root / p, str(p), _dotted(p)) for p in sorted(paths) if p.name != "lakefile.lean"
-    ]
-    if not modules:
-        raise InputError("it has no .lean file", root)
-    if prefixes:
-        return list(
-            {m.pointer: m for p in prefixes for m in _below(workspace, modules, p)}.values()
-        )
-    log.info("Running `lake build` in %s", root)
-    try:
-        workspace.toolchain.lake_aloud("build", "--log-level=error", cwd=root)
-    except SetupError as error:
-        log.warning("%s. Going on with the files whose imports build.", error)
-    return modules
-
-
-def _below(workspace: Workspace, modules: Sequence[Module], prefix: str) -> list[Module]:
-    """A library may lie in a subfolder, so a path that only holds the name is put to Lake."""
-
-    def is_below(module: Module) -> bool:
-        return f"{module.name}.".startswith(f"{prefix}.")
-
-    candidates = (module for module in modules if f".{prefix}." in f".{module.name}.")
-    found = [m for m in candidates if is_below(m) or is_below(_as_lake_builds_it(workspace, m))]
-    if not found:
-        raise InputError(f"it has no module {prefix}", workspace.project)
-    return found
-
-
-def extract_modules(checker: LeanChecker, modules: Sequence[Module]) -> Iterator[Extraction]:
+def extract_modules(
+    checker: LeanChecker, modules: Sequence[Module], data: DataFolder | None = None
+) -> Iterator[Extraction]:
     """In the order given, several at a time."""
     one_lake_at_a_time = threading.Lock()
+    is_own = cache(checker.workspace.has_own_module)
 
     def extract(module: Module) -> Extraction:
         try:
             if not module.pointer.startswith(TOOLCHAIN_SCHEME):
                 with one_lake_at_a_time:
-                    module = _as_lake_builds_it(checker.workspace, module)
-            return _extract(checker, module)
+                    module = as_lake_builds_it(checker.workspace, module)
+            source = read_source(module.path)
+            if known := data and data.recall(module, source):
+                return known
+            fields = _elaborate(checker, module, source, detailed=data is not None)
         except (Broken, Ended, Fault, InputError, SetupError) as error:
             return Extraction(module, failure=str(error))
+        found = msgspec.convert(fields["found"], list[_Found])
+        extraction = Extraction(
+            module,
+            list(_tasks(checker.workspace, module, source, found, is_own)),
+            [(skip["name"], skip["why"]) for skip in fields["skipped"]],
+        )
+        if data:
+            facts = msgspec.convert(fields, Facts)
+            facts.count_in_characters(source.text)
+            data.store(extraction, source, facts)
+        return extraction
 
     jobs: list[tuple[Future[Extraction], Callable[[], Extraction]]] = [
         (Future(), partial(extract, module)) for module in modules
@@ -137,40 +73,34 @@ def extract_modules(checker: LeanChecker, modules: Sequence[Module]) -> Iterator
         yield jobs.pop()[0].result()
 
 
-def _as_lake_builds_it(workspace: Workspace, module: Module) -> Module:
-    output = workspace.toolchain.run("lake", "setup-file", module.path, cwd=workspace.project)
-    try:
-        setup = msgspec.json.decode(output.strip().rpartition("\n")[2], type=_LakeSetup)
-    except msgspec.DecodeError as error:
-        raise SetupError(f"`lake setup-file` gave what cannot be read: {error}") from None
-    name = module.name if setup.name == "_unknown" else setup.name
-    return Module(module.path, module.pointer, name, setup.options)
-
-
-def _extract(checker: LeanChecker, module: Module) -> Extraction:
-    workspace, tree, limits = checker.workspace, checker.tree, checker.rules.for_contexts
-    source = read_source(module.path)
+def _elaborate(
+    checker: LeanChecker, module: Module, source: SourceFile, detailed: bool
+) -> dict[str, Any]:
+    limits = checker.rules.for_contexts
     context = Context.of(source.text, module.name, module.options)
-    root, opening = tree.root(context)
+    root, opening = checker.tree.root(context)
     try:
-        process = HeaderWalk(context, opening, limits).begin(root)
-        try:
-            fields = process.request("extract", limits, text=source.text[len(opening) :]).fields
-        finally:
-            process.close()
+        with closing(HeaderWalk(context, opening, limits).begin(root)) as process:
+            text = source.text[len(opening) :]
+            return process.request("extract", limits, text=text, detailed=detailed).fields
     finally:
-        tree.release(root)
+        checker.tree.release(root)
 
-    data = source.text.encode()
-    tasks = []
-    in_bytes = in_characters = 0
-    for found in msgspec.convert(fields["found"], list[_Found]):
-        in_characters += len(data[in_bytes : found.start].decode())
-        in_bytes = found.start
-        task = Task(
+
+def _tasks(
+    workspace: Workspace,
+    module: Module,
+    source: SourceFile,
+    theorems: list[_Found],
+    is_own: Callable[[str], bool],
+) -> Iterator[Task]:
+    places = characters_at(source.text, (found.start for found in theorems))
+    for found in theorems:
+        homes = found.premises
+        yield Task(
             id=f"{module.name}:{found.name}",
             statement=found.statement,
-            source=Source(module.pointer, source.sha256, in_characters),
+            source=Source(module.pointer, source.sha256, places[found.start]),
             reference=found.reference,
             tags=["generated"] if found.generated else None,
             toolchain=workspace.toolchain.version,
@@ -178,6 +108,7 @@ def _extract(checker: LeanChecker, module: Module) -> Extraction:
             module=module.name,
             line=found.line,
             options=module.options or None,
+            premises=None
+            if homes is None
+            else Premises(homes.count(""), sum(is_own(home) for home in homes if home), len(homes)),
         )
-        tasks.append(task)
-    return Extraction(module, tasks, [(s["name"], s["why"]) for s in fields["skipped"]])

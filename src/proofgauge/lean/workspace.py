@@ -25,20 +25,36 @@ class Workspace:
     def search_path(self) -> tuple[Path, ...]:
         return (*self.libraries, self.toolchain.library)
 
-    def build_digest(self) -> str | None:
+    def build_digest(self, modules: Sequence[str] | None = None) -> str | None:
         """Changes when a module of the project or of a dependency is built from other source."""
         if self.project is None:
             return None
         digest = hashlib.sha256()
         for library in self.libraries:
-            for olean in sorted(library.rglob("*.olean")):
+            named = (_olean(library, name) for name in modules or ())
+            oleans = library.rglob("*.olean") if modules is None else filter(Path.exists, named)
+            for olean in sorted(oleans):
                 recorded = olean.with_suffix(".olean.hash")
                 digest.update(str(olean.relative_to(library)).encode())
                 digest.update((recorded if recorded.exists() else olean).read_bytes())
         return digest.hexdigest()[:16]
 
+    def has_own_module(self, name: str) -> bool:
+        """Of the project, and not of a dependency. With no project, all are the toolchain's."""
+        root = self.project
+        return root is None or any(
+            library.is_relative_to(root)
+            and not library.is_relative_to(root / ".lake" / "packages")
+            and _olean(library, name).exists()
+            for library in self.libraries
+        )
+
     def header_of(self, task: Task) -> str:
         return header_of(task, lambda: self.toolchain.sources, self.project)
+
+
+def _olean(library: Path, module: str) -> Path:
+    return library / f"{module.replace('.', '/').replace('«', '').replace('»', '')}.olean"
 
 
 def header_of(task: Task, sources: Callable[[], Path], project: Path | None) -> str:

@@ -26,6 +26,7 @@ from proofgauge.core import (
     Turn,
     Usage,
 )
+from proofgauge.core.model import estimate_tokens
 from proofgauge.models import Sampling
 from proofgauge.models.wire import Assembly, Garbled, error_text
 
@@ -118,6 +119,9 @@ class Endpoint:
     @property
     def _place(self) -> str:
         return str(self._url.copy_with(userinfo=b"", query=None))
+
+    def count_tokens(self, text: str) -> int:
+        return estimate_tokens(text)
 
     def complete(self, turns: Sequence[Turn], seed: int | None) -> Reply:
         try:

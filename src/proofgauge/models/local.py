@@ -46,6 +46,9 @@ class LocalModel:
     def settings(self) -> Settings:
         return {"model": self._name, **msgspec.to_builtins(self._sampling)}
 
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenizer(text, add_special_tokens=False)["input_ids"])
+
     def _encode(self, turns: Sequence[Turn]) -> Any:
         if self._sampling.api == "chat" and self._tokenizer.chat_template:
             return self._tokenizer.apply_chat_template(

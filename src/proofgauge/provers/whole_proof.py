@@ -21,7 +21,8 @@ class WholeProofProver:
     repair_template: str | None = None
     repairs: int = 0
     seed: int | None = None
-    header_limit: int | None = None
+    # What `describe` depends on.
+    context: Settings | None = None
 
     @property
     def settings(self) -> Settings:
@@ -32,7 +33,7 @@ class WholeProofProver:
             "repair_prompt": self.repair_template,
             "rounds": self.repairs,
             "seed": self.seed,
-            "max_header_chars": self.header_limit,
+            **(self.context or {}),
         }
 
     def wants_another(self, history: Sequence[tuple[Reply, Verdict]]) -> bool:

@@ -34,6 +34,11 @@ def _notes(score: Score) -> Iterator[str]:
         f"broken tasks {score.broken_tasks:,}, missing verdicts {score.missing_verdicts:,}, "
         f"guarantee {score.guarantee or 'not stated'}"
     )
+    for name, period in score.periods.items():
+        yield (
+            f"made {name}: {period.tasks:,} tasks, and {period.repeating:,} of {period.accepted:,} "
+            "accepted answers repeat the reference"
+        )
     if usage := score.usage:
         about = "about " if usage.estimated else ""
         each = score.tokens_per_solved_task

@@ -32,6 +32,14 @@ class Group(msgspec.Struct):
     pass_at_k: Estimates
 
 
+class Period(Group):
+    """Tasks made before a model's training cutoff, or after it."""
+
+    accepted: int
+    # Accepted answers that have the reference's own proof.
+    repeating: int
+
+
 class Score(msgspec.Struct):
     name: str
     tasks: int
@@ -40,6 +48,7 @@ class Score(msgspec.Struct):
     pass_at_k: Estimates
     splits: dict[str, Group]
     tags: dict[str, Group]
+    periods: dict[str, Period]
     outcomes: dict[str, int]
     broken_tasks: int
     missing_verdicts: int
@@ -57,6 +66,7 @@ class Score(msgspec.Struct):
     def groups(self) -> Iterator[tuple[str, Group]]:
         yield "all", Group(self.tasks, self.pass_at_k)
         yield from ((f"split: {name}", group) for name, group in self.splits.items())
+        yield from ((f"made {name}", group) for name, group in self.periods.items())
         yield from (("tag: all" if name == "all" else name, g) for name, g in self.tags.items())
 
     def counts(self) -> Iterator[tuple[str, float]]:
@@ -133,6 +143,22 @@ def _grouped(
     return {key: Group(len(groups[key]), _estimates(groups[key], ks)) for key in sorted(groups)}
 
 
+def _periods(tally: Tally, ks: Sequence[int]) -> dict[str, Period]:
+    def period(task: TaskTally) -> list[str]:
+        if not tally.cutoff:
+            return []
+        if not (made := task.labels.created):
+            return ["at an unknown date"]
+        return [f"after {tally.cutoff}" if made > tally.cutoff else f"by {tally.cutoff}"]
+
+    periods = {}
+    for name, group in _grouped(tally, ks, period).items():
+        tasks = [task for task in tally.tasks.values() if name in period(task)]
+        counts = sum(task.accepted for task in tasks), sum(task.repeating for task in tasks)
+        periods[name] = Period(group.tasks, group.pass_at_k, *counts)
+    return periods
+
+
 def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
     ks = _ks(tally, wanted_ks)
     tasks = tally.tasks.values()
@@ -146,6 +172,7 @@ def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
         pass_at_k=_estimates(tally.tasks, ks),
         splits=_grouped(tally, ks, lambda task: filter(None, [task.labels.split])),
         tags=_grouped(tally, ks, lambda task: task.labels.tags),
+        periods=_periods(tally, ks),
         outcomes=dict(tally.outcomes().most_common()),
         broken_tasks=sum(task.broken for task in tasks),
         missing_verdicts=sum(task.missing for task in tasks) + tally.absent,

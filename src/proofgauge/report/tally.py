@@ -31,6 +31,7 @@ class TaskTally:
     verdicts: dict[int, str] = field(default_factory=dict)
     accepted: int = 0
     compiling: int = 0
+    repeating: int = 0
     broken: bool = False
 
     @property
@@ -57,11 +58,15 @@ class Tally:
     absent: int = 0
     unanswered: int = 0
     is_mixed: bool = False
+    # The last day of the model's training data.
+    cutoff: str | None = None
 
     def add(self, row: Result) -> None:
         task = self.tasks.get(row.task_id)
         if task is None:
-            labels = Labels(row.statement, row.file, row.split, row.tags, row.toolchain)
+            labels = Labels(
+                row.statement, row.file, row.split, row.tags, row.toolchain, row.created
+            )
             task = self.tasks[row.task_id] = TaskTally(labels)
         task.digest = row.task_digest
         task.samples = max(task.samples, row.sample + 1)
@@ -75,6 +80,7 @@ class Tally:
             "accepted" if row.accepted else row.reason or "rejected"
         )
         task.accepted += row.accepted
+        task.repeating += row.accepted and row.repeats_reference
         task.compiling += bool(row.compiles)
         if row.compiles is None:
             self.knows_compiling = False

@@ -16,10 +16,11 @@ class Labels(msgspec.Struct, frozen=True):
     split: str | None
     tags: tuple[str, ...]
     toolchain: str | None
+    created: str | None = None
 
     @staticmethod
     def of(task: Task) -> "Labels":
-        return Labels(task.statement, task.file, task.split, task.labels, task.toolchain)
+        return Labels(task.statement, task.file, task.split, task.labels, task.toolchain, task.date)
 
 
 def result_of(
@@ -38,6 +39,7 @@ def result_of(
         usage=attempt.usage,
         adjusted=last.adjusted,
         earlier_replies=attempt.replies[:-1] if has_reply else attempt.replies,
+        repeats_reference=task.is_repeated_by(attempt.text),
         task_digest=task.digest,
         checker=checker,
     )
@@ -61,5 +63,14 @@ def generated_of(task: Task, sample: int, attempt: Attempt, generator: Settings)
 
 def in_brief(settings: Settings) -> Settings | None:
     """What a report shows of a prover, small enough to stand in every row."""
-    keys = ("prover", "model", "temperature", "top_p", "max_tokens", "rounds", "search_time")
+    keys = (
+        "prover",
+        "model",
+        "temperature",
+        "top_p",
+        "max_tokens",
+        "rounds",
+        "search_time",
+        "context",
+    )
     return {key: settings[key] for key in keys if settings.get(key) is not None} or None

@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from proofgauge.benchmarks import load_tasks
-from proofgauge.core import Attempt, InputError, Result, Task
+from proofgauge.core import Attempt, Result, Task
+from proofgauge.core.jsonl import refuse_to_overwrite
 from proofgauge.runs.journal import digest_of, open_journal
 from proofgauge.runs.resume import refusal
 from proofgauge.runs.rows import Labels, in_brief
@@ -22,8 +23,7 @@ log = logging.getLogger("proofgauge")
 
 
 def check(source: str, path: Path, output: Path, options: CheckerOptions) -> None:
-    if output.resolve() in (Path(source).resolve(), path.resolve()):
-        raise InputError("the output would overwrite an input", output)
+    refuse_to_overwrite(output, Path(source), path)
     tasks = load_tasks(source)
     with open_predictions(path, {task.id for task in tasks}) as predictions:
         counts = [

@@ -15,7 +15,7 @@ from proofgauge.report.scores import make_report
 from proofgauge.report.tables import Terminal, plain, render, table
 from proofgauge.report.tally import read_tally
 from proofgauge.runs.store import open_run
-from proofgauge.workflows.extract import extract
+from proofgauge.workflows.extract import ExtractOptions, extract
 from proofgauge.workflows.options import CheckerOptions
 from proofgauge.workflows.run import run
 
@@ -34,7 +34,9 @@ def demo(options: CheckerOptions) -> bool:
 
 def _prove_theorems(console: Terminal, scratch: Path, options: CheckerOptions) -> None:
     console.print(f"[bold]1. Extract the theorems of {', '.join(MODULES)}")
-    extract([f"lean:{name}" for name in MODULES], scratch / "tasks.jsonl", False, (), options)
+    extract(
+        [f"lean:{name}" for name in MODULES], scratch / "tasks.jsonl", ExtractOptions(), options
+    )
     tasks = random.Random(0).sample(load_tasks(scratch / "tasks.jsonl"), THEOREMS)
     console.print(f"\n[bold]2. Let Lean's automation try {THEOREMS} of them")
     run(tasks, AutoProver(SEARCH_TIME), 1, scratch / "run", options)

@@ -1,79 +1,172 @@
 """`extract`."""
 
 import dataclasses
+import datetime
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
+from proofgauge.benchmarks import splits
 from proofgauge.core import InputError, Task
-from proofgauge.core.jsonl import write_rows
-from proofgauge.core.task import task_row, with_unique_ids
+from proofgauge.core.task import with_unique_ids
 from proofgauge.lean.checker import LeanChecker
-from proofgauge.lean.extract import Module, extract_modules, project_modules, toolchain_modules
-from proofgauge.lean.workspace import TOOLCHAIN_SCHEME, remember_project
+from proofgauge.lean.context import Fit
+from proofgauge.lean.data_folder import DataFolder
+from proofgauge.lean.extract import extract_modules
+from proofgauge.lean.history import History, why_undated
+from proofgauge.lean.modules import Module, project_modules, toolchain_modules
+from proofgauge.lean.workspace import TOOLCHAIN_SCHEME, Workspace, remember_project
+from proofgauge.workflows.convert import TaskFormat, write_tasks
 from proofgauge.workflows.options import LocalOptions
 from proofgauge.workflows.progress import progress
+from proofgauge.workflows.run import require_positive
 
 log = logging.getLogger("proofgauge")
 
 
-@dataclasses.dataclass
+@dataclass(frozen=True, kw_only=True)
+class ExtractOptions:
+    """What is extracted.
+
+    Parameters
+    ----------
+    module
+        Only this module of the project and those below it. Repeat it for more.
+    since
+        Only theorems that git first saw on or after this day, as YYYY-MM-DD.
+    no_dates
+        Do not read the git history.
+    split_by
+        Make train, valid and test of whole files, or of the oldest to the newest theorems.
+    inline
+        Write each task's header in full, in place of a pointer to its file.
+    to
+        The format of the output.
+    data
+        A folder for training data, as ntp-toolkit writes it. Unchanged files are not read again.
+    context_tokens
+        For the context in that data's instruction prompts.
+    """
+
+    module: tuple[str, ...] = ()
+    since: datetime.date | None = None
+    no_dates: bool = False
+    split_by: Literal["file", "date"] | None = None
+    inline: bool = False
+    to: TaskFormat = "tasks"
+    data: Path | None = None
+    context_tokens: int = 1024
+
+
+@dataclass
 class Extracted:
     tasks: int = 0
     skipped: int = 0
     failed_files: int = 0
+    unchanged_files: int = 0
 
 
 def extract(
-    sources: Sequence[str], output: Path, inline: bool, only: Sequence[str], options: LocalOptions
+    sources: Sequence[str], output: Path, wanted: ExtractOptions, options: LocalOptions
 ) -> Extracted:
-    projects = [source for source in sources if not source.startswith(TOOLCHAIN_SCHEME)]
-    if projects:
-        if len(sources) > 1:
-            raise InputError("extract one Lake project at a time, or any number of lean:MODULE")
-        if not Path(projects[0]).is_dir():
-            raise InputError(
-                "a source is a Lake project's folder, or lean:Module.Name", projects[0]
-            )
-        options = dataclasses.replace(options, project=Path(projects[0]))
-    elif only:
-        raise InputError("--module is for Lake projects; name the module after lean: instead")
+    require_positive("--context-tokens", wanted.context_tokens)
+    project = _project_among(sources, wanted)
+    history = _history(project, wanted)
     counts = Extracted()
     # Only the worker can extract.
-    with closing(dataclasses.replace(options, backend="worker").start_here()) as checker:
+    with closing(
+        dataclasses.replace(options, project=project, backend="worker").start_here()
+    ) as checker:
         assert isinstance(checker, LeanChecker)
         workspace = checker.workspace
-        if projects:
-            modules = project_modules(workspace, only)
-        else:
-            prefixes = (source.removeprefix(TOOLCHAIN_SCHEME) for source in sources)
-            found = (
-                m for prefix in prefixes for m in toolchain_modules(workspace.toolchain, prefix)
-            )
-            modules = list({module.name: module for module in found}.values())
-        if workspace.project:
-            remember_project(workspace.project)
+        modules = _modules(workspace, sources, wanted)
         # A private and a public theorem can have one name.
-        tasks = with_unique_ids(_tasks(checker, modules, counts))
-        if inline:
-            tasks = (
-                msgspec.structs.replace(t, header=workspace.header_of(t), source=None)
-                for t in tasks
-            )
-        write_rows(output, map(task_row, tasks))
-    log.info(
-        "Wrote %d tasks to %s; %d theorems were skipped.", counts.tasks, output, counts.skipped
+        tasks = list(with_unique_ids(_tasks(checker, modules, wanted, history, counts)))
+    if wanted.since:
+        tasks = _made_since(tasks, wanted.since)
+    if wanted.split_by:
+        tasks = (splits.by_file if wanted.split_by == "file" else splits.by_date)(tasks)
+        sizes = Counter(task.split for task in tasks)
+        log.info("Splits: %s.", ", ".join(f"{name} {sizes[name]}" for name in splits.ENDS))
+    rows = (
+        msgspec.structs.replace(task, header=workspace.header_of(task), source=None)
+        if wanted.inline
+        else task
+        for task in tasks
     )
+    write_tasks(output, rows, wanted.to, workspace.header_of)
+    if counts.unchanged_files:
+        log.info("%d of %d files had not changed.", counts.unchanged_files, len(modules))
+    log.info("Wrote %d tasks to %s; %d theorems were skipped.", len(tasks), output, counts.skipped)
     return counts
 
 
-def _tasks(checker: LeanChecker, modules: Sequence[Module], counts: Extracted) -> Iterator[Task]:
+def _project_among(sources: Sequence[str], wanted: ExtractOptions) -> Path | None:
+    projects = [source for source in sources if not source.startswith(TOOLCHAIN_SCHEME)]
+    if not projects:
+        if wanted.module:
+            raise InputError("--module is for Lake projects; name the module after lean: instead")
+        return None
+    if len(sources) > 1:
+        raise InputError("extract one Lake project at a time, or any number of lean:MODULE")
+    if not Path(projects[0]).is_dir():
+        raise InputError("a source is a Lake project's folder, or lean:Module.Name", projects[0])
+    return Path(projects[0])
+
+
+def _history(project: Path | None, wanted: ExtractOptions) -> History | None:
+    if wanted.no_dates:
+        obstacle: str | None = "--no-dates is given"
+    else:
+        obstacle = why_undated(project) if project else "the toolchain's sources have no history"
+    if obstacle and (wanted.since or wanted.split_by == "date"):
+        raise InputError(f"--since and --split-by date need dates from git, and {obstacle}")
+    if obstacle or project is None:
+        return None
+    log.info("Reading the git history (--no-dates skips this)")
+    return History(project.resolve())
+
+
+def _modules(workspace: Workspace, sources: Sequence[str], wanted: ExtractOptions) -> list[Module]:
+    if workspace.project:
+        modules = project_modules(workspace, wanted.module)
+        remember_project(workspace.project)
+        return modules
+    prefixes = (source.removeprefix(TOOLCHAIN_SCHEME) for source in sources)
+    found = (m for prefix in prefixes for m in toolchain_modules(workspace.toolchain, prefix))
+    return list({module.name: module for module in found}.values())
+
+
+def _made_since(tasks: Sequence[Task], day: datetime.date) -> list[Task]:
+    dates = [task.date or "" for task in tasks]
+    if undated := dates.count(""):
+        log.warning("%d theorems have no date, and are left out.", undated)
+    if max(dates) < day.isoformat():
+        newest = f" (the newest is of {max(dates)})" if max(dates) else ""
+        raise InputError(f"no theorem was made since {day}{newest}, so no tasks are written")
+    return [task for task, date in zip(tasks, dates, strict=True) if date >= day.isoformat()]
+
+
+def _tasks(
+    checker: LeanChecker,
+    modules: Sequence[Module],
+    wanted: ExtractOptions,
+    history: History | None,
+    counts: Extracted,
+) -> Iterator[Task]:
+    def split_of(module: str) -> str | None:
+        return splits.split_of_file(module) if wanted.split_by == "file" else None
+
+    fit = Fit(tokens=wanted.context_tokens)
+    data = DataFolder(wanted.data, checker.workspace, fit, split_of) if wanted.data else None
     with progress("Extracting", len(modules)) as advance:
-        for extraction in extract_modules(checker, modules):
+        for extraction in extract_modules(checker, modules, data):
             if extraction.failure:
                 counts.failed_files += 1
                 log.warning("%s was not read: %s", extraction.module.path, extraction.failure)
@@ -84,7 +177,8 @@ def _tasks(checker: LeanChecker, modules: Sequence[Module], counts: Extracted) -
                 )
             counts.skipped += len(extraction.skipped)
             counts.tasks += len(extraction.tasks)
-            yield from extraction.tasks
+            counts.unchanged_files += extraction.was_unchanged
+            yield from history.dated(extraction.tasks) if history else extraction.tasks
             advance(f"{counts.tasks} theorems")
     if not counts.tasks:
-        raise InputError("no theorem was found, so nothing is written")
+        raise InputError("no theorem was found, so no tasks are written")

@@ -7,10 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from proofgauge.benchmarks import load_tasks
-from proofgauge.core import Attempt, InputError, Model, ModelProver, Task, Verdict
-from proofgauge.core.jsonl import write_rows
-from proofgauge.core.task import task_row
+from proofgauge.core import Attempt, Model, ModelProver, Task, Verdict
 from proofgauge.core.verdict import Generated
 from proofgauge.runs.journal import Key, open_journal
 from proofgauge.runs.resume import refusal
@@ -22,14 +19,6 @@ from proofgauge.workflows.progress import FAULTS_SHOWN, progress
 from proofgauge.workflows.run import require_positive
 
 log = logging.getLogger("proofgauge")
-
-
-def convert(source: str, output: Path) -> None:
-    if output.resolve() == Path(source).resolve():
-        raise InputError("the output would overwrite the input", output)
-    tasks = load_tasks(source)
-    write_rows(output, map(task_row, tasks))
-    log.info("Wrote %d tasks to %s.", len(tasks), output)
 
 
 def generate(

@@ -13,7 +13,7 @@ import msgspec
 from proofgauge.benchmarks import load_tasks
 from proofgauge.benchmarks import ma_proofbench as theirs
 from proofgauge.core import Attempt, InputError, Result, Task
-from proofgauge.core.jsonl import Rows, write_rows, write_whole
+from proofgauge.core.jsonl import Rows, refuse_to_overwrite, write_rows, write_whole
 from proofgauge.core.verdict import Generated
 from proofgauge.provers import WholeProofProver
 from proofgauge.provers.prompts import BUILT_IN, read_template
@@ -161,8 +161,7 @@ def evaluate(
 ) -> int:
     """Gives the number of samples that have no verdict."""
     require_positive("--num_samples", samples)
-    if output.resolve() in {path.resolve() for path in (predictions, *benchmark.paths)}:
-        raise InputError("the output would overwrite an input", output)
+    refuse_to_overwrite(output, predictions, *benchmark.paths)
     ours_path, compiled_path = (
         _beside(output, ".proofgauge.jsonl"),
         _beside(output, ".compiled.jsonl"),

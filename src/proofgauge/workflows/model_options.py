@@ -4,12 +4,14 @@ import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from proofgauge.core import InputError, Model, Prices, Task, Usage
+from proofgauge.lean.context import Ablation, Cut, Fit
 from proofgauge.lean.describe import describe
 from proofgauge.models import Sampling
 from proofgauge.provers import WholeProofProver
@@ -49,8 +51,14 @@ class ModelOptions:
         A template file, in place of the built-in one.
     system
         A system prompt.
-    max_header_chars
-        A longer header loses its middle in the prompt.
+    context
+        What the prompt shows beside the statement: nothing (state), or the file before it.
+    context_tokens
+        A longer file is cut to this.
+    context_cut
+        Keep whole declarations, first those that the statement uses, or drop the file's middle.
+    without
+        Leave these out of the file. Repeat it for more.
     max_tokens
         For one reply, reasoning included.
     temperature
@@ -85,7 +93,10 @@ class ModelOptions:
     api: Literal["chat", "completions"] | None = None
     prompt: Path | None = None
     system: str | None = None
-    max_header_chars: int = 24_000
+    context: Literal["state", "file"] = "file"
+    context_tokens: int = 8000
+    context_cut: Cut = "declarations"
+    without: tuple[Ablation, ...] = ()
     max_tokens: int = 8192
     temperature: float | None = None
     top_p: float | None = None
@@ -102,7 +113,7 @@ class ModelOptions:
 
     def __post_init__(self) -> None:
         positive = (
-            "max_header_chars",
+            "context_tokens",
             "max_tokens",
             "top_p",
             "concurrency",
@@ -182,8 +193,21 @@ class ModelOptions:
             raise InputError("`repair` is a conversation, and needs the chat API")
 
         repair_file = repair_prompt or BUILT_IN / "repair.txt"
+        without = tuple(sorted(set(self.without)))
+        fit = Fit(
+            tokens=self.context_tokens,
+            cut=self.context_cut,
+            without=without,
+            count=model.count_tokens,
+        )
+        # A task's samples come one after another.
+        described = lru_cache(256)(
+            lambda statement, informal, header: describe(
+                statement, informal, header, fit if self.context == "file" else None
+            )
+        )
         return WholeProofProver(
-            describe=lambda task: describe(task, header_of(task), self.max_header_chars),
+            describe=lambda task: described(task.statement, task.informal, header_of(task)),
             template=read_template(
                 self.prompt or BUILT_IN / f"{api}.txt", ("formal_statement", "statement")
             ),
@@ -191,5 +215,10 @@ class ModelOptions:
             repair_template=read_template(repair_file, ("messages", "reason")) if repairs else None,
             repairs=repairs,
             seed=seed,
-            header_limit=self.max_header_chars,
+            context={
+                "context": self.context,
+                "context_tokens": self.context_tokens,
+                "context_cut": self.context_cut,
+                "without": list(without),
+            },
         )

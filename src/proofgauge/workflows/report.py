@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from proofgauge.core import InputError, Prices
-from proofgauge.core.jsonl import write_whole
+from proofgauge.core import Prices
+from proofgauge.core.jsonl import refuse_to_overwrite, write_whole
 from proofgauge.report.formats import as_csv, as_latex, as_markdown
 from proofgauge.report.layout import lay_out
 from proofgauge.report.page import page
@@ -41,16 +42,15 @@ def report(
     output: Path | None = None,
     html: Path | None = None,
     prices: Prices | None = None,
+    cutoff: date | None = None,
 ) -> int:
     """Prints the report, and gives the number of samples that have no verdict."""
     for target in filter(None, (output, html)):
-        if any(
-            target.resolve() in (path.resolve(), path.resolve() / "run.sqlite") for path in paths
-        ):
-            raise InputError("the output would overwrite an input", target)
+        refuse_to_overwrite(target, *paths, *(path / "run.sqlite" for path in paths))
     tallies = [read_tally(path) for path in paths]
     for tally in tallies:
         tally.prices = prices or tally.prices
+        tally.cutoff = cutoff.isoformat() if cutoff else None
     figures = make_report(tallies, ks)
     if html:
         write_whole(html, page(figures, tallies))

@@ -1,3 +1,4 @@
+import Worker.Facts
 import Worker.Outline
 
 /-! Finds the theorems of a file. -/
@@ -13,6 +14,8 @@ structure Found where
   statement : String
   reference : String
   generated : Bool := false
+  /-- The module of each premise. -/
+  premises : Option (Array String) := none
   deriving ToJson
 
 structure Skipped where
@@ -50,10 +53,22 @@ private def generatedBy (command : Syntax) (before after : Environment) : Array 
         && !isReservedName after info.name
     theorems.qsort (Name.lt ·.name ·.name)
 
-def run (context : Context) (text : String) : IO (Array Found × Array Skipped) := do
+private def withPremises (env : Environment) (found : Found) : Found :=
+  let name := found.name.toName
+  let info := [mkPrivateName env name, name].findSome? env.find?
+  { found with premises := info.map fun info => (Premises.of env info false).map (·.module) }
+
+private def importsOf (env : Environment) : Array Json :=
+  env.header.moduleNames.map fun name =>
+    Json.mkObj [("name", toString name), ("isDirect", env.header.imports.any (·.module == name))]
+
+/-- With `detailed`, also the facts of each command before the first that fails. -/
+def run (context : Context) (text : String) (detailed : Bool) : IO (List (String × Json)) := do
   let input := Frontend.input (context.text ++ text)
-  let mut context := context
-  let mut (found, skipped) := (#[], #[])
+  let mut context := { context with state.infoState.enabled := detailed }
+  let mut found : Array Found := #[]
+  let mut skipped : Array Skipped := #[]
+  let mut commands : Array Facts.Command := #[]
   let mut failure : Option String := none
   repeat
     let parsed := Frontend.parse context.state input context.pos
@@ -73,9 +88,12 @@ def run (context : Context) (text : String) : IO (Array Found × Array Skipped) 
           line := (input.fileMap.toPosition (startOf command)).line
           reference := slice input.inputString (startOf command) (stopOf command) }
     match failure with
-    | none => found := found ++ here
+    | none =>
+      found := found ++ here.map (withPremises (next.state.env.setExporting false))
+      if detailed then commands := commands ++ (← Facts.of context.state next.state command).toArray
     | some why => skipped := skipped ++ here.map fun t => { name := t.name, why }
     context := { next with pos := parsed.next }
-  return (found, skipped)
+  return [("found", toJson found), ("skipped", toJson skipped), ("commands", toJson commands),
+    ("imports", .arr (if detailed then importsOf context.state.env else #[]))]
 
 end Worker.Extract

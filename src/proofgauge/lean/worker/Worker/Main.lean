@@ -89,8 +89,7 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
     System.reply []
     return process
   | "extract" => do
-    let (found, skipped) ← Extract.run (← need process.context) (← field request String "text")
-    System.reply [("found", toJson found), ("skipped", toJson skipped)]
+    System.reply (← Extract.run (← need process.context) (← field request _ "text") (← field request _ "detailed"))
     return process
   | "pose" => onTask process do
     let statement ← Statement.pose (← need process.context) (← field request String "text")
