@@ -168,6 +168,7 @@ def run(
     split: str | None = None,
     limit: int | None = None,
     search_time: float = running.DEFAULT_SEARCH_TIME,
+    step_time: float | None = None,
     rounds: int = 2,
     repair_prompt: Path | None = None,
     seed: int | None = None,
@@ -181,8 +182,8 @@ def run(
     tasks
         A task file, a benchmark's file or folder, or hf:owner/name.
     prover
-        whole-proof or repair (a language model), auto (Lean's automation) or reference (the
-        library's own proofs).
+        whole-proof or repair (a language model), auto (Lean's automation), best-first or htps
+        (searches over tactics), or reference (the library's own proofs).
     output
         The run folder.
     samples
@@ -192,7 +193,9 @@ def run(
     limit
         Only the first so many tasks.
     search_time
-        Seconds of CPU time for one attempt of auto.
+        Seconds of CPU time for one attempt of auto or of a search.
+    step_time
+        Seconds of CPU time for one step of a search. Default: a fifth of the search time.
     rounds
         How often repair may send Lean's messages back after the first reply.
     repair_prompt
@@ -215,7 +218,7 @@ def run(
             repair_prompt=repair_prompt,
         )
     else:
-        made = running.make_prover(prover, chosen, search_time, seed)
+        made = running.make_prover(prover, chosen, search_time, step_time, seed)
         if asking.model:
             raise InputError(f"the prover {prover} uses no --model")
         running.run(chosen, made, samples, output, options)

@@ -8,7 +8,9 @@ from contextlib import closing
 from functools import partial
 from typing import TypeVar
 
+from proofgauge.core.errors import InputError
 from proofgauge.core.lanes import Job, Lanes, Ticket
+from proofgauge.core.search import ProofEnv
 from proofgauge.core.task import Task
 from proofgauge.core.verdict import Settings, Verdict
 
@@ -31,6 +33,10 @@ class Session(ABC):
     def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:
         """Facts about the statement, by kind: names that a prover may use, or the audit's needs."""
         return {}
+
+    def proof_env(self) -> ProofEnv:
+        """The caller closes it. Raises `EnvFault` if the task gives none."""
+        raise InputError("a search needs the worker on this machine, and not another back end")
 
     @abstractmethod
     def close(self) -> None: ...

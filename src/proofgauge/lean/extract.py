@@ -49,7 +49,7 @@ def extract_modules(
             source = read_source(module.path)
             if known := data and data.recall(module, source):
                 return known
-            fields = _elaborate(checker, module, source, detailed=data is not None)
+            fields = elaborate(checker, module, source, detailed=data is not None)
         except (Broken, Ended, Fault, InputError, SetupError) as error:
             return Extraction(module, failure=str(error))
         found = msgspec.convert(fields["found"], list[_Found])
@@ -73,7 +73,7 @@ def extract_modules(
         yield jobs.pop()[0].result()
 
 
-def _elaborate(
+def elaborate(
     checker: LeanChecker, module: Module, source: SourceFile, detailed: bool
 ) -> dict[str, Any]:
     limits = checker.rules.for_contexts

@@ -15,8 +15,9 @@ from proofgauge.lean.headers import HeaderWalk, end_of_task
 from proofgauge.lean.judge import Layer
 from proofgauge.lean.limits import MB, Budget, Ended, Limits
 from proofgauge.lean.process import Broken, Fault, Note, Process
+from proofgauge.lean.proof_env import LeanProofEnv
 from proofgauge.lean.reply import Block, split_reply
-from proofgauge.lean.retrying import RetryingSession, error
+from proofgauge.lean.retrying import RetryingSession, error, persist
 from proofgauge.lean.rules import Rules
 from proofgauge.lean.tree import Context, Parent, Root, Tree
 
@@ -79,6 +80,20 @@ class LeanSession(RetryingSession):
         if not for_audit:
             return reply.fields
         return reply.fields | {"identity": [hashlib.sha256(reply.data).hexdigest()]}
+
+    def proof_env(self) -> LeanProofEnv:
+        def own_child() -> Process:
+            child = persist(
+                lambda: self._open_child(frozenset({"lemmas"})), lambda: True, self._reset
+            )
+            # Steps may run code, so it must check no answer.
+            self._child = None
+            return child
+
+        limits = Limits(
+            self._rules.timeout, self._rules.memory, self._budget, abandoned=self._abandoned
+        )
+        return LeanProofEnv(own_child, limits, self._rules.native)
 
     def _pose(self) -> None:
         self._open_child(frozenset())

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import as_completed
 from contextlib import closing
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,7 +16,9 @@ from proofgauge.core import Attempt, Checker, InputError, Prover, Session, Task,
 from proofgauge.core.jsonl import write_rows
 from proofgauge.lean.auto import AutoProver
 from proofgauge.lean.checker import LocalChecker
+from proofgauge.lean.policy import AutomationPolicy
 from proofgauge.provers import ReferenceProver
+from proofgauge.provers.search import SEARCHES, SearchProver
 from proofgauge.runs.rows import in_brief, result_of
 from proofgauge.runs.sampling import Sampler
 from proofgauge.runs.schedule import check_samples
@@ -46,7 +49,15 @@ def require_positive(flag: str, value: float) -> None:
         raise InputError(f"{flag} must be a positive number, not {value}")
 
 
-def make_prover(name: str, tasks: list[Task], search_time: float, seed: int | None) -> Prover:
+def make_prover(
+    name: str, tasks: list[Task], search_time: float, step_time: float | None, seed: int | None
+) -> Prover:
+    if name in SEARCHES:
+        step_time = search_time / 5 if step_time is None else step_time
+        require_positive("--search-time", search_time)
+        require_positive("--step-time", step_time)
+        policy_for = partial(AutomationPolicy, seed or 0)
+        return SearchProver(name, policy_for, float(search_time), float(step_time))
     if name == "auto":
         require_positive("--search-time", search_time)
         return AutoProver(float(search_time), seed or 0)
@@ -56,7 +67,8 @@ def make_prover(name: str, tasks: list[Task], search_time: float, seed: int | No
                 f"task {lacking.id!r} has no `reference` for the prover to answer with"
             )
         return ReferenceProver()
-    raise InputError(f"there is no prover {name!r}: choose auto, reference, whole-proof or repair")
+    known = ", ".join(["auto", *SEARCHES, "reference", *MODEL_PROVERS])
+    raise InputError(f"there is no prover {name!r}: choose one of {known}")
 
 
 def _unfinished(store: RunStore, tasks: Sequence[Task], samples: int) -> tuple[Work, int]:

@@ -2,11 +2,12 @@ import Worker.Attempt
 import Worker.Extract
 import Worker.Native
 import Worker.Snippet
+import Worker.Tactics
 
 /-!
 Every worker process runs this loop, and the requests that it has been sent make it what it is:
 
-    base ─fork, import→ root ─fork, begin, append…→ parent ─fork, pose, answer…→ child
+    base ─fork, import→ root ─fork, begin, append…→ parent ─fork, pose, answer… or step…→ child
                           ├──fork, share…→ parent ─fork, snippet…→ child
                           └──fork, enter…, judge…→ judge
 -/
@@ -21,6 +22,7 @@ structure Process where
   /-- Only snippets are linted. -/
   linters : Array Linter := #[]
   snippet : Option Snippet := none
+  search : Option Tactics.Session := none
   judged : Option Imports := none
   scopes : Array Judge.Scope := #[]
   locked : Bool := false
@@ -137,6 +139,14 @@ private unsafe def handle (process : Process) (request : Json) (data : ByteArray
       if ← field request Bool "audit" then Outline.forAudit statement (← need process.imports).env.toKernelEnv
       else pure (← Outline.forProvers statement, .empty)
     System.reply (facts.map fun (kind, values) => (kind, toJson values)) identity
+  | op@"start" | op@"step" =>
+    let (search, states) ←
+      if op == "start" then Tactics.root (← Tactics.start (← need process.statement))
+      else do
+        Tactics.apply (← need process.search) (← field request _ "id") (← field request _ "text")
+          (← field request _ "split") (← field request _ "native")
+    System.reply [("states", states)]
+    return { process with search }
   | "share" => return ← onSnippet process request false
   | "snippet" => return ← onSnippet process request true
   | "answer" =>

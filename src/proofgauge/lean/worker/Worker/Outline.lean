@@ -20,23 +20,26 @@ def printed? (context : Context) (state : Command.State) (opening : String) (lev
       return text
   return none
 
-/-- The variables of an inductive type, and the definitions that the statement uses. -/
+/-- The variables of an inductive type among `binders`, and the definitions that `type` uses. -/
+def factsOf (binders : Array Expr) (type : Expr) : MetaM (List (String × Array String)) := do
+  let env ← getEnv
+  let variables ← binders.filterMapM fun binder => do
+    let decl ← binder.fvarId!.getDecl
+    let some head := (← whnfR decl.type).getAppFn.constName? | return none
+    let some (.inductInfo info) := env.find? head | return none
+    if decl.userName.hasMacroScopes || isClass env head || head == ``Eq then return none
+    return some (toString decl.userName, info.isRec)
+  let definitions ← type.getUsedConstants.filterMapM fun name => do
+    let some (.defnInfo _) := env.find? name | return none
+    if env.isProjectionFn name || (← isInstance name) || (privateToUserName name).isInternal then
+      return none
+    return some (toString (privateToUserName name))
+  let (recursive, others) := variables.partition (·.2)
+  return [("recursive", recursive.map (·.1)), ("by_cases", others.map (·.1)), ("definitions", definitions)]
+
 def forProvers (statement : Statement) : IO (List (String × Array String)) :=
-  Frontend.runCore statement.context.state <| MetaM.run' do
-    let env ← getEnv
-    let variables ← forallTelescope statement.type fun binders _ => binders.filterMapM fun binder => do
-      let decl ← binder.fvarId!.getDecl
-      let some head := (← whnfR decl.type).getAppFn.constName? | return none
-      let some (.inductInfo info) := env.find? head | return none
-      if decl.userName.hasMacroScopes || isClass env head || head == ``Eq then return none
-      return some (toString decl.userName, info.isRec)
-    let definitions ← statement.type.getUsedConstants.filterMapM fun name => do
-      let some (.defnInfo _) := env.find? name | return none
-      if env.isProjectionFn name || (← isInstance name) || (privateToUserName name).isInternal then
-        return none
-      return some (toString (privateToUserName name))
-    let (recursive, others) := variables.partition (·.2)
-    return [("recursive", recursive.map (·.1)), ("by_cases", others.map (·.1)), ("definitions", definitions)]
+  Frontend.runCore statement.context.state <| MetaM.run' <|
+    forallTelescope statement.type fun binders _ => factsOf binders statement.type
 
 /-- That the hypotheses prove `False`, unless there are none or the statement says just that. -/
 private def contradiction? (type : Expr) : MetaM (Option Expr) :=

@@ -20,6 +20,10 @@ def body? (command : Syntax) : Option Syntax := do
   command[1].getArgs.find? fun part =>
     [``Command.declValSimple, ``Command.declValEqns, ``Command.whereStructInst].contains part.getKind
 
+def withBody (command body : Syntax) : Syntax :=
+  let old := (body? command).map (·.getKind)
+  command.setArg 1 (command[1].modifyArgs (·.map fun part => if part.getKind == old then body else part))
+
 def name? (command : Syntax) : Option Name :=
   command[1].getArgs.findSome? fun part =>
     [part, part[0]].find? (·.isOfKind ``Command.declId) |>.map (·[0].getId)

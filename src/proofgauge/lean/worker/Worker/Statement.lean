@@ -68,8 +68,7 @@ private def withSorry (command : Syntax) (variables : Array Syntax) : Syntax :=
         else names.mapM fun name => `(@$(⟨name⟩):ident)
       for use in uses do term ← `(by (try have := $use); exact $term)
     `(Parser.Command.declValSimple| := $term)
-  let old := (Shape.body? command).map (·.getKind)
-  command.setArg 1 (command[1].modifyArgs (·.map fun part => if part.getKind == old then body else part))
+  Shape.withBody command body
 
 def pose (context : Context) (source : String) : TaskM Statement := do
   let (context, input, command) ← findTarget context (context.text ++ source)

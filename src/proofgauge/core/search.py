@@ -1,0 +1,58 @@
+"""What a proof search needs of a language, and of whatever guides it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from proofgauge.core.verdict import Settings
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What is left to prove, and can be proved apart from all else. Equal texts are one goal."""
+
+    text: str
+    # Names that a policy may use, by kind.
+    facts: Mapping[str, Sequence[str]] = field(default_factory=dict, compare=False)
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A step, and a proof of each goal that it leaves."""
+
+    step: str
+    parts: tuple["Proof", ...] = ()
+
+
+class EnvFault(Exception):
+    """The search cannot go on, through no fault of the policy's."""
+
+
+class ProofEnv(Protocol):
+    """It only guides: what it finds goes to the checker as text."""
+
+    root: Goal
+    # The CPU time that it has used.
+    seconds: float
+
+    def apply(self, goal: Goal, step: str, seconds: float) -> Sequence[Goal] | None:
+        """The goals that remain, or None if the step fails, takes longer, or is no progress."""
+
+    def text_of(self, proof: Proof) -> str: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Steps with their log-probabilities, and the critic's odds that the goal can be proved."""
+
+    steps: Sequence[tuple[str, float]]
+    value: float = 0.5
+
+
+class Policy(Protocol):
+    @property
+    def settings(self) -> Settings: ...
+
+    def propose(self, goals: Sequence[Goal]) -> Sequence[Proposal]: ...

@@ -1,0 +1,130 @@
+"""HyperTree Proof Search (Lample et al., 2022): select a hypertree, expand its leaves, back up."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from proofgauge.provers.search.graph import Edge, Graph, Node
+
+EXPLORATION = 1.0
+DEPTH_PENALTY = 0.95
+FIRST_PLAY = 0.5
+
+# The step that is chosen at each goal, and None at a leaf.
+Hypertree = dict[Node, Edge | None]
+
+
+@dataclass
+class _Statistics:
+    visits: int = 0
+    # Selections that wait for their backup, and count as losses meanwhile.
+    virtual: int = 0
+    total: float = 0.0
+
+
+class _Cycle(Exception):
+    pass
+
+
+class _Search:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.statistics: defaultdict[Edge, _Statistics] = defaultdict(_Statistics)
+        self.critic: dict[Node, float] = {}
+        self.untried: dict[Node, list[tuple[str, float]]] = {}
+
+    def needs_expanding(self, node: Node) -> bool:
+        return node.proof is None and (node not in self.critic or bool(self.untried[node]))
+
+    def is_hopeless(self, node: Node) -> bool:
+        return not (node.proof or self.needs_expanding(node)) and all(e.is_dead for e in node.edges)
+
+    def puct(self, node: Node) -> Edge:
+        edges = [edge for edge in node.edges if not edge.is_dead]
+        counts = {e: self.statistics[e].visits + self.statistics[e].virtual for e in edges}
+        likeliest = max(edge.log_probability for edge in edges)
+        priors = {edge: math.exp(edge.log_probability - likeliest) for edge in edges}
+        scale = EXPLORATION * math.sqrt(max(1, sum(counts.values()))) / sum(priors.values())
+
+        def score(edge: Edge) -> float:
+            seen = self.statistics[edge]
+            value = (seen.total if seen.visits else FIRST_PLAY) / max(1, counts[edge])
+            return value + scale * priors[edge] / (1 + counts[edge])
+
+        return max(edges, key=score)
+
+    def select(self, node: Node, tree: Hypertree, ancestors: frozenset[Node]) -> None:
+        if node in tree:
+            return
+        if node.proof or self.needs_expanding(node):
+            tree[node] = None
+            return
+        edge = tree[node] = self.puct(node)
+        if ancestors.intersection(edge.children):
+            self.kill(edge)
+            raise _Cycle
+        for child in edge.children:
+            self.select(child, tree, ancestors | {node})
+
+    def kill(self, edge: Edge) -> None:
+        doomed = [edge]
+        while doomed:
+            edge = doomed.pop()
+            edge.is_dead = True
+            if self.is_hopeless(edge.source):
+                doomed += [parent for parent in edge.source.parents if not parent.is_dead]
+
+    def expand(self, leaves: list[Node]) -> None:
+        new = [leaf for leaf in leaves if leaf not in self.critic]
+        for leaf, proposal in zip(new, self.graph.propose(new) if new else (), strict=True):
+            self.critic[leaf] = proposal.value
+            self.untried[leaf] = sorted(proposal.steps, key=lambda step: -step[1])[::-1]
+        for leaf in leaves:
+            while self.untried[leaf] and self.graph.is_wanted(leaf):
+                edge = self.graph.try_step(leaf, *self.untried[leaf].pop())
+                if edge and any(map(self.is_hopeless, edge.children)):
+                    self.kill(edge)
+            if self.is_hopeless(leaf):
+                for parent in leaf.parents:
+                    self.kill(parent)
+
+    def back_up(self, node: Node, tree: Hypertree, values: dict[Node, float]) -> float:
+        if node not in values:
+            if (edge := tree[node]) is None:
+                odds = 0.0 if self.is_hopeless(node) else self.critic.get(node, FIRST_PLAY)
+                values[node] = 1.0 if node.proof else odds
+            else:
+                parts = [self.back_up(child, tree, values) for child in edge.children]
+                values[node] = DEPTH_PENALTY * math.prod(parts)
+                seen = self.statistics[edge]
+                seen.visits, seen.virtual = seen.visits + 1, seen.virtual - 1
+                seen.total += values[node]
+        return values[node]
+
+
+def htps(graph: Graph, batch: int) -> Iterator[None]:
+    """Pauses whenever the root is proved."""
+    search = _Search(graph)
+    while not search.is_hopeless(graph.root):
+        trees: list[Hypertree] = []
+        while len(trees) < batch and not search.is_hopeless(graph.root):
+            graph.seconds_left()
+            tree: Hypertree = {}
+            try:
+                search.select(graph.root, tree, frozenset())
+            except _Cycle:
+                continue
+            for edge in filter(None, tree.values()):
+                search.statistics[edge].virtual += 1
+            trees.append(tree)
+        leaves = dict.fromkeys(node for tree in trees for node in tree)
+        search.expand([node for node in leaves if search.needs_expanding(node)])
+        for tree in trees:
+            search.back_up(graph.root, tree, {})
+        if graph.root.proof:
+            while graph.root.proof:
+                yield
+            for node in search.critic:
+                for parent in node.parents if search.is_hopeless(node) else ():
+                    search.kill(parent)
