@@ -39,7 +39,7 @@ class Workload:
 
 def declarations(number: int) -> str:
     task, proof = problem(number)
-    return f"{task.header.removeprefix('import Lean').strip()}\n{task.statement} := {proof}\n"
+    return f"{task.header.removeprefix('import Lean').strip()}\n{proof}"
 
 
 def short(number: int) -> tuple[str, str]:

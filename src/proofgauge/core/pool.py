@@ -3,8 +3,8 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future
-from contextlib import closing
+from concurrent.futures import Future, as_completed
+from contextlib import AbstractContextManager, closing
 from functools import partial
 from typing import TypeVar
 
@@ -15,6 +15,8 @@ from proofgauge.core.task import Task
 from proofgauge.core.verdict import Settings, Verdict
 
 T = TypeVar("T")
+# For a title and a total, gives what to call after each step.
+Progress = Callable[[str, int], AbstractContextManager[Callable[[str], None]]]
 
 
 class Session(ABC):
@@ -78,6 +80,15 @@ class Checker(ABC):
             chains.append([(tickets[i], partial(serve, i, len(chain) > 1)) for i in chain])
         self.lanes.add(chains)
         return list(tickets)
+
+    def gather(
+        self, jobs: Sequence[tuple[Task, Callable[[Session], T]]], progress: Progress, title: str
+    ) -> list[T]:
+        futures = self.submit(jobs)
+        with progress(title, len(jobs)) as advance:
+            for _ in as_completed(futures):
+                advance("")
+        return [future.result() for future in futures]
 
     def close(self) -> None:
         """Work that is under way raises `CheckerClosed`, and none goes on after this."""

@@ -4,22 +4,19 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import as_completed
-from contextlib import AbstractContextManager
 from functools import partial
-from typing import Literal, TypeVar
+from typing import Literal
 
 import msgspec
 
 from proofgauge.core import Checker, Session, Task, Verdict
+from proofgauge.core.pool import Progress
 from proofgauge.lean.auto import AutoProver, first_accepted
 
-T = TypeVar("T")
 Kind = Literal[
     "broken", "false", "contradictory", "auto_bound", "duplicate", "trivial", "unchecked"
 ]
 Outline = Mapping[str, Sequence[str]]
-Progress = Callable[[str, int], AbstractContextManager[Callable[[str], None]]]
 EXAMPLES = {
     "List": ("[]", "[0]", "[0, 1]"),
     "Array": ("#[]", "#[0]", "#[0, 1]"),
@@ -56,7 +53,7 @@ def audit(
     first_look = partial(_first_look, search_time)
     for task, (found, outline) in zip(
         tasks,
-        _gather(checker, [(t, first_look) for t in tasks], progress, "Examining"),
+        checker.gather([(t, first_look) for t in tasks], progress, "Examining"),
         strict=True,
     ):
         findings += found
@@ -69,7 +66,7 @@ def audit(
             follow_ups.append(
                 (_restated(task, claim), partial(_refute, search_time, outline["binders"]))
             )
-    findings += itertools.chain.from_iterable(_gather(checker, follow_ups, progress, "Refuting"))
+    findings += itertools.chain.from_iterable(checker.gather(follow_ups, progress, "Refuting"))
     findings += [
         Finding(name, "duplicate", f"it states the same as {names[0]}")
         for names in twins.values()
@@ -77,19 +74,6 @@ def audit(
     ]
     order = {task.id: position for position, task in enumerate(tasks)}
     return sorted(findings, key=lambda finding: order[finding.task_id])
-
-
-def _gather(
-    checker: Checker,
-    jobs: Sequence[tuple[Task, Callable[[Session], T]]],
-    progress: Progress,
-    title: str,
-) -> list[T]:
-    futures = checker.submit(jobs)
-    with progress(title, len(jobs)) as advance:
-        for _ in as_completed(futures):
-            advance("")
-    return [future.result() for future in futures]
 
 
 def _restated(task: Task, statement: str) -> Task:

@@ -5,10 +5,11 @@ from functools import cached_property, partial
 
 from proofgauge.core import Checker, Settings, Task
 from proofgauge.lean.build import missing_sandbox, worker_for
+from proofgauge.lean.nodes import Context
 from proofgauge.lean.process import Family
 from proofgauge.lean.rules import Rules
 from proofgauge.lean.session import LeanSession
-from proofgauge.lean.tree import Context, Tree
+from proofgauge.lean.tree import Tree
 from proofgauge.lean.workspace import Workspace
 
 

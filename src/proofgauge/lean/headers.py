@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from proofgauge.lean.judge import Layer
 from proofgauge.lean.limits import Ended, Limits
+from proofgauge.lean.nodes import Context, Root
 from proofgauge.lean.process import Broken, Fault, Process
 from proofgauge.lean.retrying import error
-from proofgauge.lean.tree import Context, Root
 
 
 @dataclass

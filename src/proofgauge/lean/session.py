@@ -14,12 +14,13 @@ from proofgauge.core.source import normalised
 from proofgauge.lean.headers import HeaderWalk, end_of_task
 from proofgauge.lean.judge import Layer
 from proofgauge.lean.limits import MB, Budget, Ended, Limits
+from proofgauge.lean.nodes import Context, Parent, Root
 from proofgauge.lean.process import Broken, Fault, Note, Process
 from proofgauge.lean.proof_env import LeanProofEnv
 from proofgauge.lean.reply import Block, split_reply
 from proofgauge.lean.retrying import RetryingSession, error, persist
 from proofgauge.lean.rules import Rules
-from proofgauge.lean.tree import Context, Parent, Root, Tree
+from proofgauge.lean.tree import Tree
 
 ANSWERS_PER_CHILD = 256
 # Only a hint for caching: an answer that is not matched builds its own index.

@@ -24,11 +24,11 @@ from proofgauge.core.source import normalised
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.judge import Layer
 from proofgauge.lean.limits import MB, Ended, Limits
+from proofgauge.lean.nodes import Context, Parent, Root
 from proofgauge.lean.prefixes import Cut, Prefixes
 from proofgauge.lean.process import Broken, Fault, Process
 from proofgauge.lean.retrying import persist
 from proofgauge.lean.session import ANSWERS_PER_CHILD, indexes_for
-from proofgauge.lean.tree import Context, Parent, Root
 
 PART_OF_MATHLIB = re.compile(r"(?<=\bimport )\s*Mathlib(?:\.\S+)+")
 OBJECTION = "proofgauge rejects this snippet: "

@@ -3,112 +3,19 @@
 import re
 import threading
 import time
-from collections import Counter, OrderedDict, deque
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections import OrderedDict, deque
+from collections.abc import Callable
 from typing import Protocol
 
 from proofgauge.core import CheckerClosed, Message
-from proofgauge.lean.judge import JUDGE_GROWTH, Judge, Layer
+from proofgauge.lean.judge import JUDGE_GROWTH, Layer
 from proofgauge.lean.limits import MB, POLL_SECONDS, Ended, Limits
+from proofgauge.lean.nodes import Context, Node, Parent, Root
 from proofgauge.lean.process import Broken, Family, Fault, Process
 
-# A parent that took this long to reach stays behind when the walk goes on.
-CHECKPOINT_SECONDS = 1.0
 SHORT_HEADER = 2000
 # As far as Lean's parser looks to see that no import follows.
 PAST_THE_IMPORTS = re.compile(r"(?:(?:public|meta)\s+)*+(?!--|/-[^-!])\S+\s")
-
-
-@dataclass(frozen=True)
-class Context:
-    text: str
-    module: str
-    options: tuple[tuple[str, str], ...]
-    # Parents of different kinds never stand in for each other.
-    kind: object = None
-
-    @staticmethod
-    def of(text: str, module: str | None, options: Mapping[str, object] | None) -> "Context":
-        spelled = (
-            (name, str(value).lower() if isinstance(value, bool) else str(value))
-            for name, value in (options or {}).items()
-        )
-        return Context(text, module or "Main", tuple(sorted(spelled)))
-
-
-@dataclass(eq=False, kw_only=True)
-class Node:
-    """A process that others are forked from. Its maker holds `lock` until it is ready."""
-
-    process: Process | None = None
-    failure: Broken | None = None
-    indexes: frozenset[str] = frozenset()
-    lock: threading.RLock = field(default_factory=threading.RLock)
-    pins: int = 1
-    used: float = 0.0
-    memory: int = 0
-
-    def ready(self) -> Process:
-        with self.lock:
-            if self.failure:
-                raise Broken(*self.failure.messages)
-            if self.process is None or not self.process.alive:
-                raise Fault("a parent process has ended")
-            return self.process
-
-    def fork(self) -> Process:
-        with self.lock:
-            return self.ready().fork()
-
-    def build_indexes(self, wanted: frozenset[str]) -> None:
-        with self.lock:
-            for index in wanted - self.indexes:
-                before = self.ready().memory()
-                try:
-                    self.ready().request("index", index=index)
-                except Ended as end:
-                    raise Fault(f"while building an index, {end}") from None
-                self.indexes |= {index}
-                self.memory += self.ready().memory() - before
-
-    @property
-    def dead(self) -> bool:
-        return self.process is not None and not self.process.alive
-
-
-@dataclass(eq=False, kw_only=True)
-class Root(Node):
-    family: Family | None = None
-    judges: dict[int, Judge] = field(default_factory=dict)
-    index_requests: Counter[str] = field(default_factory=Counter)
-
-    def fork(self) -> Process:
-        """Lanes need not wait for each other, since a root keeps its process."""
-        return self.ready().fork()
-
-    def own_judge(self) -> Judge:
-        lane = threading.get_ident()
-        judge = self.judges.get(lane)
-        if judge is None or judge.worn:
-            if judge:
-                judge.process.close()
-            judge = self.judges[lane] = Judge(self.fork())
-        return judge
-
-
-@dataclass(eq=False, kw_only=True)
-class Parent(Node):
-    root: Root
-    context: Context
-    layer: Layer | None = None
-    leases: int = 1
-    walk_seconds: float = 0.0
-    overtaken: bool = False
-
-    @property
-    def worth_keeping(self) -> bool:
-        return self.leases > 1 or self.walk_seconds >= CHECKPOINT_SECONDS
 
 
 class Walk(Protocol):
@@ -229,7 +136,7 @@ class Tree:
             self._walk(parent, nearest, walk)
         except Broken as failure:
             parent.failure = failure
-            _close(parent)
+            parent.close()
         except BaseException:
             with self._lock:
                 self._drop(parent)
@@ -281,7 +188,7 @@ class Tree:
             more = text[len(nearest.context.text) :]
             parent.layer = walk.append(parent.process, more, nearest.layer)
         if parent.layer is None or parent.process is None:
-            _close(parent)
+            parent.close()
             parent.indexes = parent.root.indexes
             parent.process = walk.begin(parent.root)
             parent.layer = walk.append(parent.process, text[len(walk.opening) :], None)
@@ -343,7 +250,7 @@ class Tree:
     def _drop(self, node: Node) -> None:
         self._parents = [parent for parent in self._parents if parent is not node]
         self._roots = {key: root for key, root in self._roots.items() if root is not node}
-        _close(node)
+        node.close()
 
     def stop(self) -> None:
         """Kills every process, so that whoever waits on one wakes."""
@@ -358,12 +265,3 @@ class Tree:
             self._drop(node)
         for family in self._families:
             family.base.close()
-
-
-def _close(node: Node) -> None:
-    if node.process:
-        node.process.close()
-        node.process = None
-    if isinstance(node, Root):
-        for judge in node.judges.values():
-            judge.process.close()

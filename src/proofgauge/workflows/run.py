@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Sequence
-from concurrent.futures import as_completed
 from contextlib import closing
 from functools import partial
 from importlib.metadata import version
@@ -147,12 +146,8 @@ def _pose(session: Session) -> Verdict:
 
 def _try_contexts(checker: Checker, tasks: Sequence[Task]) -> dict[str, Verdict]:
     """No token is spent on a task that no answer could pass."""
-    futures = checker.submit([(task, _pose) for task in tasks])
-    with progress("Elaborating statements", len(tasks)) as advance:
-        for _ in as_completed(futures):
-            advance("")
-    verdicts = {task.id: future.result() for task, future in zip(tasks, futures, strict=True)}
-    faults = {name: verdict for name, verdict in verdicts.items() if verdict.accepted is None}
+    verdicts = checker.gather([(task, _pose) for task in tasks], progress, "Elaborating statements")
+    faults = {t.id: v for t, v in zip(tasks, verdicts, strict=True) if v.accepted is None}
     if faults:
         log.warning(
             "%d of %d tasks do not elaborate, and are not sampled.", len(faults), len(tasks)

@@ -14,6 +14,7 @@ from proofgauge.core.snippet import Elaboration, SnippetOutcome, Sorry, Wishes
 from proofgauge.core.source import normalised
 from proofgauge.lean.checker import LocalChecker
 from proofgauge.lean.limits import Limits
+from proofgauge.lean.nodes import Context
 from proofgauge.lean.portable.command import LeanCommand, missing_sandbox
 from proofgauge.lean.portable.compiler import LocalCompiler
 from proofgauge.lean.portable.replayed import ReplayedSession
@@ -21,7 +22,6 @@ from proofgauge.lean.portable.session import ABOUT_SORRY, Setting
 from proofgauge.lean.portable.weak import WEAK, WeakSession
 from proofgauge.lean.rules import Rules
 from proofgauge.lean.snippets import outcome_of, submit_snippets
-from proofgauge.lean.tree import Context
 from proofgauge.lean.workspace import Workspace
 
 

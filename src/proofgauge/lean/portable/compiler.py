@@ -13,9 +13,9 @@ import msgspec
 
 from proofgauge.core.snippet import Position, SnippetMessage
 from proofgauge.lean.limits import Limits
+from proofgauge.lean.nodes import Context
 from proofgauge.lean.portable.command import LeanCommand, ended
 from proofgauge.lean.process import Fault
-from proofgauge.lean.tree import Context
 
 FIRST_WITH_JSON = 8
 PLAIN_MODULE = re.compile(r"\w{1,100}(\.\w{1,100}){0,20}")
