@@ -19,7 +19,7 @@ PROBLEMS = {
 STYLE = """
 :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
 body { max-width: 52rem; margin: 2rem auto; padding: 0 1rem }
-pre { padding: .7rem; background: #8882; overflow-x: auto }
+pre { padding: .7rem; background: #8882; white-space: pre-wrap }
 td { padding: .1rem 1.2rem .1rem 0; vertical-align: top }
 h3 { margin: 2rem 0 0 }
 """
