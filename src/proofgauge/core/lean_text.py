@@ -152,6 +152,10 @@ def commands(text: str, namespace: str = "") -> list[Command]:
     return found
 
 
+def last_part(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
 def declarations(text: str) -> list[Command]:
     return [command for command in commands(text) if command.keyword in DECLARATIONS]
 

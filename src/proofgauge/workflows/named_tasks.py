@@ -7,15 +7,11 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from proofgauge.core import Task, Verdict
-from proofgauge.core.lean_text import declarations
+from proofgauge.core.lean_text import declarations, last_part
 from proofgauge.core.snippet import SnippetOutcome
 from proofgauge.lean.snippets import OBJECTION
 
 log = logging.getLogger("proofgauge")
-
-
-def _last_part(name: str) -> str:
-    return name.rpartition(".")[2]
 
 
 def _names_in(text: str) -> list[str]:
@@ -32,7 +28,7 @@ class NamedTasks:
         self._by_last_part: defaultdict[str, list[Task]] = defaultdict(list)
         for task in tasks:
             header_of(task)
-            self._by_last_part[_last_part(_names_in(task.statement)[-1])].append(task)
+            self._by_last_part[last_part(_names_in(task.statement)[-1])].append(task)
         if nameless := self._by_last_part.pop("", None):
             log.warning(
                 "%d tasks have no theorem name, so no snippet can name them.", len(nameless)
@@ -43,7 +39,7 @@ class NamedTasks:
 
         Only if it names no task in full is it taken to have left out the namespace.
         """
-        alike = {name: self._by_last_part.get(_last_part(name), []) for name in reversed(declared)}
+        alike = {name: self._by_last_part.get(last_part(name), []) for name in reversed(declared)}
         exact = {
             name: [task for task in tasks if self._names(task.id)[-1] == name]
             for name, tasks in alike.items()

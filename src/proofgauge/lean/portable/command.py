@@ -19,10 +19,10 @@ import psutil
 
 from proofgauge.core import CheckerClosed
 from proofgauge.lean.limits import MB, POLL_SECONDS, Ended, Limits, Meter
+from proofgauge.lean.portable.confine import REFUSED
 from proofgauge.lean.process import MAX_OUTPUT, THREAD_STACKS, Fault, ending_with
 from proofgauge.lean.workspace import Workspace
 
-REFUSED = 125
 LAUNCHER = Path(__file__).with_name("confine.py")
 MAX_WRITTEN = 512 * MB
 MAX_FILES = 64

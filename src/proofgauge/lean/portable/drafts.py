@@ -15,6 +15,7 @@ from proofgauge.core.lean_text import (
     body_start,
     commands,
     declarations,
+    last_part,
     masked,
     without_body,
 )
@@ -83,14 +84,10 @@ def _blanked(text: str, start: int, stop: int) -> str:
     return text[:start] + blanks(text[start:stop]) + text[stop:]
 
 
-def _last_part(name: str) -> str:
-    return name.rpartition(".")[2]
-
-
 def _rank(posed: Posed, block: Block) -> int:
     """The theorem with its proof, then any other proof, then a sketch, then a remark."""
     code, declared = masked(block.text), declarations(block.text)
-    stating = [c for c in declared if _last_part(c.name) == _last_part(posed.name)]
+    stating = [c for c in declared if last_part(c.name) == last_part(posed.name)]
     if stating:
         last = stating[-1]
         body = code[body_start(code, last.keyword_at, last.stop) : last.stop]
@@ -152,7 +149,7 @@ def _as_commands(posed: Posed, text: str, block: Block) -> Draft:
             command.keyword == "end"
         )
         is_nameless = bool(nameless) and command is nameless[-1]
-        if posed.binders and (is_nameless or _last_part(command.name) == _last_part(posed.name)):
+        if posed.binders and (is_nameless or last_part(command.name) == last_part(posed.name)):
             line = text.find("\n", start, command.keyword_at) + 1 or start
             replace(line, line, posed.binders)
         if is_nameless:
@@ -164,7 +161,7 @@ def _as_commands(posed: Posed, text: str, block: Block) -> Draft:
     text = "".join(pieces) + text[position:]
 
     def likelihood(command: Command) -> tuple[bool, ...]:
-        named = _last_part(command.name) == _last_part(posed.name)
+        named = last_part(command.name) == last_part(posed.name)
         return command.start > stated, named, command.full_name == posed.name
 
     declared = [command for command in commands(text, posed.namespace) if command.name]

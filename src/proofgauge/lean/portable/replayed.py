@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from proofgauge.core import Verdict
+from proofgauge.core.lean_text import last_part
 from proofgauge.lean.build import SOURCES, built_once, imports_of
 from proofgauge.lean.limits import Limits
 from proofgauge.lean.portable.command import ended
@@ -95,9 +96,9 @@ class ReplayedSession(FileSession):
             "step": step,
             "task": str(self._task),
             "marker": MARKER,
-            "ownAxioms": [name.rpartition(".")[2] for name in posed.own_axioms],
+            "ownAxioms": [last_part(name) for name in posed.own_axioms],
             "axioms": self._rules.axioms,
-            "expected": draft.names[-1].rpartition(".")[2][:1000] if draft else "",
+            "expected": last_part(draft.names[-1])[:1000] if draft else "",
             "answer": str(self._answer),
             "proofs": str(self._proofs),
         }
