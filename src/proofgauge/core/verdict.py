@@ -60,6 +60,13 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
         return None if self.accepted is None else float(self.accepted)
 
 
+def no_verdict(
+    reason: Literal["checker_fault", "model_fault"], cause: object, guarantee: str | None = None
+) -> Verdict:
+    message = Message(severity="error", text=str(cause))
+    return Verdict(accepted=None, reason=reason, guarantee=guarantee, messages=(message,))
+
+
 class Attempt(msgspec.Struct, frozen=True):
     """`fault` is set where the prover was kept from trying, which must not count against it."""
 

@@ -6,7 +6,6 @@ import msgspec
 
 from proofgauge.core.verdict import Settings, Verdict
 
-KEY_VARIABLES = ("PROOFGAUGE_API_KEY", "LEAN_SERVER_API_KEY")
 # As in a task file.
 TaskRow = dict[str, Any]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from proofgauge.core.lean_text import body_start, commands, masked, without_comments
+from proofgauge.core.lean_text import body_start, commands, last_part, masked, without_comments
 from proofgauge.core.model import estimate_tokens
 
 Ablation = Literal["proofs", "lemmas", "definitions", "comments"]
@@ -70,7 +70,7 @@ class Fitter:
                     + " := …"
                 )
             text = self._shown(text)
-            name = source[slice(*command.name_span)].rpartition(".")[2] if is_definition else ""
+            name = last_part(source[slice(*command.name_span)]) if is_definition else ""
             words = WORD.findall(code, command.keyword_at, command.stop) if is_definition else []
             yield _Piece(
                 command.stop,

@@ -16,7 +16,7 @@ from pathlib import Path
 import msgspec
 
 from proofgauge.core import SetupError, Task
-from proofgauge.core.lean_text import Command, body_start, declarations, masked
+from proofgauge.core.lean_text import Command, body_start, declarations, last_part, masked
 from proofgauge.core.source import normalised, read_source
 from proofgauge.core.task import Created
 from proofgauge.lean.toolchain import output_of
@@ -150,7 +150,7 @@ class History:
         written = list(_theorems(text))
         for task in tasks:
             assert task.source
-            short = task.id.rpartition(":")[2].rpartition(".")[2]
+            short = last_part(task.id.rpartition(":")[2])
             stop = task.source.offset + len(task.statement) + len(task.reference or "")
             own = (
                 keys

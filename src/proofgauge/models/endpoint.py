@@ -26,6 +26,7 @@ from proofgauge.core import (
     Turn,
     Usage,
 )
+from proofgauge.core.keys import bearer_headers
 from proofgauge.core.model import estimate_tokens
 from proofgauge.models import Sampling
 from proofgauge.models.wire import Assembly, Garbled, error_text
@@ -92,8 +93,6 @@ class Endpoint:
         idle_timeout: float | None,
         retries: int,
     ) -> None:
-        if not (key.isascii() and key.isprintable()):
-            raise InputError("the API key holds a character that cannot be sent in a header")
         self._name = name
         self._url = url
         self._secrets = [s for s in (key, url.password, *url.params.values()) if len(s) >= 8]
@@ -101,7 +100,7 @@ class Endpoint:
         self._timeout = timeout
         self._retries = retries
         self._client = httpx.Client(
-            headers={"Authorization": f"Bearer {key}"} if key else {},
+            headers=bearer_headers(key),
             timeout=httpx.Timeout(min(timeout, idle_timeout or timeout), connect=min(timeout, 30)),
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
         )

@@ -28,8 +28,8 @@ from proofgauge.core import (
 )
 from proofgauge.core.errors import needing_extra
 from proofgauge.core.lanes import Abandoned
+from proofgauge.core.verdict import no_verdict
 from proofgauge.lean.backends import Local
-from proofgauge.lean.retrying import error
 from proofgauge.lean.rules import Rules
 from proofgauge.remote.node import Node, Refusal
 
@@ -259,16 +259,12 @@ class _Session(Session):
         return verdict
 
     def check_all(self, texts: Sequence[str], timeout: float | None = None) -> Iterable[Verdict]:
-        fault = Verdict(
-            accepted=None,
-            reason="checker_fault",
-            guarantee=self._cluster.settings["guarantee"],
-            messages=(error(f"{TRIES} nodes were lost while they checked this"),),
-        )
-        verdicts: list[Verdict] = self._call("check_all", list(texts), timeout) or [fault] * len(
-            texts
-        )
-        return verdicts
+        verdicts: list[Verdict] | None = self._call("check_all", list(texts), timeout)
+        if verdicts is not None:
+            return verdicts
+        cause = f"{TRIES} nodes were lost while they checked this"
+        guarantee = self._cluster.settings["guarantee"]
+        return [no_verdict("checker_fault", cause, guarantee)] * len(texts)
 
     def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:
         return self._call("outline", for_audit) or {}

@@ -12,6 +12,7 @@ import httpx
 import msgspec
 
 from proofgauge.core import Checker, CheckerClosed, InputError, SetupError
+from proofgauge.core.keys import bearer_headers
 from proofgauge.core.lanes import Abandoned
 
 log = logging.getLogger("proofgauge")
@@ -30,14 +31,11 @@ class Connection:
             base = httpx.URL()
         if base.scheme not in ("http", "https") or not base.host:
             raise InputError("the server's URL must be like http://host:8000")
-        if not (key.isascii() and key.isprintable()):
-            raise InputError("the API key holds a character that cannot be sent in a header")
         self.place = str(base.copy_with(userinfo=b"", query=None))
         self._secrets = [secret for secret in (key, base.password) if secret]
         self._client = httpx.AsyncClient(
             base_url=base,
-            headers={"Content-Type": "application/json"}
-            | ({"Authorization": f"Bearer {key}"} if key else {}),
+            headers={"Content-Type": "application/json"} | bearer_headers(key),
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
         )
         self._closed = threading.Event()

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
-from proofgauge.core import InputError, Message, Session, Settings, SetupError, Task, Verdict
+from proofgauge.core import InputError, Session, Settings, SetupError, Task, Verdict
 from proofgauge.core.source import normalised
 from proofgauge.core.task import task_row
+from proofgauge.core.verdict import no_verdict
 from proofgauge.core.wire import (
     Answer,
     CheckReply,
@@ -85,14 +86,8 @@ class _Session(Session):
         except (msgspec.DecodeError, ValueError, RecursionError):
             reply = None
         if response.is_error or reply is None or len(reply.verdicts) != len(texts):
-            cause = Message(severity="error", text=self._connection.words_of(response))
-            fault = Verdict(
-                accepted=None,
-                reason="checker_fault",
-                guarantee=settings["guarantee"],
-                messages=(cause,),
-            )
-            return [fault] * len(texts)
+            cause = self._connection.words_of(response)
+            return [no_verdict("checker_fault", cause, settings["guarantee"])] * len(texts)
         if reply.settings != settings | {"timeout": seconds}:
             raise SetupError(f"{self._connection.place} has been restarted with other settings")
         return reply.verdicts

@@ -1,12 +1,12 @@
 """Finds out what kind of server is at a URL."""
 
-import os
 from collections.abc import Callable
 
 import msgspec
 
 from proofgauge.core import Checker, SetupError, Task
-from proofgauge.core.wire import KEY_VARIABLES, Info
+from proofgauge.core.keys import server_key
+from proofgauge.core.wire import Info
 from proofgauge.lean.backends import NEEDS_CONSENT
 from proofgauge.lean.portable.weak import WEAK
 from proofgauge.lean.rules import Rules
@@ -18,8 +18,7 @@ from proofgauge.remote.served import ServedChecker
 def open_server(
     url: str, rules: Rules, header_of: Callable[[Task], str], as_kimina: bool, allow_weak: bool
 ) -> Checker:
-    key = next(filter(None, map(os.environ.get, KEY_VARIABLES)), "")
-    connection = Connection(url, key.strip())
+    connection = Connection(url, server_key())
     try:
         info = None if as_kimina else _info(connection)
         if info and (allow_weak or info.settings.get("guarantee") != WEAK):

@@ -15,7 +15,6 @@ from typing import Protocol
 from proofgauge.core import (
     Attempt,
     Checker,
-    Message,
     Model,
     ModelProver,
     NoReply,
@@ -26,6 +25,7 @@ from proofgauge.core import (
     Usage,
     Verdict,
 )
+from proofgauge.core.verdict import no_verdict
 from proofgauge.runs.allowance import Allowance
 
 log = logging.getLogger("proofgauge")
@@ -124,8 +124,7 @@ class Sampler:
                 last = Attempt(replies[-1].text, replies=replies, wasted=missing.usage)
                 self._end(sample, last, sample.history[-1][1])
                 return
-            cause = Message(severity="error", text=str(missing))
-            fault = Verdict(accepted=None, reason="model_fault", messages=(cause,))
+            fault = no_verdict("model_fault", missing)
             self._end(sample, Attempt("", fault, replies, missing.usage), fault)
             return
         if reply is None:

@@ -4,6 +4,7 @@ import ipaddress
 from dataclasses import dataclass
 
 from proofgauge.core import InputError
+from proofgauge.core.keys import require_sendable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +41,7 @@ class ServerOptions:
         for flag in ("max_body_mb", "max_batch", "max_queue"):
             if getattr(self, flag) < 1:
                 raise InputError(f"--{flag.replace('_', '-')} must be at least 1")
-        if self.api_key and not (self.api_key.isascii() and self.api_key.isprintable()):
-            raise InputError("the API key holds a character that cannot be sent in a header")
+        require_sendable(self.api_key or "")
         if not self.api_key and not self.is_loopback:
             raise InputError(
                 f"{self.host!r} is not loopback, so it needs a key: set PROOFGAUGE_API_KEY"

@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import os
 import signal
 import socket
 import threading
@@ -19,7 +18,7 @@ from starlette.applications import Starlette
 from starlette.responses import HTMLResponse, Response
 
 from proofgauge.core import SetupError
-from proofgauge.core.wire import KEY_VARIABLES
+from proofgauge.core.keys import server_key
 from proofgauge.server import ServerOptions, openapi
 from proofgauge.server.gate import Gate, Route
 from proofgauge.server.kimina import kimina_routes
@@ -103,7 +102,7 @@ class _Server(uvicorn.Server):
 
 
 def serve(options: ServerOptions, start: Callable[[], Service]) -> None:
-    key = options.api_key or next(filter(None, map(os.environ.get, KEY_VARIABLES)), "")
+    key = options.api_key or server_key()
     options = dataclasses.replace(options, api_key=key.strip())
     options.validate()
     # Bound at once, so that a port in use is told at once. Clients get in when Lean is ready.

@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 
 from proofgauge.benchmarks import ma_proofbench
-from proofgauge.core import Attempt, InputError, Message, Reply, Settings, Usage, Verdict
+from proofgauge.core import Attempt, InputError, Reply, Settings, Usage
 from proofgauge.core.errors import in_row_terms
 from proofgauge.core.jsonl import Place, Rows, write_rows
-from proofgauge.core.verdict import Generated
+from proofgauge.core.verdict import Generated, no_verdict
 from proofgauge.runs.store import RunStore, open_run
 
 
@@ -38,10 +38,8 @@ def _attempts(row: dict[str, Any]) -> tuple[str, list[Attempt]]:
 
 def _attempt(text: str | None, row: dict[str, Any]) -> Attempt:
     if text is None:
-        cause = Message(
-            severity="error", text=str(row.get("error") or "there is no reply for this sample")
-        )
-        return Attempt("", Verdict(accepted=None, reason="model_fault", messages=(cause,)))
+        cause = row.get("error") or "there is no reply for this sample"
+        return Attempt("", no_verdict("model_fault", cause))
     reply = Reply(text=text)
     # Other tools may use these names for something else.
     with suppress(msgspec.ValidationError):

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from proofgauge.core import Attempt, Message, Session, Settings, Verdict
+from proofgauge.core import Attempt, Session, Settings
 from proofgauge.core.search import EnvFault, Policy
+from proofgauge.core.verdict import no_verdict
 from proofgauge.provers.search.best_first import best_first
 from proofgauge.provers.search.graph import Graph, OutOfTime
 from proofgauge.provers.search.htps import htps
@@ -45,6 +46,5 @@ class SearchProver:
                     graph.charge(verdict.seconds)
                     graph.retract()
         except EnvFault as fault:
-            cause = Message(severity="error", text=str(fault))
-            return Attempt("", Verdict(accepted=None, reason="checker_fault", messages=(cause,)))
+            return Attempt("", no_verdict("checker_fault", fault))
         return Attempt("")
