@@ -21,27 +21,13 @@ from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.extract import elaborate
 from proofgauge.lean.facts import Facts
 from proofgauge.lean.modules import toolchain_modules
+from proofgauge.lean.nodes import Context
 from proofgauge.lean.rules import Rules
+from proofgauge.lean.toolkit import tactic_at
 from proofgauge.lean.workspace import open_workspace
 
 STEPS = ("intro a b h", "constructor", "omega", "simp [Nat.add_comm]")
 STATEMENT = "theorem goal : ∀ a b : Nat, a < b → a ≤ b ∧ a + b = b + a"
-
-
-def at_the_margin(source: str, start: int, stop: int) -> str:
-    column = start - source.rfind("\n", 0, start) - 1
-    first, *later = source[start:stop].split("\n")
-    shift = min(
-        [
-            column,
-            *(
-                len(line) - len(line.lstrip()) - (line.lstrip()[0] != "|")
-                for line in later
-                if line.strip()
-            ),
-        ]
-    )
-    return "\n".join([first, *(line[max(0, shift) :] for line in later)])
 
 
 def tactic_proofs(checker: LeanChecker, count: int, seed: int) -> list[tuple[Task, list[str]]]:
@@ -60,7 +46,9 @@ def tactic_proofs(checker: LeanChecker, count: int, seed: int) -> list[tuple[Tas
             except SystemExit:
                 continue
             tasks = [task for task in load_tasks(Path(folder, "t")) if task.module == module.name]
-        facts = msgspec.convert(elaborate(checker, module, source, detailed=True), Facts)
+        facts = msgspec.convert(
+            elaborate(checker, Context.of(source.text, module.name, None), detailed=True), Facts
+        )
         facts.count_in_characters(source.text)
         commands = {command.start: command for command in facts.commands}
         for task in tasks:
@@ -72,9 +60,7 @@ def tactic_proofs(checker: LeanChecker, count: int, seed: int) -> list[tuple[Tas
                     for s in command.steps
                     if s.depth == 0 and s.start > (command.signature_end or 0)
                 }
-                found.append(
-                    (task, [at_the_margin(source.text, *place) for place in sorted(places)])
-                )
+                found.append((task, [tactic_at(source.text, *place) for place in sorted(places)]))
     return found[:count]
 
 

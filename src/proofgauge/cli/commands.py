@@ -17,12 +17,16 @@ from proofgauge.workflows import demo as showing
 from proofgauge.workflows import doctor as examining
 from proofgauge.workflows import extract as extracting
 from proofgauge.workflows import generate as generating
+from proofgauge.workflows import prove as proving
 from proofgauge.workflows import report as reporting
 from proofgauge.workflows import run as running
+from proofgauge.workflows import train as training
 from proofgauge.workflows.convert import TaskFormat
 from proofgauge.workflows.extract import ExtractOptions
 from proofgauge.workflows.model_options import ModelOptions, prices_of
-from proofgauge.workflows.options import Backend, CheckerOptions, LocalOptions
+from proofgauge.workflows.options import Backend, CheckerOptions, LocalOptions, require_positive
+from proofgauge.workflows.searching import SearchOptions
+from proofgauge.workflows.train import TrainOptions
 
 DONE, NEGATIVE, BAD_INPUT, INCOMPLETE = range(4)
 
@@ -43,12 +47,16 @@ CheckingHere = Annotated[LocalOptions, Parameter(name="*", group=Group("Checker"
 Listening = Annotated[ServerOptions, Parameter(name="*", group=Group("Server"))]
 Asking = Annotated[ModelOptions, Parameter(name="*", group=Group("Model"))]
 Wanted = Annotated[ExtractOptions, Parameter(name="*", group=Group("Extraction"))]
+Searching = Annotated[SearchOptions, Parameter(name="*", group=Group("Search"))]
+Tuning = Annotated[TrainOptions, Parameter(name="*", group=Group("Training"))]
 Samples = Annotated[int, Parameter(name=["--samples", "-n"])]
 MaybeOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 DEFAULTS = CheckerOptions()
 EVERYTHING = ExtractOptions()
 HERE = LocalOptions()
 LOOPBACK = ServerOptions()
+TEN_SECONDS = SearchOptions()
+ONE_EPOCH = TrainOptions()
 NO_MODEL = ModelOptions()
 
 
@@ -167,11 +175,10 @@ def run(
     samples: Samples = 1,
     split: str | None = None,
     limit: int | None = None,
-    search_time: float = running.DEFAULT_SEARCH_TIME,
-    step_time: float | None = None,
     rounds: int = 2,
     repair_prompt: Path | None = None,
     seed: int | None = None,
+    limits: Searching = TEN_SECONDS,
     asking: Asking = NO_MODEL,
     options: Checking = DEFAULTS,
 ) -> int:
@@ -192,10 +199,6 @@ def run(
         Only the tasks of this split.
     limit
         Only the first so many tasks.
-    search_time
-        Seconds of CPU time for one attempt of auto or of a search.
-    step_time
-        Seconds of CPU time for one step of a search. Default: a fifth of the search time.
     rounds
         How often repair may send Lean's messages back after the first reply.
     repair_prompt
@@ -205,7 +208,7 @@ def run(
     """
     chosen = running.select(tasks, split, limit)
     if prover in running.MODEL_PROVERS:
-        running.require_positive("--rounds", rounds)
+        require_positive("--rounds", rounds)
         repairs = rounds if prover == "repair" else 0
         running.run_model(
             chosen,
@@ -217,12 +220,60 @@ def run(
             repairs=repairs,
             repair_prompt=repair_prompt,
         )
+    elif prover in running.SEARCH_PROVERS:
+        running.run_search(chosen, prover, samples, output, options, asking, limits, seed)
     else:
-        made = running.make_prover(prover, chosen, search_time, step_time, seed)
+        made = running.make_prover(prover, chosen, limits.search_time, seed)
         if asking.model:
             raise InputError(f"the prover {prover} uses no --model")
         running.run(chosen, made, samples, output, options)
     return INCOMPLETE if reporting.report([output]) else DONE
+
+
+@app.command
+def prove(
+    file: Path,
+    /,
+    *,
+    write: bool = False,
+    prover: str = "best-first",
+    seed: int | None = None,
+    limits: Searching = TEN_SECONDS,
+    asking: Asking = NO_MODEL,
+    options: CheckingHere = HERE,
+) -> int:
+    """Fill each sorry of a Lean file with a checked proof, and print the diff.
+
+    Parameters
+    ----------
+    file
+        A .lean file. Within a Lake project, it is read as that project builds it.
+    write
+        Change the file, in place of printing.
+    prover
+        best-first or htps.
+    seed
+        Each model call's seed is made from it.
+    """
+    proved = proving.prove(file, write, prover, limits, asking, seed, options)
+    return INCOMPLETE if proved.has_faults else DONE if proved.is_complete else NEGATIVE
+
+
+@app.command
+def train(
+    tasks: str, /, *, output: Output, how: Tuning = ONE_EPOCH, options: CheckingHere = HERE
+) -> int:
+    """Tune a language model on the tactics of the train split. The same command resumes.
+
+    Parameters
+    ----------
+    tasks
+        A task file with splits and reference proofs.
+    output
+        The model's folder, which then serves as --model.
+    """
+    training.train(tasks, output, how, options)
+    return DONE
 
 
 @app.command

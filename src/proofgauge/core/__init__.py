@@ -50,6 +50,9 @@ class Prover(Protocol):
 
 
 class Model(Protocol):
+    # The tokens of a prompt and its reply together, if that is known.
+    window: int | None
+
     @property
     def settings(self) -> Settings:
         """All that a reply depends on, besides the prompt and the seed. It has `max_tokens`."""
@@ -58,6 +61,11 @@ class Model(Protocol):
 
     def complete(self, turns: Sequence[Turn], seed: int | None) -> Reply:
         """Thread-safe. `NoReply` costs one sample, and `ProofgaugeError` ends the run."""
+
+    def sample(
+        self, prompts: Sequence[Sequence[Turn]], count: int, seed: int | None, stop: str | None
+    ) -> list[list[Reply | NoReply]]:
+        """A batch, with up to `count` replies to each prompt and their log-probabilities."""
 
     def close(self) -> None: ...
 

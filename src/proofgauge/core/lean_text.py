@@ -152,6 +152,16 @@ def commands(text: str, namespace: str = "") -> list[Command]:
     return found
 
 
+def at_the_margin(tactics: str, column: int) -> str:
+    """Tactics that started at `column`, as if at the start of a line."""
+    first, *later = tactics.split("\n")
+    # Only alternatives may stand as far left as their tactic.
+    leads = [len(line) - len(rest) - (rest[0] != "|") for line in later if (rest := line.lstrip())]
+    if min(leads, default=column) >= column - 1:
+        return "\n".join([first, *(line[column:] for line in later)])
+    return "\n".join([first, *(line[max(0, min(leads)) :] for line in later)])
+
+
 def last_part(name: str) -> str:
     return name.rpartition(".")[2]
 

@@ -1,5 +1,6 @@
 """What passes between provers and language models."""
 
+import hashlib
 from typing import Literal
 
 import msgspec
@@ -8,6 +9,13 @@ import msgspec
 def estimate_tokens(text: str) -> int:
     """Where no tokenizer is at hand. It errs on the high side for Lean."""
     return -(-len(text.encode()) // 3)
+
+
+def seed_from(seed: int | None, *place: object) -> int | None:
+    """One seed for all calls would make every sample the same."""
+    if seed is None:
+        return None
+    return int.from_bytes(hashlib.sha256(repr((seed, *place)).encode()).digest()[:4]) >> 1
 
 
 class Turn(msgspec.Struct, frozen=True):
@@ -54,6 +62,7 @@ class Reply(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     finish_reason: str | None = None
     usage: Usage = Usage()
     adjusted: tuple[str, ...] = ()
+    log_probability: float | None = None
 
 
 class NoReply(Exception):

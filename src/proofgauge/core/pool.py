@@ -8,9 +8,8 @@ from contextlib import AbstractContextManager, closing
 from functools import partial
 from typing import TypeVar
 
-from proofgauge.core.errors import InputError
 from proofgauge.core.lanes import Job, Lanes, Ticket
-from proofgauge.core.search import ProofEnv
+from proofgauge.core.search import EnvFault, ProofEnv
 from proofgauge.core.task import Task
 from proofgauge.core.verdict import Settings, Verdict
 
@@ -38,10 +37,13 @@ class Session(ABC):
 
     def proof_env(self) -> ProofEnv:
         """The caller closes it. Raises `EnvFault` if the task gives none."""
-        raise InputError("a search needs the worker on this machine, and not another back end")
+        raise EnvFault("this back end has no proof states")
 
     @abstractmethod
     def close(self) -> None: ...
+
+
+Opener = Callable[[Task, bool, threading.Event], Session]
 
 
 class Checker(ABC):
@@ -51,6 +53,7 @@ class Checker(ABC):
         self.jobs = jobs
         self.lanes = Lanes(jobs)
         self.closed = threading.Event()
+        self.on_close: list[Callable[[], None]] = []
 
     @property
     @abstractmethod
@@ -65,13 +68,16 @@ class Checker(ABC):
     def admit(self, task: Task) -> None:
         """Raises here, and not in a lane, if the task's source has moved or changed."""
 
-    def submit(self, jobs: Sequence[tuple[Task, Callable[[Session], T]]]) -> list[Future[T]]:
+    def submit(
+        self, jobs: Sequence[tuple[Task, Callable[[Session], T]]], opener: Opener | None = None
+    ) -> list[Future[T]]:
         """Calls each function with a session on its task, in whichever order is fastest."""
+        open_session = opener or self.open_session
         tickets: list[Ticket[T]] = [Ticket() for _ in jobs]
 
         def serve(index: int, shared: bool) -> T:
             task, work = jobs[index]
-            with closing(self.open_session(task, shared, tickets[index].abandoned)) as session:
+            with closing(open_session(task, shared, tickets[index].abandoned)) as session:
                 return work(session)
 
         chains: list[list[Job]] = []
@@ -95,6 +101,8 @@ class Checker(ABC):
         self.closed.set()
         self.lanes.stop()
         self._interrupt()
+        for wake in self.on_close:
+            wake()
         self.lanes.join()
 
     @abstractmethod

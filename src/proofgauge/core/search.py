@@ -1,10 +1,11 @@
 """What a proof search needs of a language, and of whatever guides it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
-from proofgauge.core.verdict import Settings
+from proofgauge.core.model import Usage
 
 
 @dataclass(frozen=True)
@@ -12,8 +13,6 @@ class Goal:
     """What is left to prove, and can be proved apart from all else. Equal texts are one goal."""
 
     text: str
-    # Names that a policy may use, by kind.
-    facts: Mapping[str, Sequence[str]] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,10 @@ class Proof:
 
 class EnvFault(Exception):
     """The search cannot go on, through no fault of the policy's."""
+
+
+class PolicyFault(Exception):
+    """The search cannot go on, since the policy's model cannot be had."""
 
 
 class ProofEnv(Protocol):
@@ -51,8 +54,14 @@ class Proposal:
     value: float = 0.5
 
 
-class Policy(Protocol):
-    @property
-    def settings(self) -> Settings: ...
+class Policy(ABC):
+    """It serves one search."""
 
+    # Whether its CPU time counts as the search's.
+    is_timed = True
+    usage = Usage()
+    # Why it proposed less than it should have. A search that then fails has no verdict.
+    fault: str | None = None
+
+    @abstractmethod
     def propose(self, goals: Sequence[Goal]) -> Sequence[Proposal]: ...

@@ -72,13 +72,13 @@ class Attempt(msgspec.Struct, frozen=True):
 
     text: str
     fault: Verdict | None = None
-    # Every reply that went into it, and what was spent on calls that gave none.
+    # The replies that are kept with it, and what all other calls cost.
     replies: tuple[Reply, ...] = ()
-    wasted: Usage = Usage()
+    other_usage: Usage = Usage()
 
     @property
     def usage(self) -> Usage | None:
-        total = sum((reply.usage for reply in self.replies), self.wasted)
+        total = sum((reply.usage for reply in self.replies), self.other_usage)
         return total if total.calls else None
 
 

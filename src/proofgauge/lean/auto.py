@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from proofgauge.core import Attempt, Session, Settings
 
-PORTFOLIO_VERSION = 1
+PORTFOLIO_VERSION = 2
 CLOSERS = ("rfl", "simp", "omega", "grind", "simp_all", "decide")
 
 
@@ -26,7 +26,7 @@ class AutoProver:
         }
 
     def attempt(self, session: Session, sample: int) -> Attempt:
-        proofs = [f"by\n  {tactics}" for tactics in _portfolio(session.outline())]
+        proofs = [f"by\n  {tactics}" for tactics in portfolio(session.outline())]
         if sample > 0:
             random.Random(f"{self._seed} {session.task.id} {sample}").shuffle(proofs)
         return first_accepted(session, proofs, self._search_time)
@@ -48,18 +48,32 @@ def first_accepted(session: Session, proofs: Iterable[str], seconds: float) -> A
     return Attempt("")
 
 
-def _portfolio(outline: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    definitions = ", ".join(outline.get("definitions", ())[:8])
-    unfolding = [f"simp_all [{definitions}]", f"grind [{definitions}]"] if definitions else []
-    yield from CLOSERS
-    yield from unfolding
-    yield "exact?"
-    yield "intros; simp_all <;> omega"
-    yield "constructor <;> intros <;> first | omega | (simp_all; done) | grind"
-    yield "ext <;> first | (simp_all; done) | grind"
-    finishers = ["simp_all", "grind", *unfolding]
-    for variable in outline.get("recursive", ())[:3]:
-        for finisher in finishers:
-            yield f"induction {variable} <;> {finisher}"
-    for variable in (*outline.get("by_cases", ())[:3], *outline.get("recursive", ())[:3]):
-        yield f"cases {variable} <;> first | (simp_all; done) | omega | grind"
+def portfolio(outline: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """In the order of what each proved for its cost, on theorems of the library's train split."""
+    definitions = outline.get("definitions", ())[:8]
+    unfolding = f"[{', '.join(definitions)}]"
+    recursive = outline.get("recursive", ())[:3]
+    variables = (*outline.get("by_cases", ()), *recursive)[:3]
+    # Where an import is missing, a tactic does not even parse, so `grind` stands apart.
+    closer = f"first | rfl | (simp_all; done) | (simp_all {unfolding}; done) | omega"
+    yield from (*CLOSERS, "bv_omega", "ac_rfl", "norm_cast", "solve_by_elim")
+    yield from (f"simp_all +arith {unfolding}", f"simp +contextual {unfolding}", "simp_all +locals")
+    yield from (f"grind {unfolding}", "grind +locals")
+    openings = [
+        *(f"unfold {name} <;> (repeat' split)" for name in definitions[:3]),
+        "ext",
+        "intros <;> simp_all",
+        *(f"induction {variable}" for variable in recursive),
+        *(f"cases {variable}" for variable in variables),
+        *([" <;> ".join(f"cases {variable}" for variable in variables)] if variables[1:] else []),
+        *(f"fun_induction {name}" for name in definitions[:3]),
+        f"simp only {unfolding} at * <;> (repeat' split)",
+        "congr 1",
+        "constructor <;> intros",
+    ]
+    yield from (f"{opening} <;> {closer}" for opening in openings)
+    yield from ("exact?", f"simp_all {unfolding} <;> exact?", "symm; exact?", "rw?")
+    yield from (f"{opening} <;> grind" for opening in openings)
+    yield from (f"induction {variable} <;> grind {unfolding}" for variable in recursive)
+    yield from (f"{opening} <;> (try simp_all) <;> exact?" for opening in openings)
+    yield "try?"

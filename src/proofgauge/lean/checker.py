@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 from proofgauge.core import Checker, Settings, Task
 from proofgauge.lean.build import missing_sandbox, worker_for
-from proofgauge.lean.nodes import Context
+from proofgauge.lean.nodes import PLAIN, Context
 from proofgauge.lean.process import Family
 from proofgauge.lean.rules import Rules
 from proofgauge.lean.session import LeanSession
@@ -34,6 +34,7 @@ class LocalChecker(Checker):
 
 class LeanChecker(LocalChecker):
     description = "forking worker"
+    manner = PLAIN
 
     def __init__(self, workspace: Workspace, rules: Rules) -> None:
         self.worker = worker_for(workspace.toolchain)
@@ -50,7 +51,7 @@ class LeanChecker(LocalChecker):
         return self._settings(self.rules.replay_guarantee)
 
     def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> LeanSession:
-        context = Context.of(self.workspace.header_of(task), task.module, task.options)
+        context = Context.of(self.workspace.header_of(task), task.module, task.options, self.manner)
         return LeanSession(task, context, shared, self.tree, self.rules, self.budget, abandoned)
 
     def _interrupt(self) -> None:

@@ -41,7 +41,10 @@ class _Piece:
 class Fitter:
     """Cuts a file up once, for all of its theorems."""
 
-    def __init__(self, source: str, fit: Fit) -> None:
+    def __init__(
+        self, source: str, fit: Fit, is_hidden: Callable[[str], bool] = lambda _: False
+    ) -> None:
+        self._is_hidden = is_hidden
         self._source = source
         self._fit = fit
         self._pieces = list(self._cut_up())
@@ -62,7 +65,10 @@ class Fitter:
         for command in found:
             text, is_lemma = source[start : command.stop], command.keyword in LEMMAS
             is_definition = command.keyword in DEFINITIONS
-            if ("lemmas" in without and is_lemma) or ("definitions" in without and is_definition):
+            is_ablated = (
+                "lemmas" in without if is_lemma else is_definition and "definitions" in without
+            )
+            if is_ablated or self._is_hidden(text):
                 text = ""
             elif "proofs" in without and is_lemma:
                 text = (
@@ -130,6 +136,10 @@ class Fitter:
         for index in nearest_first:
             take(index, left)
         return kept
+
+    def cut_to_size(self, text: str) -> str:
+        """For the theorem itself and its proof so far."""
+        return text if self._fit.count(text) <= self._fit.tokens else self._without_middle(text)
 
     def _without_middle(self, text: str) -> str:
         """Half of the budget for each end, wherever that falls."""

@@ -1,12 +1,19 @@
 """A Lean task in the words that prompt templates use."""
 
+from collections.abc import Sequence
+
 from proofgauge.core.lean_text import SORRY, masked, without_body
 from proofgauge.lean.context import Fit, Fitter
 
 
-def describe(statement: str, informal: str | None, header: str, fit: Fit | None) -> dict[str, str]:
+def describe(
+    statement: str, informal: str | None, header: str, fit: Fit | None, premises: Sequence[str] = ()
+) -> dict[str, str]:
     """With no `fit`, the statement stands alone."""
     header = Fitter(header, fit).before(len(header), statement) if fit else ""
+    if premises:
+        listed = "\n".join(premises).replace("/-", "/ -").replace("-/", "- /")
+        header = f"/- The imports have, among others:\n{listed}\n-/\n{header}"
     signature = without_body(statement)
     is_sketch = SORRY.search(masked(statement))
     sketch = statement.strip("\n") if is_sketch else f"{signature} := by\n  sorry"

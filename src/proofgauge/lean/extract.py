@@ -49,7 +49,8 @@ def extract_modules(
             source = read_source(module.path)
             if known := data and data.recall(module, source):
                 return known
-            fields = elaborate(checker, module, source, detailed=data is not None)
+            file = Context.of(source.text, module.name, module.options)
+            fields = elaborate(checker, file, detailed=data is not None)
         except (Broken, Ended, Fault, InputError, SetupError) as error:
             return Extraction(module, failure=str(error))
         found = msgspec.convert(fields["found"], list[_Found])
@@ -73,16 +74,16 @@ def extract_modules(
         yield jobs.pop()[0].result()
 
 
-def elaborate(
-    checker: LeanChecker, module: Module, source: SourceFile, detailed: bool
-) -> dict[str, Any]:
+def elaborate(checker: LeanChecker, file: Context, detailed: bool) -> dict[str, Any]:
+    return read_whole(checker, file, "extract", detailed=detailed)
+
+
+def read_whole(checker: LeanChecker, file: Context, op: str, **wishes: bool) -> dict[str, Any]:
     limits = checker.rules.for_contexts
-    context = Context.of(source.text, module.name, module.options)
-    root, opening = checker.tree.root(context)
+    root, opening = checker.tree.root(file)
     try:
-        with closing(HeaderWalk(context, opening, limits).begin(root)) as process:
-            text = source.text[len(opening) :]
-            return process.request("extract", limits, text=text, detailed=detailed).fields
+        with closing(HeaderWalk(file, opening, limits).begin(root)) as process:
+            return process.request(op, limits, b"", text=file.text[len(opening) :], **wishes).fields
     finally:
         checker.tree.release(root)
 

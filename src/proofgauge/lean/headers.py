@@ -1,11 +1,11 @@
 """How a parent takes in a task's header."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from proofgauge.lean.judge import Layer
 from proofgauge.lean.limits import Ended, Limits
-from proofgauge.lean.nodes import Context, Root
+from proofgauge.lean.nodes import PLAIN, Context, Manner, Root
 from proofgauge.lean.process import Broken, Fault, Process
 from proofgauge.lean.retrying import error
 
@@ -19,7 +19,8 @@ class HeaderWalk:
 
     def begin(self, root: Root) -> Process:
         process = root.fork()
-        process.request("begin", text=self.opening, module=self.context.module)
+        manner = self.context.kind if isinstance(self.context.kind, Manner) else PLAIN
+        process.request("begin", text=self.opening, module=self.context.module, **asdict(manner))
         return process
 
     def append(self, process: Process, text: str, below: Layer | None) -> Layer | None:

@@ -50,7 +50,7 @@ class Judge:
 
     def rule(
         self,
-        op: Literal["judge", "replay"],
+        op: Literal["judge", "judge_fill", "replay"],
         context: Layer | None,
         declarations: bytes,
         limits: Limits,

@@ -1,6 +1,7 @@
 """Time and memory, measured from outside the process that spends them."""
 
 import os
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -89,6 +90,10 @@ class Meter:
         self._sampled = time.monotonic()
 
     def _cpu_now(self) -> float:
+        if sys.platform == "linux":
+            # The process's own clock is exact, and far quicker to read than /proc.
+            with suppress(OSError):
+                return time.clock_gettime(~self._process.pid << 3 | 2)
         times = self._process.cpu_times()
         return times.user + times.system
 
@@ -136,6 +141,6 @@ class Meter:
 
     def finish(self) -> None:
         with suppress(psutil.Error):
-            self.seconds += self._cpu_now() - self._cpu
+            self.seconds += max(0.0, self._cpu_now() - self._cpu)
         if self._has_turn and self._limits.budget:
             self._limits.budget.turns.release()

@@ -98,6 +98,19 @@ def _below(workspace: Workspace, modules: Sequence[Module], prefix: str) -> list
     return found
 
 
+def project_around(file: Path) -> Path | None:
+    lakefiles = ("lakefile.toml", "lakefile.lean")
+    return next(
+        (f for f in file.resolve().parents if any((f / n).is_file() for n in lakefiles)), None
+    )
+
+
+def module_at(workspace: Workspace, file: Path) -> Module:
+    """In a project, Lake builds what it imports."""
+    module = Module(file.resolve(), str(file), "Main")
+    return as_lake_builds_it(workspace, module) if workspace.project else module
+
+
 def as_lake_builds_it(workspace: Workspace, module: Module) -> Module:
     output = workspace.toolchain.run("lake", "setup-file", module.path, cwd=workspace.project)
     try:

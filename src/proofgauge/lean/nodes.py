@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from proofgauge.lean.judge import Judge, Layer
 from proofgauge.lean.limits import Ended
@@ -11,6 +12,19 @@ from proofgauge.lean.process import Broken, Family, Fault, Process
 
 # A parent that took this long to reach stays behind when the walk goes on.
 CHECKPOINT_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How a header is read."""
+
+    # Whether to keep what each proof did about each goal.
+    records: bool = False
+    # Whether to go on after an error.
+    tolerant: bool = False
+
+
+PLAIN = Manner()
 
 
 @dataclass(frozen=True)
@@ -22,12 +36,14 @@ class Context:
     kind: object = None
 
     @staticmethod
-    def of(text: str, module: str | None, options: Mapping[str, object] | None) -> "Context":
+    def of(
+        text: str, module: str | None, options: Mapping[str, object] | None, manner: Manner = PLAIN
+    ) -> "Context":
         spelled = (
             (name, str(value).lower() if isinstance(value, bool) else str(value))
             for name, value in (options or {}).items()
         )
-        return Context(text, module or "Main", tuple(sorted(spelled)))
+        return Context(text, module or "Main", tuple(sorted(spelled)), manner)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -80,6 +96,8 @@ class Root(Node):
     family: Family | None = None
     judges: dict[int, Judge] = field(default_factory=dict)
     index_requests: Counter[str] = field(default_factory=Counter)
+    # What its tasks share outside the process, by kind.
+    shared: dict[type, Any] = field(default_factory=dict)
 
     def fork(self) -> Process:
         """Lanes need not wait for each other, since a root keeps its process."""

@@ -5,23 +5,26 @@ import hashlib
 import re
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 
 from proofgauge.core import Message, Task, Verdict
+from proofgauge.core.lean_text import without_body
+from proofgauge.core.search import EnvFault
 from proofgauge.core.source import normalised
 from proofgauge.lean.headers import HeaderWalk, end_of_task
 from proofgauge.lean.judge import Layer
 from proofgauge.lean.limits import MB, Budget, Ended, Limits
 from proofgauge.lean.nodes import Context, Parent, Root
-from proofgauge.lean.process import Broken, Fault, Note, Process
+from proofgauge.lean.process import Broken, Fault, Note, Process, Reply
 from proofgauge.lean.proof_env import LeanProofEnv
 from proofgauge.lean.reply import Block, split_reply
 from proofgauge.lean.retrying import RetryingSession, error, persist
 from proofgauge.lean.rules import Rules
 from proofgauge.lean.tree import Tree
 
+T = TypeVar("T")
 ANSWERS_PER_CHILD = 256
 # Only a hint for caching: an answer that is not matched builds its own index.
 INDEXES = {"lemmas": re.compile(r"\b(exact|apply|try)\?"), "rewrites": re.compile(r"\brw\?")}
@@ -82,11 +85,11 @@ class LeanSession(RetryingSession):
             return reply.fields
         return reply.fields | {"identity": [hashlib.sha256(reply.data).hexdigest()]}
 
-    def proof_env(self) -> LeanProofEnv:
+    def proof_env(self, with_index: bool = True) -> LeanProofEnv:
+        indexes = frozenset({"lemmas"} if with_index else ())
+
         def own_child() -> Process:
-            child = persist(
-                lambda: self._open_child(frozenset({"lemmas"})), lambda: True, self._reset
-            )
+            child = persist(lambda: self._open_child(indexes), lambda: True, self._reset)
             # Steps may run code, so it must check no answer.
             self._child = None
             return child
@@ -95,6 +98,28 @@ class LeanSession(RetryingSession):
             self._rules.timeout, self._rules.memory, self._budget, abandoned=self._abandoned
         )
         return LeanProofEnv(own_child, limits, self._rules.native)
+
+    def proof_so_far(self) -> str:
+        """The source between the header and a search's first step."""
+        return f"{without_body(self.task.statement)} := by\n"
+
+    def tell(self, about: str, **fields: object) -> bytes:
+        """For `Surroundings`."""
+
+        def ask() -> bytes:
+            child = self._open_child(frozenset())
+            return child.request("surroundings", self._for_task, b"", about=about, **fields).data
+
+        try:
+            return persist(ask, lambda: True, self._reset)
+        except (Broken, Ended, Fault) as failure:
+            raise EnvFault(f"the context could not be listed: {failure}") from None
+
+    def shared_with_its_imports(self, kind: type[T]) -> T:
+        """After a child has been opened."""
+        assert self._root
+        found: T = self._root.shared.setdefault(kind, kind())
+        return found
 
     def _pose(self) -> None:
         self._open_child(frozenset())
@@ -165,20 +190,19 @@ class LeanSession(RetryingSession):
         self._retire_child()
         try:
             self._child, layer = self._fork_in_context(indexes)
-            statement = normalised(self.task.statement)
-            posed = self._child.request(
-                "pose",
-                self._for_task,
-                text=statement,
-                axioms=self._rules.axioms,
-                native=self._rules.native,
-            )
+            posed = self._pose_in(self._child)
         except Ended as end:
             raise end_of_task(end, "the statement") from None
         self._statement = Layer(posed.data, layer)
         self._child.cap_memory(self._rules.memory)
         self._served, self._memory_at_start = 0, self._child.memory()
         return self._child
+
+    def _pose_in(self, child: Process) -> Reply:
+        allowed = {"axioms": self._rules.axioms, "native": self._rules.native}
+        return child.request(
+            "pose", self._for_task, b"", text=normalised(self.task.statement), **allowed
+        )
 
     def _fork_in_context(self, indexes: frozenset[str]) -> tuple[Process, Layer | None]:
         tree, context = self._tree, self._context

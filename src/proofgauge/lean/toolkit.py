@@ -8,15 +8,24 @@ from functools import cached_property
 
 import msgspec
 
-from proofgauge.core.lean_text import SORRY, masked
+from proofgauge.core.lean_text import SORRY, at_the_margin, masked
 from proofgauge.lean.context import Fit, Fitter
 from proofgauge.lean.facts import CommandFacts, Facts, Step
+from proofgauge.lean.tactic_prompt import tagged
 from proofgauge.provers.prompts import BUILT_IN, fill, read_template
 
 Row = dict[str, object]
 # They only arrange other tactics, which are steps themselves.
 STRUCTURE = re.compile(r"[·.{(]")
 REST_OF_LINE = re.compile(r"[ \t]*(?:--.*)?$", re.MULTILINE)
+
+
+def examples_of(command: CommandFacts, source: str) -> list[Step]:
+    return [step for step in command.steps if not STRUCTURE.match(source, step.start)]
+
+
+def tactic_at(source: str, start: int, stop: int) -> str:
+    return at_the_margin(source[start:stop], start - source.rfind("\n", 0, start) - 1)
 
 
 @dataclass
@@ -70,9 +79,6 @@ class Toolkit:
         stop = command.signature_end or min((s.start for s in command.steps), default=command.stop)
         return self.source[command.start : stop]
 
-    def _examples(self, command: CommandFacts) -> list[Step]:
-        return [step for step in command.steps if not STRUCTURE.match(self.source, step.start)]
-
     def _tactics(self) -> Iterator[Row]:
         for command in self.facts.commands:
             about = {
@@ -80,7 +86,7 @@ class Toolkit:
                 "declName": command.name,
                 "decl": self._decl(command),
             }
-            for step in self._examples(command):
+            for step in examples_of(command, self.source):
                 yield {
                     **about,
                     "state": step.before,
@@ -155,9 +161,9 @@ class Toolkit:
             decl = self._decl(command)
             before = fitter.before(command.start, decl)
             pairs = []
-            for step in self._examples(command):
+            for step in examples_of(command, self.source):
                 context = before + self.source[command.start : step.start]
-                tactic = self.source[step.start : step.stop]
+                tactic = tactic_at(self.source, step.start, step.stop)
                 pairs.append(
                     ("state_tactic", for_tactic, {"state": step.before}, context, tactic, "TAC")
                 )
@@ -169,7 +175,7 @@ class Toolkit:
             for name, template, values, context, answer, tag in pairs:
                 for prefix, shown in (
                     ("", ""),
-                    ("context_", f"[CTX]\n{context.rstrip()}\n[/CTX]\n"),
+                    ("context_", tagged("CTX", context)),
                 ):
                     yield {
                         "prompt_name": prefix + name,

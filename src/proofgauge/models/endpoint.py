@@ -11,7 +11,9 @@ import re
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import NamedTuple
 
 import httpx
 import msgspec
@@ -27,7 +29,7 @@ from proofgauge.core import (
     Usage,
 )
 from proofgauge.core.keys import bearer_headers
-from proofgauge.core.model import estimate_tokens
+from proofgauge.core.model import estimate_tokens, seed_from
 from proofgauge.models import Sampling
 from proofgauge.models.wire import Assembly, Garbled, error_text
 
@@ -37,7 +39,16 @@ RETRIES_AT_FIRST = 3
 ABSENCES = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 # A shorter key is a dummy, such as "anything", and may well be a word of a proof.
 REAL_KEY = 16
-OPTIONAL = ("stream_options", "reasoning_effort", "temperature", "top_p", "seed", "stop", "stream")
+OPTIONAL = (
+    "stream_options",
+    "reasoning_effort",
+    "temperature",
+    "top_p",
+    "seed",
+    "stop",
+    "logprobs",
+    "stream",
+)
 UNSUPPORTED = re.compile(
     r"unsupported|not support|unknown|unrecognized|unexpected|not (permitted|allowed)|only .*"
     r"(default|allowed|supported)|must be verified|deprecated|cannot both",
@@ -56,6 +67,13 @@ class _Again(Exception):
         super().__init__(cause)
         self.wait = wait
         self.is_absence = False
+
+
+class _Request(NamedTuple):
+    turns: Sequence[Turn]
+    seed: int | None
+    stop: str | None
+    scored: bool = False
 
 
 def resolve_url(given: str, api: str | None) -> tuple[httpx.URL, str]:
@@ -92,7 +110,11 @@ class Endpoint:
         timeout: float,
         idle_timeout: float | None,
         retries: int,
+        concurrency: int,
     ) -> None:
+        self.window: int | None = None
+        self._slots = threading.Semaphore(concurrency)
+        self._concurrency = concurrency
         self._name = name
         self._url = url
         self._secrets = [s for s in (key, url.password, *url.params.values()) if len(s) >= 8]
@@ -123,21 +145,43 @@ class Endpoint:
         return estimate_tokens(text)
 
     def complete(self, turns: Sequence[Turn], seed: int | None) -> Reply:
+        return self._call(_Request(turns, seed, self._sampling.stop_for(turns)))
+
+    def sample(
+        self, prompts: Sequence[Sequence[Turn]], count: int, seed: int | None, stop: str | None
+    ) -> list[list[Reply | NoReply]]:
+        def one(turns: Sequence[Turn], *place: int) -> Reply | NoReply:
+            try:
+                with self._slots:
+                    return self._call(_Request(turns, seed_from(seed, *place), stop, scored=True))
+            except NoReply as missing:
+                return missing
+
+        numbers = range(1 if self._sampling.temperature == 0 else count)
+        with ThreadPoolExecutor(self._concurrency) as pool:
+            asked = [
+                [pool.submit(one, turns, at, n) for n in numbers]
+                for at, turns in enumerate(prompts)
+            ]
+            return [[future.result() for future in futures] for futures in asked]
+
+    def _call(self, request: _Request) -> Reply:
         try:
-            return self._complete(turns, seed)
+            return self._complete(request)
         except SetupError:
             # Replies that are on their way may still arrive, but nothing is tried again.
             self._given_up.set()
             raise
 
-    def _complete(self, turns: Sequence[Turn], seed: int | None) -> Reply:
+    def _complete(self, request: _Request) -> Reply:
+        turns, stop = request.turns, request.stop
         spent = Usage()
         failures = 0
         while not self._given_up.wait(max(0.0, self._quiet_until - time.monotonic())):
             refused = self._refused
             assembly = Assembly()
             try:
-                if not self._send(self._body(turns, seed, refused), assembly):
+                if not self._send(self._body(request, refused), assembly):
                     continue
                 reply, trouble = assembly.reply(), None
             except _Again as again:
@@ -148,13 +192,13 @@ class Endpoint:
             spent += assembly.usage(sum(len(turn.content) for turn in turns))
             if trouble is None:
                 self._has_replied = True
-                stop = self._sampling.stop_for(turns)
                 return Reply(
                     text=self._redacted(
                         reply.text.partition(stop)[0] if stop else reply.text, REAL_KEY
                     ),
                     reasoning=reply.reasoning and self._redacted(reply.reasoning, REAL_KEY),
                     finish_reason=reply.finish_reason,
+                    log_probability=reply.log_probability,
                     usage=spent,
                     adjusted=tuple(
                         sorted(refused - {"max_tokens", "stop", "stream", "stream_options"})
@@ -178,8 +222,8 @@ class Endpoint:
         # The limit is the account's, so every request waits.
         self._quiet_until = max(self._quiet_until, time.monotonic() + trouble.wait)
 
-    def _body(self, turns: Sequence[Turn], seed: int | None, refused: frozenset[str]) -> Settings:
-        sampling = self._sampling
+    def _body(self, request: _Request, refused: frozenset[str]) -> Settings:
+        sampling, turns = self._sampling, request.turns
         body: Settings = {
             "model": self._name,
             "max_completion_tokens"
@@ -194,8 +238,9 @@ class Endpoint:
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
             "reasoning_effort": sampling.reasoning_effort,
-            "seed": seed,
-            "stop": [stop] if (stop := sampling.stop_for(turns)) else None,
+            "seed": request.seed,
+            "stop": [request.stop] if request.stop else None,
+            "logprobs": (True if sampling.api == "chat" else 1) if request.scored else None,
             "stream": True,
             "stream_options": None if "stream" in refused else {"include_usage": True},
         }

@@ -1,6 +1,7 @@
 """Reads the bodies that OpenAI-compatible servers send, streamed or whole."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,6 +24,7 @@ class Assembly:
     reasoning: list[str] = field(default_factory=list)
     finish_reason: str | None = None
     counts: tuple[int, int] | None = None
+    log_probability: float | None = None
 
     def read(self, chunks: Iterable[bytes]) -> None:
         """Goes by content, since servers label streams wrongly and may ignore `stream`."""
@@ -71,6 +73,11 @@ class Assembly:
         self.text.append(content)
         self.reasoning.append(reasoning)
         self.finish_reason = finish_reason
+        if isinstance(scores := choice.get("logprobs"), dict):
+            of_chat = (token.get("logprob") for token in scores.get("content") or ())
+            for score in scores.get("token_logprobs") or of_chat:
+                if isinstance(score, int | float) and -math.inf < score <= 0:
+                    self.log_probability = (self.log_probability or 0.0) + score
 
     def usage(self, prompt_characters: int) -> Usage:
         if self.counts:
@@ -97,7 +104,12 @@ class Assembly:
         # A model that spends all its tokens on hidden reasoning did answer, with nothing.
         if not (text.strip() or reasoning.strip() or self.finish_reason == "length"):
             raise Garbled("the reply is empty")
-        return Reply(text=text, reasoning=reasoning or None, finish_reason=self.finish_reason)
+        return Reply(
+            text=text,
+            reasoning=reasoning or None,
+            finish_reason=self.finish_reason,
+            log_probability=self.log_probability,
+        )
 
 
 def _joined(pieces: list[str]) -> str:

@@ -1,10 +1,10 @@
 """Asks a model for a whole proof, and with more than one round for repairs of it."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from proofgauge.core import Message, Reply, Settings, Task, Turn, Verdict
+from proofgauge.core.model import seed_from
 from proofgauge.provers.prompts import fill
 
 MESSAGES_SHOWN = 6
@@ -40,11 +40,7 @@ class WholeProofProver:
         return history[-1][1].accepted is False and len(history) <= self.repairs
 
     def seed_for(self, task: Task, sample: int, round_number: int) -> int | None:
-        """One seed for all would make every sample the same."""
-        if self.seed is None:
-            return None
-        digest = hashlib.sha256(repr((self.seed, task.id, sample, round_number)).encode()).digest()
-        return int.from_bytes(digest[:4]) >> 1
+        return seed_from(self.seed, task.id, sample, round_number)
 
     def prompt(self, task: Task, history: Sequence[tuple[Reply, Verdict]]) -> list[Turn]:
         values = self.describe(task)

@@ -2,10 +2,12 @@
 
 import fcntl
 import json
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
 from proofgauge.core import InputError, Settings
+from proofgauge.core.jsonl import writing
 
 
 def claim(file: IO[bytes], output: Path) -> None:
@@ -14,6 +16,14 @@ def claim(file: IO[bytes], output: Path) -> None:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise InputError("another proofgauge is writing to it", output) from None
+
+
+def claim_folder(folder: Path, stack: ExitStack) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError("the output is a folder, and this is a file", folder)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        claim(stack.enter_context((folder / "lock").open("ab")), folder)
 
 
 def refusal(difference: str, output: Path) -> InputError:

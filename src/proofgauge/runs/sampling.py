@@ -121,7 +121,7 @@ class Sampler:
         except NoReply as missing:
             if sample.history and isinstance(missing, PromptTooLong):
                 # The conversation has filled the model's context, so its last answer stands.
-                last = Attempt(replies[-1].text, replies=replies, wasted=missing.usage)
+                last = Attempt(replies[-1].text, replies=replies, other_usage=missing.usage)
                 self._end(sample, last, sample.history[-1][1])
                 return
             fault = no_verdict("model_fault", missing)

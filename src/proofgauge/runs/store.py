@@ -11,8 +11,7 @@ from typing import Any
 import msgspec
 
 from proofgauge.core import InputError, Reply, Result, Settings, Task, Usage
-from proofgauge.core.jsonl import writing
-from proofgauge.runs.resume import claim, refusal, require_same
+from proofgauge.runs.resume import claim_folder, refusal, require_same
 from proofgauge.runs.rows import Labels
 
 RUN_FORMAT = 1
@@ -126,6 +125,16 @@ class RunStore:
         with self._lock, self._database:
             self._database.execute("INSERT INTO replies VALUES (?, ?, ?, ?)", values)
 
+    def add_spending(self, task: Task, sample: int, usage: Usage) -> None:
+        """For a search, whose replies are not kept. It stands as a reply with no text."""
+        place, reply = (task.id, sample), msgspec.json.encode(Reply(text="", usage=usage))
+        with self._lock, self._database:
+            self._database.execute(
+                "INSERT INTO replies SELECT ?, ?, COUNT(*), ? FROM replies"
+                " WHERE task_id = ? AND sample = ?",
+                (*place, reply, *place),
+            )
+
     def spent(self) -> Usage:
         decode = msgspec.json.Decoder(Reply).decode
         replies = self._database.execute("SELECT reply FROM replies")
@@ -137,7 +146,7 @@ def open_run(folder: Path, *, write: bool = False) -> Iterator[RunStore]:
     path = folder / DATABASE
     with ExitStack() as stack:
         if write:
-            _claim_folder(folder, stack)
+            claim_folder(folder, stack)
         elif not path.is_file():
             raise InputError(f"not a run folder: it has no {DATABASE}", folder)
         try:
@@ -167,11 +176,3 @@ def _connect(path: Path, write: bool) -> sqlite3.Connection:
     frozen = not write and not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
     address = path.resolve().as_uri() + ("?immutable=1" if frozen else "")
     return sqlite3.connect(address, uri=True, timeout=60, check_same_thread=False)
-
-
-def _claim_folder(folder: Path, stack: ExitStack) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError("a run is a folder, and this is a file", folder)
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        claim(stack.enter_context((folder / "lock").open("ab")), folder)

@@ -13,9 +13,8 @@ from proofgauge.lean import audit as lean_audit
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.report.layout import Sheet
 from proofgauge.report.tables import Terminal, render
-from proofgauge.workflows.options import LocalOptions
+from proofgauge.workflows.options import LocalOptions, require_positive
 from proofgauge.workflows.progress import progress
-from proofgauge.workflows.run import require_positive
 
 log = logging.getLogger("proofgauge")
 

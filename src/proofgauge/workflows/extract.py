@@ -23,9 +23,8 @@ from proofgauge.lean.history import History, why_undated
 from proofgauge.lean.modules import Module, project_modules, toolchain_modules
 from proofgauge.lean.workspace import TOOLCHAIN_SCHEME, Workspace, remember_project
 from proofgauge.workflows.convert import TaskFormat, write_tasks
-from proofgauge.workflows.options import LocalOptions
+from proofgauge.workflows.options import LocalOptions, require_positive
 from proofgauge.workflows.progress import progress
-from proofgauge.workflows.run import require_positive
 
 log = logging.getLogger("proofgauge")
 
@@ -79,11 +78,9 @@ def extract(
     project = _project_among(sources, wanted)
     history = _history(project, wanted)
     counts = Extracted()
-    # Only the worker can extract.
     with closing(
-        dataclasses.replace(options, project=project, backend="worker").start_here()
+        dataclasses.replace(options, project=project).start_worker("`extract`")
     ) as checker:
-        assert isinstance(checker, LeanChecker)
         workspace = checker.workspace
         modules = _modules(workspace, sources, wanted)
         # A private and a public theorem can have one name.

@@ -14,9 +14,8 @@ from proofgauge.runs.resume import refusal
 from proofgauge.runs.rows import generated_of
 from proofgauge.runs.sampling import Sampler
 from proofgauge.workflows.model_options import ModelOptions
-from proofgauge.workflows.options import header_reader
+from proofgauge.workflows.options import LocalOptions, header_reader, require_positive
 from proofgauge.workflows.progress import FAULTS_SHOWN, progress
-from proofgauge.workflows.run import require_positive
 
 log = logging.getLogger("proofgauge")
 
@@ -34,7 +33,8 @@ def generate(
         headers = header_reader(tasks, project)
         for task in tasks:
             headers(task)
-        prover = asking.prover(model, headers, seed)
+        premises = asking.retrieve_for(tasks, LocalOptions(project=project))
+        prover = asking.prover(model, headers, premises, seed)
         return sample_into(output, tasks, samples, model, prover, asking)
 
 

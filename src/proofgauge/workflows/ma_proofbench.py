@@ -26,9 +26,8 @@ from proofgauge.runs.journal import Key, read_journal
 from proofgauge.workflows.check import check_into
 from proofgauge.workflows.generate import sample_into
 from proofgauge.workflows.model_options import ModelOptions
-from proofgauge.workflows.options import CheckerOptions
+from proofgauge.workflows.options import CheckerOptions, require_positive
 from proofgauge.workflows.predictions import open_predictions
-from proofgauge.workflows.run import require_positive
 
 log = logging.getLogger("proofgauge")
 PROMPT_NAMES = ("baseline", "deepseek_prover_v2", "goedelv2", "kimina")

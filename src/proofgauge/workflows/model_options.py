@@ -1,8 +1,10 @@
 """From flags to a model, a prover that prompts it, and a budget."""
 
+import dataclasses
+import logging
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,14 +13,18 @@ from typing import Literal
 import msgspec
 
 from proofgauge.core import InputError, Model, Prices, Task, Usage
-from proofgauge.lean.context import Ablation, Cut, Fit
 from proofgauge.lean.describe import describe
+from proofgauge.learning.record import read_record
 from proofgauge.models import Sampling
 from proofgauge.provers import WholeProofProver
 from proofgauge.provers.prompts import BUILT_IN, read_template
 from proofgauge.runs.allowance import Allowance
+from proofgauge.workflows.context_options import ContextOptions
 
+log = logging.getLogger("proofgauge")
 OPENAI = "https://api.openai.com/v1"
+PROOF_TOKENS = 8192
+TACTIC_TOKENS = 256
 
 
 def prices_of(price_in: float | None, price_out: float | None) -> Prices | None:
@@ -34,7 +40,7 @@ def prices_of(price_in: float | None, price_out: float | None) -> Prices | None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelOptions:
+class ModelOptions(ContextOptions):
     """How a language model is asked.
 
     Parameters
@@ -51,16 +57,8 @@ class ModelOptions:
         A template file, in place of the built-in one.
     system
         A system prompt.
-    context
-        What the prompt shows beside the statement: nothing (state), or the file before it.
-    context_tokens
-        A longer file is cut to this.
-    context_cut
-        Keep whole declarations, first those that the statement uses, or drop the file's middle.
-    without
-        Leave these out of the file. Repeat it for more.
     max_tokens
-        For one reply, reasoning included.
+        For one reply, reasoning included. Default: 8192, or 256 for a tactic.
     temperature
         Default: the model's own.
     top_p
@@ -93,11 +91,7 @@ class ModelOptions:
     api: Literal["chat", "completions"] | None = None
     prompt: Path | None = None
     system: str | None = None
-    context: Literal["state", "file"] = "file"
-    context_tokens: int = 8000
-    context_cut: Cut = "declarations"
-    without: tuple[Ablation, ...] = ()
-    max_tokens: int = 8192
+    max_tokens: int | None = None
     temperature: float | None = None
     top_p: float | None = None
     reasoning_effort: str | None = None
@@ -114,6 +108,7 @@ class ModelOptions:
     def __post_init__(self) -> None:
         positive = (
             "context_tokens",
+            "premises",
             "max_tokens",
             "top_p",
             "concurrency",
@@ -145,11 +140,29 @@ class ModelOptions:
             raise InputError(f"--extra-body must be a JSON object: {error}") from None
         return Sampling(
             api="completions" if api == "completions" else "chat",
-            max_tokens=self.max_tokens,
+            max_tokens=self.max_tokens or PROOF_TOKENS,
             temperature=self.temperature,
             top_p=self.top_p,
             reasoning_effort=self.reasoning_effort,
             extra_body=extra_body,
+        )
+
+    def for_tactics(self, tasks: Sequence[Task] = ()) -> "ModelOptions":
+        """A model that `train` made is asked as it was trained, where no flag says otherwise."""
+        options = dataclasses.replace(self, max_tokens=self.max_tokens or TACTIC_TOKENS)
+        if not (record := self.model and read_record(Path(self.model))):
+            return options
+        if seen := record.has_seen(tasks):
+            log.warning(
+                "%d of these tasks, such as %s, are in the model's training data.",
+                len(seen),
+                seen[0].id,
+            )
+        return dataclasses.replace(
+            options,
+            api=self.api or "completions",
+            context=self.context or record.settings.get("context"),
+            context_tokens=self.context_tokens or record.settings.get("context_tokens"),
         )
 
     def open_model(self) -> Model:
@@ -178,12 +191,14 @@ class ModelOptions:
             timeout=self.request_timeout,
             idle_timeout=self.idle_timeout,
             retries=self.retries,
+            concurrency=self.concurrency,
         )
 
     def prover(
         self,
         model: Model,
         header_of: Callable[[Task], str],
+        premises: Mapping[str, Sequence[str]],
         seed: int | None,
         repairs: int = 0,
         repair_prompt: Path | None = None,
@@ -193,21 +208,21 @@ class ModelOptions:
             raise InputError("`repair` is a conversation, and needs the chat API")
 
         repair_file = repair_prompt or BUILT_IN / "repair.txt"
-        without = tuple(sorted(set(self.without)))
-        fit = Fit(
-            tokens=self.context_tokens,
-            cut=self.context_cut,
-            without=without,
-            count=model.count_tokens,
-        )
+        fit = dataclasses.replace(self.fit(model.window), count=model.count_tokens)
         # A task's samples come one after another.
         described = lru_cache(256)(
-            lambda statement, informal, header: describe(
-                statement, informal, header, fit if self.context == "file" else None
+            lambda name, statement, informal, header: describe(
+                statement,
+                informal,
+                header,
+                fit if self.context != "state" else None,
+                premises.get(name, ()),
             )
         )
         return WholeProofProver(
-            describe=lambda task: described(task.statement, task.informal, header_of(task)),
+            describe=lambda task: described(
+                task.id, task.statement, task.informal, header_of(task)
+            ),
             template=read_template(
                 self.prompt or BUILT_IN / f"{api}.txt", ("formal_statement", "statement")
             ),
@@ -215,10 +230,5 @@ class ModelOptions:
             repair_template=read_template(repair_file, ("messages", "reason")) if repairs else None,
             repairs=repairs,
             seed=seed,
-            context={
-                "context": self.context,
-                "context_tokens": self.context_tokens,
-                "context_cut": self.context_cut,
-                "without": list(without),
-            },
+            context=self.prompt_settings(fit),
         )

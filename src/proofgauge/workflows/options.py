@@ -1,5 +1,7 @@
+import dataclasses
 import functools
 import logging
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +10,7 @@ from typing import Literal, get_args
 from proofgauge.core import Checker, InputError, Task
 from proofgauge.core.lean_text import release_of
 from proofgauge.lean.backends import Local, Witness, open_local
-from proofgauge.lean.checker import LocalChecker
+from proofgauge.lean.checker import LeanChecker, LocalChecker
 from proofgauge.lean.mathlib import mathlib_for
 from proofgauge.lean.rules import DEFAULT_ANSWER_MEMORY_MB, DEFAULT_TIMEOUT, Rules
 from proofgauge.lean.toolchain import default_toolchain
@@ -16,6 +18,11 @@ from proofgauge.lean.workspace import header_of, open_workspace, project_of
 
 log = logging.getLogger("proofgauge")
 Backend = Literal["auto", "worker", "portable", "weak", "kimina"]
+
+
+def require_positive(flag: str, value: float) -> None:
+    if not 0 < value < math.inf:
+        raise InputError(f"{flag} must be a positive number, not {value}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +96,14 @@ class LocalOptions:
         workspace = open_workspace(self.project_for(tasks))
         _warn_of_other_leans(tasks, workspace.toolchain.version)
         return open_local(workspace, rules, backend, self.allow_weak, witness)
+
+    def start_worker(self, purpose: str, tasks: Sequence[Task] = ()) -> LeanChecker:
+        """For what only the forking worker can do. The caller closes it."""
+        if self.backend not in ("auto", "worker"):
+            raise InputError(f"{purpose} needs the worker, and not the back end {self.backend}")
+        checker = dataclasses.replace(self, backend="worker").start_here(tasks)
+        assert isinstance(checker, LeanChecker)
+        return checker
 
 
 @dataclass(frozen=True, kw_only=True)

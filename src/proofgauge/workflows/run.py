@@ -1,10 +1,8 @@
 """`run` and `export`."""
 
 import logging
-import math
 from collections.abc import Sequence
 from contextlib import closing
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,19 +13,20 @@ from proofgauge.core import Attempt, Checker, InputError, Prover, Session, Task,
 from proofgauge.core.jsonl import write_rows
 from proofgauge.lean.auto import AutoProver
 from proofgauge.lean.checker import LocalChecker
-from proofgauge.lean.policy import AutomationPolicy
 from proofgauge.provers import ReferenceProver
-from proofgauge.provers.search import SEARCHES, SearchProver
+from proofgauge.provers.search import SEARCHES
+from proofgauge.runs.allowance import Allowance
 from proofgauge.runs.rows import in_brief, result_of
 from proofgauge.runs.sampling import Sampler
 from proofgauge.runs.schedule import check_samples
 from proofgauge.runs.store import RunStore, open_run
 from proofgauge.workflows.model_options import ModelOptions
-from proofgauge.workflows.options import CheckerOptions, header_reader
+from proofgauge.workflows.options import CheckerOptions, header_reader, require_positive
 from proofgauge.workflows.progress import progress, recording
+from proofgauge.workflows.searching import SearchOptions
 
 log = logging.getLogger("proofgauge")
-DEFAULT_SEARCH_TIME = 10.0
+SEARCH_PROVERS = tuple(SEARCHES)
 MODEL_PROVERS = ("whole-proof", "repair")
 Work = list[tuple[Task, list[int]]]
 
@@ -43,22 +42,8 @@ def select(source: str, split: str | None, limit: int | None) -> list[Task]:
     return chosen[:limit]
 
 
-def require_positive(flag: str, value: float) -> None:
-    if not 0 < value < math.inf:
-        raise InputError(f"{flag} must be a positive number, not {value}")
-
-
-def make_prover(
-    name: str, tasks: list[Task], search_time: float, step_time: float | None, seed: int | None
-) -> Prover:
-    if name in SEARCHES:
-        step_time = search_time / 5 if step_time is None else step_time
-        require_positive("--search-time", search_time)
-        require_positive("--step-time", step_time)
-        policy_for = partial(AutomationPolicy, seed or 0)
-        return SearchProver(name, policy_for, float(search_time), float(step_time))
+def make_prover(name: str, tasks: list[Task], search_time: float, seed: int | None) -> Prover:
     if name == "auto":
-        require_positive("--search-time", search_time)
         return AutoProver(float(search_time), seed or 0)
     if name == "reference":
         if lacking := next((task for task in tasks if task.reference is None), None):
@@ -81,13 +66,62 @@ def run(
 ) -> None:
     require_positive("-n", samples)
     with closing(options.start(tasks)) as checker, open_run(folder, write=True) as store:
-        store.plan(
-            tasks, samples, prover.settings | checker.settings, version=version("proofgauge")
-        )
-        work, done = _unfinished(store, tasks, samples)
-        # The lanes stop before the store closes.
-        with recording(store.add, len(tasks) * samples, done) as keep, closing(checker):
-            check_samples(checker, work, prover.attempt, keep)
+        _attempt_all(tasks, prover, samples, checker, store)
+
+
+def _attempt_all(
+    tasks: list[Task],
+    prover: Prover,
+    samples: int,
+    checker: Checker,
+    store: RunStore,
+    **about: object,
+) -> None:
+    store.plan(
+        tasks, samples, prover.settings | checker.settings, version=version("proofgauge"), **about
+    )
+    work, done = _unfinished(store, tasks, samples)
+    # The lanes stop before the store closes.
+    with recording(store.add, len(tasks) * samples, done) as keep, closing(checker):
+        check_samples(checker, work, prover.attempt, keep)
+
+
+def run_search(
+    tasks: list[Task],
+    name: str,
+    samples: int,
+    folder: Path,
+    options: CheckerOptions,
+    asking: ModelOptions,
+    limits: SearchOptions,
+    seed: int | None,
+) -> None:
+    require_positive("-n", samples)
+    if options.server or options.ray:
+        raise InputError("a search needs the worker on this machine, and not --server or --ray")
+    with closing(options.start_worker("a search", tasks)) as checker:
+        if not asking.model:
+            prover = limits.with_no_model(name, checker, asking, seed)
+            with open_run(folder, write=True) as store:
+                _attempt_all(tasks, prover, samples, checker, store)
+            return
+        asking = asking.for_tactics(tasks)
+        with closing(asking.open_model()) as model, open_run(folder, write=True) as store:
+            allowance = asking.allowance(store.spent())
+            prover = limits.with_model(
+                name, checker, model, asking, seed, allowance, store.add_spending
+            )
+            _attempt_all(tasks, prover, samples, checker, store, **_prices(asking))
+    _tell_of_budget(allowance)
+
+
+def _prices(asking: ModelOptions) -> dict[str, object]:
+    return {"prices": asking.prices} if asking.prices else {}
+
+
+def _tell_of_budget(allowance: Allowance) -> None:
+    if allowance.ran_out:
+        log.warning("The budget is spent. With a larger one, the same command goes on.")
 
 
 def run_model(
@@ -108,11 +142,12 @@ def run_model(
             if isinstance(checker, LocalChecker)
             else header_reader(tasks, options.project)
         )
-        prover = asking.prover(model, headers, seed, repairs, repair_prompt)
+        prover = asking.prover(
+            model, headers, asking.retrieve_for(tasks, options), seed, repairs, repair_prompt
+        )
         settings = prover.settings | model.settings | checker.settings
         with open_run(folder, write=True) as store, closing(checker):
-            prices = {"prices": asking.prices} if asking.prices else {}
-            store.plan(tasks, samples, settings, version=version("proofgauge"), **prices)
+            store.plan(tasks, samples, settings, version=version("proofgauge"), **_prices(asking))
             work, done = _unfinished(store, tasks, samples)
             faults = _try_contexts(checker, [task for task, _ in work])
             allowance = asking.allowance(store.spent())
@@ -136,8 +171,7 @@ def run_model(
                     checker=checker,
                     store=store,
                 ).run((task, n) for task, numbers in work if task.id not in faults for n in numbers)
-    if allowance.ran_out:
-        log.warning("The budget is spent. With a larger one, the same command goes on.")
+    _tell_of_budget(allowance)
 
 
 def _pose(session: Session) -> Verdict:

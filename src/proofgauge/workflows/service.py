@@ -17,8 +17,7 @@ from proofgauge.lean.portable.checker import PortableChecker, PortableSnippets
 from proofgauge.lean.snippets import Snippets
 from proofgauge.runs.schedule import in_order, submit_answers
 from proofgauge.workflows.named_tasks import NamedTasks, as_answer, held
-from proofgauge.workflows.options import LocalOptions
-from proofgauge.workflows.run import require_positive
+from proofgauge.workflows.options import LocalOptions, require_positive
 
 T = TypeVar("T")
 log = logging.getLogger("proofgauge")

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from proofgauge.core import Attempt, Session, Settings
-from proofgauge.core.search import EnvFault, Policy
+from proofgauge.core import Attempt, Session, Settings, Usage, Verdict
+from proofgauge.core.search import EnvFault, Policy, PolicyFault, ProofEnv
 from proofgauge.core.verdict import no_verdict
 from proofgauge.provers.search.best_first import best_first
 from proofgauge.provers.search.graph import Graph, OutOfTime
@@ -22,29 +22,42 @@ BATCH = 4
 @dataclass(frozen=True)
 class SearchProver:
     name: str
-    # For a task's id and a sample's number.
-    policy_for: Callable[[str, int], Policy]
+    # For a task's session, its environment, and a sample's number.
+    policy_for: Callable[[Session, ProofEnv, int], Policy]
+    policy_settings: Settings
     search_time: float
     step_time: float
 
     @property
     def settings(self) -> Settings:
         limits = {"search_time": self.search_time, "step_time": self.step_time}
-        return {"prover": self.name, **limits, **self.policy_for("", 0).settings}
+        return {"prover": self.name, **limits, **self.policy_settings}
 
     def attempt(self, session: Session, sample: int) -> Attempt:
         """Empty if no proof is found that the checker accepts."""
+        policy = None
         try:
-            with closing(session.proof_env()) as env, suppress(OutOfTime):
-                policy = self.policy_for(session.task.id, sample)
-                graph = Graph(env, policy, self.search_time, self.step_time)
-                for _ in SEARCHES[self.name](graph, BATCH):
-                    text = env.text_of(graph.proof())
-                    verdict = session.check(text)
-                    if verdict.accepted is not False:
-                        return Attempt(text, fault=None if verdict.accepted else verdict)
-                    graph.charge(verdict.seconds)
-                    graph.retract()
-        except EnvFault as fault:
-            return Attempt("", no_verdict("checker_fault", fault))
-        return Attempt("")
+            with closing(session.proof_env()) as env:
+                policy = self.policy_for(session, env, sample)
+                text, fault = self._search(session, env, policy)
+        except EnvFault as cause:
+            text, fault = "", no_verdict("checker_fault", cause)
+        except PolicyFault as cause:
+            text, fault = "", no_verdict("model_fault", cause)
+        return Attempt(text, fault, other_usage=policy.usage if policy else Usage())
+
+    def _search(
+        self, session: Session, env: ProofEnv, policy: Policy
+    ) -> tuple[str, Verdict | None]:
+        graph = Graph(env, policy, self.search_time, self.step_time)
+        with suppress(OutOfTime):
+            for _ in SEARCHES[self.name](graph, BATCH):
+                text = env.text_of(graph.proof())
+                verdict = session.check(text)
+                if verdict.accepted is not False:
+                    return text, None if verdict.accepted else verdict
+                graph.charge(verdict.seconds)
+                graph.retract()
+        if policy.fault:
+            raise PolicyFault(policy.fault)
+        return "", None

@@ -58,7 +58,11 @@ class Graph:
 
     def propose(self, nodes: Sequence[Node]) -> Sequence[Proposal]:
         self.seconds_left()
-        return self._policy.propose([node.goal for node in nodes])
+        started = time.thread_time()
+        proposals = self._policy.propose([node.goal for node in nodes])
+        if not self._policy.is_timed:
+            self.charge(started - time.thread_time())
+        return proposals
 
     def try_step(self, node: Node, step: str, log_probability: float) -> Edge | None:
         """None also where an earlier step of the node leaves the same goals."""

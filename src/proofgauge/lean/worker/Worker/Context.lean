@@ -1,6 +1,5 @@
 import Worker.Encode
-import Worker.Frontend
-import Worker.Shape
+import Worker.Steps
 import Worker.System
 
 /-! The source before a statement, taken in piece by piece as a parent walks down a file. -/
@@ -30,6 +29,10 @@ structure Context where
   published : Kernel.Environment := state.env.toKernelEnv
   /-- What `axiom` commands have declared. -/
   ownAxioms : List Name := []
+  /-- What its proofs did, if that is asked for. -/
+  lessons : Option (PersistentArray Steps.Lesson) := none
+  /-- Whether it goes on after an error, as an editor does. -/
+  tolerant : Bool := false
 
 /-- Stops where the task itself is at fault. -/
 abbrev TaskM := ExceptT (Array Note) IO
@@ -72,8 +75,13 @@ def step (context : Context) (input : Parser.InputContext) (command : Syntax) :
 def stepOrFail (context : Context) (input : Parser.InputContext) (command : Syntax) : TaskM Context := do
   if Parser.isTerminalCommand command then
     throw #[{ text := "the task has an `#exit`, or an `import` after its first command" }]
-  let (next, errors) ← context.step input command
-  if errors.isEmpty then return next else context.broken errors
+  let recording := { context with state.infoState := { enabled := context.lessons.isSome } }
+  let (next, errors) ← recording.step input command
+  unless errors.isEmpty || context.tolerant do context.broken errors
+  let lessons ← context.lessons.mapM fun known => do
+    let new ← (Steps.lessonsOf context.state next.state input command).toBaseIO
+    return if errors.isEmpty then (new.toOption.getD #[]).foldl (·.push ·) known else known
+  return { next with lessons, state.infoState := { enabled := false } }
 
 private def trimmed (context : Context) (input : Parser.InputContext) : Context :=
   match context.last with
@@ -100,9 +108,13 @@ def append (context : Context) (more : String) : TaskM Context := do
   repeat
     let parsed := Frontend.parse context.state input context.pos
     if parsed.isEnd then break
+    if context.tolerant && parsed.stx.isOfKind ``Parser.Command.eoi then
+      context := { context with pos := parsed.next, last := none }
+      break
     if let some error := parsed.errors[0]? then
       let remainder := slice context.text (input.fileMap.ofPosition error.pos) context.text.rawEndPos
-      if remainder.all Char.isWhitespace then break else context.broken #[error]
+      if remainder.all Char.isWhitespace && !context.tolerant then break
+      unless context.tolerant do context.broken #[error]
     let last := some (context.pos, parsed.stx.getTailPos?.getD parsed.next, context.state)
     context := { ← context.stepOrFail input parsed.stx with pos := parsed.next, last }
   return context.trimmed input

@@ -5,16 +5,6 @@ import Worker.Premises
 namespace Worker.Facts
 open Lean Elab Meta
 
-/-- Places are in bytes. -/
-structure Step where
-  start : Nat
-  stop : Nat
-  before : String
-  after : String
-  /-- How many tactics it stands within. -/
-  depth : Nat
-  deriving ToJson
-
 structure Declared where
   name : String
   kind : String
@@ -35,55 +25,9 @@ structure Command where
   signatureEnd : Option Nat
   name : Option String
   scope : String
-  steps : Array Step
+  steps : Array Steps.Step
   declared : Array Declared
   deriving ToJson
-
-private def rangeOf (stx : Syntax) : Option (Nat × Nat) := do
-  guard (stx.getHeadInfo matches .original ..)
-  return ((← stx.getPos?).byteIdx, (← stx.getTailPos?).byteIdx)
-
-/-- The tactics that stand by themselves in a sequence, with their depths. -/
-private partial def written (depth : Nat) (found : Std.HashMap (Nat × Nat) Nat) (stx : Syntax) :
-    Std.HashMap (Nat × Nat) Nat :=
-  let items :=
-    if stx.isOfKind ``Parser.Tactic.tacticSeq1Indented then some stx[0].getSepArgs
-    else if stx.isOfKind ``Parser.Tactic.tacticSeqBracketed then some stx[1].getSepArgs else none
-  match items with
-  | none => stx.getArgs.foldl (written depth) found
-  | some items => items.foldl (init := found) fun found item =>
-    written (depth + 1) ((rangeOf item).elim found (found.insertIfNew · depth)) item
-
-private structure Gathered where
-  steps : Array Step := #[]
-  seen : Std.HashSet ((Nat × Nat) × List Name) := {}
-  /-- One step's goals afterwards are mostly the next one's before. -/
-  printed : Std.HashMap (List Name × Nat) String := {}
-
-private def shown (context : ContextInfo) (mctx : MetavarContext) (goals : List MVarId) :
-    StateRefT Gathered IO String := do
-  let key := (goals.map (·.name), mctx.mvarCounter)
-  if let some text := (← get).printed[key]? then return text
-  let texts ← { context with mctx }.runMetaM {} (goals.mapM fun goal => return (← ppGoal goal).pretty)
-  let text := "\n\n".intercalate texts
-  modify fun s => { s with printed := s.printed.insert key text }
-  return text
-
-private partial def gather (places : Std.HashMap (Nat × Nat) Nat) (context? : Option ContextInfo) :
-    InfoTree → StateRefT Gathered IO Unit
-  | .hole _ => pure ()
-  | .context inner tree => gather places (inner.mergeIntoOuter? context?) tree
-  | .node info children => do
-    if let (some context, .ofTacticInfo step) := (context?, info) then
-      let isSequence := [``Parser.Tactic.tacticSeq, ``Parser.Tactic.tacticSeq1Indented, nullKind].contains step.stx.getKind
-      if let some range := (rangeOf step.stx).filter fun _ => !isSequence && !step.goalsBefore.isEmpty then
-        let key := (range, step.goalsBefore.map (·.name))
-        if let (some depth, false) := (places[range]?, (← get).seen.contains key) then
-          let before ← shown context step.mctxBefore step.goalsBefore
-          let after ← shown context step.mctxAfter step.goalsAfter
-          modify fun s => { s with
-            seen := s.seen.insert key, steps := s.steps.push { start := range.1, stop := range.2, before, after, depth } }
-    children.forM (gather places context?)
 
 private def kindOf (env : Environment) (info : ConstantInfo) : MetaM String := do
   match info with
@@ -131,17 +75,16 @@ private def scopeOf (scope : Elab.Command.Scope) : String :=
 
 /-- `after` must have the command's info trees. Gives nothing for a command that proves and declares nothing. -/
 def of (before after : Elab.Command.State) (command : Syntax) : IO (Option Command) := do
-  let trees := after.infoState.substituteLazy.get.trees
-  let (_, gathered) ← (trees.forM (gather (written 0 {} command) none)).run {}
+  let steps ← Steps.of after command
   let declared ← Frontend.runCore after <| MetaM.run' do
     (newConstants before.env.toKernelEnv after.env.toKernelEnv).filterMapM fun info =>
       tryCatchRuntimeEx (describe info) fun _ => pure none
-  if declared.isEmpty && gathered.steps.isEmpty then return none
+  if declared.isEmpty && steps.isEmpty then return none
   let inner := (Shape.peel command).2
   let scope := before.scopes.head!
   return some {
     start := (command.getPos?.getD 0).byteIdx, stop := (command.getTailPos?.getD 0).byteIdx
-    signatureEnd := (Shape.signatureEnd? inner).map (·.byteIdx), scope := scopeOf scope, steps := gathered.steps
+    signatureEnd := (Shape.signatureEnd? inner).map (·.byteIdx), scope := scopeOf scope, steps
     name := (Shape.name? inner).map (toString <| Shape.fullName scope.currNamespace ·)
     declared := declared.qsort fun a b => a.line < b.line || a.line == b.line && a.name < b.name }
 

@@ -125,12 +125,12 @@ def elaborate (state : Command.State) (input : Parser.InputContext) (command : S
 
 /-- From now on this process runs `action` before it generates any code. Gives false on a Lean whose
 compiler has no such hook. -/
-def beforeCompiling (action : IO Unit) : IO Bool := by
+def beforeCompiling (action : Array Name → IO Unit) : IO Bool := by
   first
   | exact do
       let compile ← compileDeclsRef.get
       compileDeclsRef.set fun names options => do
-        if ← names.anyM Compiler.LCNF.shouldGenerateCode then action
+        if ← names.anyM Compiler.LCNF.shouldGenerateCode then action names
         compile names options
       return true
   | exact pure false

@@ -1,8 +1,8 @@
 import Worker.Attempt
 import Worker.Extract
+import Worker.Holes
 import Worker.Native
 import Worker.Snippet
-import Worker.Tactics
 
 /-!
 Every worker process runs this loop, and the requests that it has been sent make it what it is:
@@ -23,6 +23,7 @@ structure Process where
   linters : Array Linter := #[]
   snippet : Option Snippet := none
   search : Option Tactics.Session := none
+  hole : Option Holes.Posed := none
   judged : Option Imports := none
   scopes : Array Judge.Scope := #[]
   locked : Bool := false
@@ -45,7 +46,7 @@ private def replyWith (news : Bundle) : IO Unit := do
 
 private def watchCompiler (process : Process) : IO Process := do
   if process.watchesCompiler then return process
-  return { process with watchesCompiler := ← Frontend.beforeCompiling System.reportSpent }
+  return { process with watchesCompiler := ← Frontend.beforeCompiling fun _ => System.reportSpent }
 
 private def lock (process : Process) : IO Process := do
   unless process.locked do System.lockDown
@@ -77,8 +78,10 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
     let env := imports.env.setMainModule (← field request String "module").toName
     let text ← field request String "text"
     let state := { imports with env, auxDeclNGen := (Command.mkState env).auxDeclNGen }
+    let lessons := if ← field request Bool "records" then some {} else none
+    let tolerant ← field request Bool "tolerant"
     System.reply []
-    return { process with context := some { state, text, pos := text.rawEndPos } }
+    return { process with context := some { state, text, pos := text.rawEndPos, lessons, tolerant } }
   | "append" => onTask process do
     let context ← need process.context
     let text ← field request String "text"
@@ -100,7 +103,25 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
     let process ← lock process
     replyWith news
     return { process with statement }
+  | "survey" => do
+    System.reply (← Holes.survey (← need process.context) (← field request _ "text"))
+    return process
+  | "hole" => onTask process do
+    let (hole, news) ← Holes.reach (← need process.context) (← field request _ "text") (← field request _ "index")
+    let process ← lock process
+    replyWith news
+    return { process with hole }
   | other => throw (.userError s!"unknown request {other}")
+
+/-- What a prover may know. A child has seen nothing past its statement, so it can tell no more. -/
+private def surroundings (process : Process) (request : Json) : IO Json := do
+  let imports ← need process.imports
+  let context ← need (process.statement.map (·.context) <|> process.context)
+  match ← field request String "about" with
+  | "imported" => toJson <$> Library.imported imports
+  | "own" => toJson <$> Library.own imports context.state
+  | "signatures" => toJson <$> Library.signatures imports (← field request _ "names")
+  | _ => return toJson (context.lessons.getD {}).toArray
 
 /-- A parent keeps the text that it is sent. A child finishes the snippet, and forgets it. -/
 private def onSnippet (process : Process) (request : Json) (isEnd : Bool) : IO Process := do
@@ -139,14 +160,24 @@ private unsafe def handle (process : Process) (request : Json) (data : ByteArray
       if ← field request Bool "audit" then Outline.forAudit statement (← need process.imports).env.toKernelEnv
       else pure (← Outline.forProvers statement, .empty)
     System.reply (facts.map fun (kind, values) => (kind, toJson values)) identity
-  | op@"start" | op@"step" =>
-    let (search, states) ←
-      if op == "start" then Tactics.root (← Tactics.start (← need process.statement))
-      else do
-        Tactics.apply (← need process.search) (← field request _ "id") (← field request _ "text")
-          (← field request _ "split") (← field request _ "native")
+  | "surroundings" => System.reply [] (← surroundings process request).compress.toUTF8
+  | "start" =>
+    let (search, states) ← Tactics.root (← (process.hole.map (·.search)).getDM do Tactics.start (← need process.statement))
     System.reply [("states", states)]
     return { process with search }
+  | "step" =>
+    let (search, fields) ← Tactics.apply (← need process.search) (← field request _ "id") (← field request _ "text")
+      (← field request _ "split") (← field request _ "native")
+    System.reply fields
+    return { process with search }
+  | "facts" =>
+    let facts ← Tactics.facts (← need process.search) (← field request _ "id")
+    System.reply [("facts", Json.mkObj (facts.map fun (kind, names) => (kind, toJson names)))]
+  | "fill" => System.reply [] (← Holes.fill (← need process.hole) (← field request _ "text"))
+  | "judge_fill" =>
+    let (process, imports, scope) ← asJudge process request
+    System.reply (← Holes.judge scope imports (← policyOf request) data)
+    return process
   | "share" => return ← onSnippet process request false
   | "snippet" => return ← onSnippet process request true
   | "answer" =>

@@ -18,11 +18,12 @@ structure Premise where
 def isAuxiliary (name : Name) : Bool := (privateToUserName name).isInternalDetail || name.hasMacroScopes
 
 /-- `foo` for `foo._simp_1` and `foo.eq_2`. -/
-private def owner (env : Environment) : Name → Option Name
-  | .anonymous => none
-  | name@(.str parent _) | name@(.num parent _) =>
-    if isAuxiliary name then owner env parent
-    else [name, privateToUserName name].find? env.contains
+def writtenName : Name → Name
+  | .anonymous => .anonymous
+  | name@(.str parent _) | name@(.num parent _) => if isAuxiliary name then writtenName parent else name
+
+private def owner (env : Environment) (name : Name) : Option Name :=
+  [writtenName name, privateToUserName (writtenName name)].find? env.contains
 
 private def partsOf (info : ConstantInfo) : Array Expr :=
   match info with

@@ -1,3 +1,4 @@
+import Worker.Library
 import Worker.Outline
 
 /-! Proof states, for a search. Nothing here decides a verdict. -/
@@ -16,23 +17,43 @@ structure Session where
   name : Name
   states : Array State
 
+def sessionAt (context : ContextInfo) (name : Name) (levelParams : List Name) (mctx : MetavarContext)
+    (goals : List MVarId) : Session :=
+  let core : Core.State := { env := context.env.setExporting false, ngen := { namePrefix := `_search } }
+  { context, name, states := #[{ core, mctx, term := { levelNames := levelParams.reverse }, goals }] }
+
+private def forSorry (value : Term.TermElab) : KeyedDeclsAttribute.AttributeEntry Term.TermElab := by
+  first
+  | exact { key := ``Parser.Term.sorry, declName := `watch, value, isBuiltin := true }
+  | exact { key := ``Parser.Term.sorry, declName := `watch, value }
+
+/-- Elaborates a command with info trees, and gives the environment in which each `sorry` was met, by
+its place. That of the trees holds the declaration itself, which would then prove its own goals. -/
+def elaborateWatching (state : Command.State) (input : Parser.InputContext) (command : Syntax) :
+    IO (Command.State × Array Message × Std.HashMap (Option String.Pos.Raw) Environment) := do
+  let met ← IO.mkRef {}
+  let watch : Term.TermElab := fun stx _ => do
+    let env ← getEnv
+    met.modify (·.insert stx.getPos? env)
+    throwUnsupportedSyntax
+  let env := Term.termElabAttribute.ext.addEntry state.env (forSorry watch)
+  let (state, messages) ← Frontend.elaborate { state with env, infoState := { enabled := true } } input command
+  return (state, messages, ← met.get)
+
 /-- The state in which a proof of the statement starts. -/
 def start (statement : Statement) : IO Session := do
-  let skip := Unhygienic.run `(Parser.Command.declValSimple| := by skip)
+  let skip := Unhygienic.run `(Parser.Command.declValSimple| := by skip; sorry)
   let (prefixes, command) := Shape.peel statement.command
   let command := Shape.withPrefixes prefixes (Shape.withBody command skip)
-  let state := { statement.context.state with infoState.enabled := true }
-  let (state, _) ← Frontend.elaborate state statement.input command
+  let (state, _, met) ← elaborateWatching statement.context.state statement.input command
   let first? := state.infoState.trees.toArray.findSome? <| InfoTree.foldInfo (init := none) fun context info found =>
     match info with
     | .ofTacticInfo step => if step.stx.isOfKind ``Parser.Tactic.skip then some (context, step) else found
     | _ => found
   let some (context, step) := first? | throw (.userError "the statement gives no proof state")
-  let core : Core.State := { env := context.env.setExporting false, ngen := { namePrefix := `_search } }
-  let term : Term.State := { levelNames := statement.levelParams.reverse }
-  return { context, name := statement.name, states := #[{ core, mctx := step.mctxBefore, term, goals := step.goalsBefore }] }
+  return sessionAt { context with env := met.getD none context.env } statement.name statement.levelParams step.mctxBefore step.goalsBefore
 
-private def run (session : Session) (state : State) (input : Parser.InputContext) (action : TermElabM α) :
+def run (session : Session) (state : State) (input : Parser.InputContext) (action : TermElabM α) :
     IO (α × State) := do
   let context := session.context
   let inTerm := (Term.withDeclName session.name (Term.withoutErrToSorry action)).run {} state.term
@@ -59,27 +80,38 @@ private def grouped (goals : List MVarId) : MetaM (List (List MVarId)) := do
   let count := ((goals.zip variables).takeWhile isFree).length
   return (goals.take count).map ([·]) ++ [goals.drop count].filter (!·.isEmpty)
 
-private def describe (goals : List MVarId) : MetaM (List (String × Json)) := do
+private def describe (goals : List MVarId) : MetaM String := do
   let texts ← goals.mapM fun goal => withoutModifyingState do
     -- Goals that differ only in their tags are the same.
     if goals.length == 1 then goal.setTag .anonymous
     return (← ppGoal goal).pretty
-  let facts ← goals.head!.withContext do
-    let locals := (← getLCtx).decls.toArray.filterMap fun decl => (decl.filter (!·.isImplementationDetail)).map (·.toExpr)
-    Outline.factsOf locals (← instantiateMVars (← goals.head!.getType))
-  return [("text", "\n\n".intercalate texts), ("facts", Json.mkObj (facts.map fun (kind, names) => (kind, toJson names)))]
+  return "\n\n".intercalate texts
 
 private def add (session : Session) (state : State) (split : Bool) : IO (Session × Json) := do
   let (groups, _) ← run session state (Frontend.input "") do
     let groups ← if split then grouped state.goals else pure ([state.goals].filter (!·.isEmpty))
     groups.mapM fun goals => return (goals, ← describe goals)
-  let told := groups.zipIdx.map fun ((_, fields), index) => Json.mkObj (("id", toJson (session.states.size + index)) :: fields)
+  let told := groups.zipIdx.map fun ((_, text), index) => Json.mkObj [("id", toJson (session.states.size + index)), ("text", text)]
   let states := groups.map fun (goals, _) => { state with goals }
   return ({ session with states := session.states ++ states }, toJson told)
 
-def root (session : Session) : IO (Session × Json) := do
-  let some state := session.states[0]? | throw (.userError "there is no state")
-  add session state false
+private def stateOf (session : Session) (id : Nat) : IO State :=
+  session.states[id]?.getDM (throw (.userError "there is no such state"))
+
+def root (session : Session) : IO (Session × Json) := do add session (← stateOf session 0) false
+
+/-- Names that a policy may use on a state's first goal, by kind. -/
+def facts (session : Session) (id : Nat) : IO (List (String × Array String)) := do
+  let state ← stateOf session id
+  Prod.fst <$> run session state (Frontend.input "") do
+    state.goals.head!.withContext do
+      let locals := (← getLCtx).decls.toArray.filterMap (·.filter (!·.isImplementationDetail))
+      let target ← instantiateMVars (← state.goals.head!.getType)
+      let hypotheses ← locals.filterM (isProp ·.type)
+      let named := (hypotheses.map (·.userName)).filter (!·.hasMacroScopes)
+      let given ← instantiateMVars (mkAppN (.bvar 0) (hypotheses.map (·.type)))
+      return [("symbols", ← Library.symbolsOf target), ("given_symbols", ← Library.symbolsOf given),
+        ("hypotheses", named.map toString)] ++ (← Outline.factsOf (locals.map (·.toExpr)) target)
 
 private def parse (session : Session) (env : Environment) (input : Parser.InputContext) : IO Syntax := do
   let { options, currNamespace, openDecls, .. } := session.context
@@ -89,16 +121,21 @@ private def parse (session : Session) (env : Environment) (input : Parser.InputC
   return parsed.stxStack.back
 
 /-- Fails where the tactic does, and where it hides a `sorry` or a new axiom or drops a goal. -/
-def apply (session : Session) (id : Nat) (text : String) (split native : Bool) : IO (Session × Json) := do
-  let some state := session.states[id]? | throw (.userError "there is no such state")
+def advance (session : Session) (id : Nat) (text : String) (native : Bool) (vet : Syntax → IO Unit := fun _ => pure ()) :
+    IO (State × Array Message) := do
+  let state ← stateOf session id
   let input := Frontend.input text
   let tactic ← parse session state.core.env input
+  vet tactic
   let (goals, next) ← run session state input <| tryCatchRuntimeEx (do
     let steps := Tactic.evalTactic tactic *> Term.synthesizeSyntheticMVarsNoPostponing *> Tactic.getUnsolvedGoals
-    let goals ← (steps { elaborator := .anonymous, recover := false }).run' { goals := state.goals }
+    -- The checker runs the kernel on what is found. Only a tactic that asks for it needs it now.
+    let skipsKernel := (tactic.find? (·.getId == `kernel)).isNone
+    let goals ← withOptions (debug.skipKernelTC.set · skipsKernel) <| (steps { elaborator := .anonymous, recover := false }).run' { goals := state.goals }
     if let some error := (← Core.getMessageLog).toList.find? isError then throwError error.data
     let proofs ← state.goals.mapM (instantiateMVars <| .mvar ·)
-    let added := newConstants state.core.env.toKernelEnv (← getEnv).toKernelEnv
+    let (before, after) := (state.core.env.toKernelEnv, (← getEnv).toKernelEnv)
+    let added := if unsafe ptrEq before after then #[] else newConstants before after
     let hides (info : ConstantInfo) := match info with
       | .thmInfo v => v.value.hasSorry | .defnInfo v => v.value.hasSorry | .axiomInfo _ => !native | _ => false
     let open? ← proofs.flatMapM fun proof => return (← getMVars proof).toList
@@ -109,6 +146,13 @@ def apply (session : Session) (id : Nat) (text : String) (split native : Bool) :
     if ← open?.anyM fun goal => return !known.contains goal && !(← goal.isDelayedAssigned) then
       throwError "it drops a goal"
     return goals) fun error => do throwError error.toMessageData
-  add session { next with goals } split
+  return ({ next with goals }, next.core.messages.toArray)
+
+/-- Also gives what the step said, such as the suggestion of an `exact?`. -/
+def apply (session : Session) (id : Nat) (text : String) (split native : Bool) : IO (Session × List (String × Json)) := do
+  let (next, messages) ← advance session id text native
+  let (session, states) ← add session next split
+  let notes ← toNotes (messages.filter (·.severity matches .information)) fun place => place
+  return (session, [("states", states), ("notes", toJson notes)])
 
 end Worker.Tactics

@@ -1,0 +1,117 @@
+"""The `sorry`s of a file, each a goal of its own. See `worker/Worker/Holes.lean`."""
+
+import dataclasses
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import msgspec
+
+from proofgauge.core import Task, Verdict
+from proofgauge.lean.checker import LeanChecker
+from proofgauge.lean.extract import read_whole
+from proofgauge.lean.facts import characters_at
+from proofgauge.lean.fills import tactics_of
+from proofgauge.lean.limits import Limits
+from proofgauge.lean.nodes import Context
+from proofgauge.lean.process import Note, Process, Reply
+from proofgauge.lean.retrying import error
+from proofgauge.lean.session import LeanSession
+
+
+class Hole(msgspec.Struct, rename="camel"):
+    """One goal of a `sorry`, which after `<;>` can have several."""
+
+    start: int
+    stop: int
+    is_tactic: bool
+    goal: str
+    obstacle: str | None
+
+
+class Surveyed(msgspec.Struct, rename="camel"):
+    """A command."""
+
+    start: int
+    stop: int
+    holes: list[Hole]
+    errors: list[Note]
+    uses_sorry: bool
+
+
+class Survey(msgspec.Struct):
+    commands: list[Surveyed]
+    # The file's declarations that rest on no `sorry`.
+    finished: frozenset[str]
+
+
+def survey(checker: LeanChecker, context: Context) -> Survey:
+    found = msgspec.convert(read_whole(checker, context, "survey"), Survey)
+    spans: list[Surveyed | Hole] = [*found.commands, *(h for c in found.commands for h in c.holes)]
+    place = characters_at(context.text, (at for span in spans for at in (span.start, span.stop)))
+    for span in spans:
+        span.start, span.stop = place[span.start], place[span.stop]
+    return found
+
+
+@dataclass(frozen=True)
+class HoleTask:
+    """Its task's statement is the whole command, in which the hole has the number `index`."""
+
+    task: Task
+    hole: Hole
+    index: int
+
+
+def tasks_of(text: str, found: Survey, like: Task) -> Iterator[HoleTask]:
+    for command in found.commands:
+        header, statement = text[: command.start], text[command.start : command.stop]
+        for index, hole in enumerate(command.holes):
+            name = f"{hole.start}/{index}"
+            task = msgspec.structs.replace(like, id=name, header=header, statement=statement)
+            yield HoleTask(task, hole, index)
+
+
+class HoleSession(LeanSession):
+    """The judge holds a fill to its hole's goal, as it holds an answer to a statement."""
+
+    def __init__(self, checker: LeanChecker, at: HoleTask, abandoned: threading.Event) -> None:
+        task = at.task
+        context = Context.of(task.header, task.module, task.options, checker.manner)
+        super().__init__(
+            task, context, True, checker.tree, checker.rules, checker.budget, abandoned
+        )
+        self._at = at
+        # For each accepted fill, the declarations with a `sorry` that it uses.
+        self.unfinished: dict[str, list[str]] = {}
+
+    def _pose_in(self, child: Process) -> Reply:
+        return child.request("hole", self._for_task, text=self.task.statement, index=self._at.index)
+
+    def proof_so_far(self) -> str:
+        so_far = self.task.statement[: self._at.hole.start - len(self.task.header)].rstrip()
+        return so_far + ("\n" if self._at.hole.is_tactic else " by\n")
+
+    def _check(self, text: str, seconds: float) -> Verdict:
+        limits = Limits(seconds, self._rules.memory, self._budget, abandoned=self._abandoned)
+        child = self._open_child(frozenset())
+        try:
+            reply = child.request(
+                "fill", dataclasses.replace(limits, untrusted=True), text=tactics_of(text)
+            )
+        finally:
+            self._retire_child()
+        if cause := reply.fields.get("fault"):
+            return self._verdict(False, "error", error(cause), seconds=reply.seconds)
+        assert self._root
+        fields = (
+            self._root.own_judge()
+            .rule("judge_fill", self._statement, reply.data, limits, self._rules.axioms, False)
+            .fields
+        )
+        if fields["accepted"] is not True:
+            return self._verdict(
+                False, fields["reason"], error(fields["detail"]), seconds=reply.seconds
+            )
+        self.unfinished[text] = sorted(set(fields["unfinished"]))
+        return self._acceptance([], fields["axioms"], reply.seconds)

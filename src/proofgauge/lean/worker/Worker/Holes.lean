@@ -1,0 +1,152 @@
+import Worker.Tactics
+
+/-! The `sorry`s of a file, each as a statement of its own. -/
+
+namespace Worker.Holes
+open Lean Elab Meta
+
+/-- One goal that a `sorry` closes. After `<;>` it may close several. Places are in bytes. -/
+structure Hole where
+  start : Nat
+  stop : Nat
+  isTactic : Bool
+  goal : String
+  /-- Why it cannot be filled. -/
+  obstacle : Option String
+  deriving ToJson
+
+structure Posed where
+  search : Tactics.Session
+  levelParams : List Name
+  /-- The goal, for all of its variables and hypotheses. -/
+  type : Expr
+
+private def unknown := "its goal is not fully known where it stands"
+
+/-- Without the declaration's own name, since a proof by recursion must also be shown to end. -/
+private def pose (context : ContextInfo) (lctx : LocalContext) (type : Expr) : MetaM (Posed × String × Option String) := do
+  let lctx := (← instantiateLCtxMVars lctx).foldl (init := lctx) fun kept decl =>
+    if decl.isAuxDecl then kept.erase decl.fvarId else kept
+  withLCtx lctx #[] <| withLocalInstances (lctx.decls.toList.filterMap id) do
+    let goal ← mkFreshExprSyntheticOpaqueMVar type
+    let closed ← instantiateMVars (← mkForallFVars lctx.getFVars type)
+    let { mctx, expr := closed, .. } := (← getMCtx).levelMVarToParam (fun _ => false) (fun _ => false) closed `hole_u
+    let levelParams := (collectLevelParams {} closed).params.toList
+    let isProof ← isProp type
+    let obstacle :=
+      if closed.hasMVar || closed.hasFVar then some unknown
+      else if !isProof then some "it stands for data, and not for a proof"
+      else if closed.hasSorry then some "its goal or a hypothesis holds another `sorry`" else none
+    let search := Tactics.sessionAt context (context.parentDecl?.getD `hole) levelParams mctx [goal.mvarId!]
+    return ({ search, levelParams, type := closed }, (← ppGoal goal.mvarId!).pretty, obstacle)
+
+private def within (state : Command.State) (input : Parser.InputContext) (command : Syntax) :
+    IO (Command.State × Array Message × Array (Hole × Option Posed)) := do
+  unless Shape.hasToken command (["sorry", "admit"].contains ·) do
+    let (state, messages) ← Frontend.elaborate { state with infoState := { enabled := false } } input command
+    return (state, messages, #[])
+  let (state, messages, met) ← Tactics.elaborateWatching state input command
+  let mut found : Array (Hole × Option Posed) := #[]
+  for (context, info) in Steps.infosOf state do
+    let some (start, stop) := Steps.rangeOf info.stx | continue
+    let kind := info.stx.getKind
+    let place := match info with
+      | .ofTacticInfo step => do
+        guard ([``Parser.Tactic.tacticSorry, ``Parser.Tactic.tacticAdmit].contains kind)
+        let decl ← step.mctxBefore.findDecl? (← step.goalsBefore.head?)
+        return ({ context with mctx := step.mctxBefore }, decl.lctx, decl.type, true)
+      | .ofTermInfo term => do
+        guard (kind == ``Parser.Term.sorry)
+        return (context, term.lctx, ← term.expectedType? <|> (term.expr.getAppArgs[0]?), false)
+      | _ => none
+    let some (context, lctx, type, isTactic) := place | continue
+    let posing : IO (Option Posed × String × Option String) := do
+      let some env := met[some (String.Pos.Raw.mk start)]? | throw (.userError "")
+      let context := { context with env }
+      Prod.map some id <$> context.runMetaM {} (pose context lctx type)
+    let (posed, goal, obstacle) := (← posing.toBaseIO).toOption.getD (none, "", unknown)
+    unless found.any fun (hole, _) => hole.start == start && hole.goal == goal do
+      found := found.push ({ start, stop, isTactic, goal, obstacle }, posed)
+  return (state, messages, found)
+
+structure Surveyed where
+  start : Nat
+  stop : Nat
+  holes : Array Hole
+  errors : Array Note
+  /-- Lean's own word for it, which also covers `stop` and the like. -/
+  usesSorry : Bool
+  deriving ToJson
+
+private def nameOf (name : Name) : String := toString (privateToUserName (Premises.writtenName name))
+
+/-- Each command of the file, and those of its declarations that rest on no `sorry`. -/
+def survey (context : Context) (text : String) : IO (List (String × Json)) := do
+  let input := Frontend.input (context.text ++ text)
+  let mut state := context.state
+  let mut pos := context.pos
+  let mut commands : Array Surveyed := #[]
+  repeat
+    let parsed := Frontend.parse state input pos
+    if Parser.isTerminalCommand parsed.stx && parsed.errors.isEmpty then break
+    let (next, messages, holes) ← within state input parsed.stx
+    System.reportProgress
+    commands := commands.push {
+      start := (parsed.stx.getPos?.getD pos).byteIdx, stop := parsed.next.byteIdx
+      holes := holes.map (·.1), usesSorry := messages.any isAboutSorry
+      errors := ← toNotes (parsed.errors ++ messages.filter isError) id }
+    if Parser.isTerminalCommand parsed.stx then break
+    (state, pos) := (next, parsed.next)
+  let own := (newConstants context.state.env.toKernelEnv state.env.toKernelEnv).filter (!Premises.isAuxiliary ·.name)
+  let finished ← Frontend.runCore state <| own.filterM fun info => return !(← collectAxioms info.name).contains ``sorryAx
+  return [("commands", toJson commands), ("finished", toJson (finished.map (nameOf ·.name)))]
+
+/-- The hole of that number in a command, and what the judge must be told of it. -/
+def reach (context : Context) (command : String) (index : Nat) : TaskM (Posed × Bundle) := do
+  let input := Frontend.input (context.text ++ command)
+  let parsed := Frontend.parse context.state input context.pos
+  let (_, _, holes) ← within context.state input parsed.stx
+  let some (_, some posed) := holes[index]? | throw #[{ text := "the `sorry` is not found again" }]
+  let news := { context with state.env := posed.search.context.env }.publish.2
+  return (posed, { news with levelParams := posed.levelParams, term := posed.type })
+
+/-- A fill goes into the user's own file, where it runs with the user's rights. -/
+private def isPlain (tactic : Syntax) : Bool :=
+  !Shape.hasToken tactic fun token =>
+    let word := token.trimAscii.copy
+    ["run_tac", "run_conv", "by_elab", "set_option", "unsafe", "include_str", "sorry", "admit", "stop"].contains word
+      || word.length > 1 && word.endsWith "?" && word.front.isAlpha
+
+/-- The tactics as a proof of the hole's type, for the judge. -/
+def fill (posed : Posed) (text : String) : IO ByteArray := do
+  let search := posed.search
+  let hasCode ← IO.mkRef false
+  discard <| Frontend.beforeCompiling fun names => do
+    -- Lean compiles these for itself when it reasons about a `match`.
+    let isLeans (name : Name) := name.components.any fun part => ["match_", "_sparseCasesOn"].any fun word => part.toString.startsWith word
+    unless names.all isLeans do hasCode.set true; throw (.userError "it runs code of its own")
+  let (state, _) ← Tactics.advance search 0 text false fun tactic =>
+    unless isPlain tactic do throw (.userError "it holds code, an option or a question")
+  if ← hasCode.get then throw (.userError "it runs code of its own")
+  unless state.goals.isEmpty do throw (.userError "goals are left")
+  let some goal := search.states[0]?.bind (·.goals.head?) | throw (.userError "there is no state")
+  let (term, _) ← Tactics.run search state (Frontend.input text) <| goal.withContext do
+    instantiateMVars (← mkLambdaFVars (← getLCtx).getFVars (← instantiateMVars (.mvar goal)))
+  let decls := declarationsSince search.context.env.toKernelEnv state.core.env.toKernelEnv term.getUsedConstants
+  IO.ofExcept (Bundle.encode { decls, term })
+
+/-- As for any answer, but the unfinished declarations of the context and the imports are taken on
+trust, and named. -/
+def judge (scope : Judge.Scope) (imports : Imports) (policy : Judge.Policy) (data : ByteArray) :
+    IO (List (String × Json)) := do
+  let mut trusting := scope
+  let mut unfinished : Array String := #[]
+  if let .ok answer := Bundle.decode data then
+    for name in answer.decls.flatMap usedConstants ++ answer.term.getUsedConstants ++ scope.statement.getUsedConstants do
+      let axioms ← scope.axiomsOf imports #[name]
+      if name != ``sorryAx && axioms.contains ``sorryAx then
+        trusting := { trusting with axioms := trusting.axioms.insert name (axioms.erase ``sorryAx) }
+        unfinished := unfinished.push (nameOf name)
+  return ("unfinished", toJson unfinished) :: Judge.fieldsOf (← (Judge.judge trusting imports policy data).run)
+
+end Worker.Holes

@@ -1,0 +1,1 @@
+"""Training: its loop, its checkpoints, and what a trained model's folder records."""
