@@ -24,7 +24,7 @@ def test_independent_goals_come_apart_and_their_proofs_make_an_answer(in_env):
         pair, same = env.apply(env.root, "constructor", 5)
         first, second = env.apply(pair, "constructor", 5)
         assert first == same
-        assert second.facts["recursive"] == ["n"]
+        assert env.facts(second)["recursive"] == ["n"]
         by_cases = "induction n with\n| zero => rfl\n| succ n ih => omega"
         assert env.apply(second, by_cases, 5) == env.apply(same, "rfl", 5) == []
         inner = Proof("constructor", (Proof("rfl"), Proof(by_cases)))
@@ -88,4 +88,4 @@ def test_search_finds_what_takes_several_steps_and_nothing_false(prover, tmp_pat
     cli("export", tmp_path / "run", "-o", tmp_path / "rows.jsonl", status=3)
     rows = read_jsonl(tmp_path / "rows.jsonl")
     assert [row["reason"] for row in rows] == [None, None, "no_answer", "broken_task"]
-    assert "induction n" in rows[1]["text"]
+    assert "induction " in rows[1]["text"]

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proofgauge.core.search import Goal, Proposal
+from proofgauge.core.search import Goal, Policy, Proposal
 from proofgauge.provers.search import SEARCHES
 from proofgauge.provers.search.graph import Graph, OutOfTime
 
 
-class World:
+class World(Policy):
     """An environment and its policy. A step names the goals that it leaves, a letter each."""
 
     def __init__(self, steps, values=None, cost=0.0):

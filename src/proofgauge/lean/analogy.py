@@ -44,7 +44,7 @@ def _swaps(old: Sequence[str], new: Sequence[str]) -> dict[str, str]:
             for before, after in zip(old[start:stop], new[new_start:new_stop], strict=True):
                 votes[before][after] += 1
     usual = {before: after.most_common(1)[0][0] for before, after in votes.items()}
-    return {a: b for a, b in usual.items() if a != b and a[0].isalnum() and b[0].isalnum()}
+    return {a: b for a, b in usual.items() if a != b and a[:1].isalnum() and b[:1].isalnum()}
 
 
 def _name_swaps(old: str, new: str) -> dict[str, str]:
@@ -56,7 +56,7 @@ def _name_swaps(old: str, new: str) -> dict[str, str]:
         for how, i, j, k, m in changes
         if how == "replace"
     }
-    return runs | _swaps(before, after)
+    return {a: b for a, b in runs.items() if a and b} | _swaps(before, after)
 
 
 def _replaced(text: str, swaps: dict[str, str], border: str) -> str:

@@ -1,5 +1,6 @@
 """A Hugging Face causal model, taught to complete prompts."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,8 @@ class Student:
             adapters = peft.LoraConfig(
                 r=lora_rank, lora_alpha=2 * lora_rank, target_modules="all-linear"
             )
+            # It tells of a setting that it then corrects itself.
+            warnings.filterwarnings("ignore", "fan_in_fan_out")
             self.model = peft.get_peft_model(self.model, adapters)
 
     def count_tokens(self, text: str) -> int:

@@ -1,5 +1,6 @@
 """A Hugging Face model in this process. For many samples, a server such as vLLM is far faster."""
 
+import inspect
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -154,13 +155,16 @@ class LocalModel:
         if count > 1 and longest > 1 and self._is_causal:
             # Each prompt is read once for all of its samples.
             places = (mask.cumsum(-1) - 1).clamp(min=0)
-            how["past_key_values"] = model.base_model(
+            cache = model.base_model(
                 tokens[:, :-1],
                 attention_mask=mask[:, :-1],
                 position_ids=places[:, :-1],
                 use_cache=True,
             ).past_key_values
-            how["past_key_values"].batch_repeat_interleave(count)
+            cache.batch_repeat_interleave(count)
+            # Transformers has renamed it.
+            is_new = "cache" in inspect.signature(model.prepare_inputs_for_generation).parameters
+            how["cache" if is_new else "past_key_values"] = cache
         model.generate(
             tokens.repeat_interleave(count, 0),
             attention_mask=mask.repeat_interleave(count, 0),

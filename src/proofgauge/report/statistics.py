@@ -56,8 +56,13 @@ def score_interval(values: Sequence[float], clusters: Sequence[object]) -> tuple
     return max(0.0, min(mean, centre - margin)), min(1.0, max(mean, centre + margin))
 
 
+def mean_interval(values: Sequence[float], clusters: Sequence[object]) -> tuple[float, float]:
+    mean, margin = math.fsum(values) / len(values), Z * math.sqrt(_variance(values, clusters))
+    return mean - margin, mean + margin
+
+
 def difference_interval(values: Sequence[float], clusters: Sequence[object]) -> tuple[float, float]:
     """For paired differences. It is never narrower than what no disagreement at all leaves open."""
-    mean = math.fsum(values) / len(values)
-    margin = max(Z * math.sqrt(_variance(values, clusters)), 3 / len(values))
-    return max(-1.0, mean - margin), min(1.0, mean + margin)
+    low, high = mean_interval(values, clusters)
+    mean, least = math.fsum(values) / len(values), 3 / len(values)
+    return max(-1.0, min(low, mean - least)), min(1.0, max(high, mean + least))

@@ -1,0 +1,114 @@
+import subprocess
+
+import pytest
+from helpers import cli
+
+MANY = """def double : Nat → Nat
+  | 0 => 0
+  | n + 1 => double n + 2
+
+theorem double_eq (n : Nat) : double n = 2 * n := sorry
+
+-- A sorry in a comment, and in "a sorry string", stays.
+theorem several (a b : Nat) (h : a < b) : a ≤ b ∧ a + b = b + a ∧ double a = a + a := by
+  have key : a ≤ b := by sorry -- é
+  refine ⟨key, sorry, ?_⟩
+  · admit
+
+def first (xs : Array Nat) (h : 1 < xs.size) : Nat := xs[0]'sorry
+
+example {α : Type u} (xs : List α) (n : Nat) : xs ++ [] = xs ∧ double n % 2 = 0 := by
+  constructor <;> sorry
+
+@[simp] theorem each (xs : List Nat) : (xs.map double).length = xs.length := by
+  induction xs with
+  | nil => sorry
+  | cons x xs ih => let y := 3; sorry"""
+
+HARD = """theorem wrong (n : Nat) : ∃ p, p > n ∧ p * p = 2 := sorry
+theorem uses (n : Nat) : ∃ p, p > n ∧ p * p = 2 := by sorry
+theorem broken : 1 = 1 := by exact nothing
+def data : Nat := sorry
+theorem after (a : Nat) : a < a + 1 := by
+  sorry
+"""
+
+
+def prove(path, *flags, status=0):
+    return cli("prove", path, "--search-time", 5, *flags, status=status)
+
+
+def test_each_sorry_is_filled_and_nothing_else_changes(tmp_path, toolchain):
+    path = tmp_path / "Many.lean"
+    path.write_bytes(saved := b"\xef\xbb\xbf" + MANY.replace("\n", "\r\n").encode())
+    done = prove(path, "--write")
+    assert "Filled 8 of 8" in done.stderr
+    assert "unfinished" not in done.stderr
+    filled = path.read_bytes()
+    assert filled.count(b"\n") == filled.count(b"\r\n")
+    assert b"?\r" not in filled
+    kept = [line for line in saved.split(b"\r\n") if b"sorry" not in line and b"admit" not in line]
+    lines = iter(filled.split(b"\r\n"))
+    assert all(line in lines for line in kept)
+    assert filled.count(b"sorry") == 2
+    path.write_bytes(filled[3:])
+    lean = subprocess.run([toolchain.prefix / "bin" / "lean", path], capture_output=True, text=True)
+    assert lean.returncode == 0
+    assert "sorry" not in lean.stdout
+
+
+def test_diff_is_printed_and_what_is_left_or_unfinished_is_told(tmp_path):
+    path = tmp_path / "Hard.lean"
+    path.write_text(HARD, "utf-8")
+    done = prove(path, status=1)
+    assert path.read_text("utf-8") == HARD
+    for words in (
+        "Hard.lean:1:52: left: no proof was found",
+        "Hard.lean:2:54: filled, but it rests on the unfinished `wrong`",
+        "Hard.lean:3: the file has an error here",
+        "Hard.lean:4:18: left: it stands for data",
+        "Hard.lean:6:2: filled\n",
+    ):
+        assert words in done.stderr
+    assert [line[0] for line in done.stdout.splitlines()[3:]] == list(" -+   -+")
+
+
+def test_file_of_a_project_sees_its_unbuilt_imports(tmp_path):
+    (tmp_path / "lakefile.toml").write_text(
+        'name = "p"\n[[lean_lib]]\nname = "Base"\n[[lean_lib]]\nname = "Top"\n'
+    )
+    (tmp_path / "Base.lean").write_text("opaque f : Nat\ntheorem later : f = 3 := sorry\n")
+    (tmp_path / "Top.lean").write_text("import Base\ntheorem t : f + 1 = 4 := by sorry\n")
+    assert "rests on the unfinished `later`" in prove(tmp_path / "Top.lean").stderr
+
+
+@pytest.mark.parametrize(
+    "tactic",
+    [
+        "first | omega | run_tac pure ()",
+        "first | omega | sorry",
+        "set_option debug.skipKernelTC true in omega",
+        "exact goal a",
+        "first | (have : 1 < 2 := (by native_decide); fail) | omega",
+        "run_tac (← Lean.Elab.Tactic.getMainGoal).assign (Lean.mkConst ``True.intro)",
+    ],
+)
+def test_models_code_and_cheats_never_reach_the_file(tmp_path, server, tactic):
+    path = tmp_path / "A.lean"
+    path.write_text("import Lean\ntheorem goal (a : Nat) : a < a + 1 := by sorry\n")
+    server.script = lambda exchange: exchange.say(f"```lean\n{tactic}\n```")
+    done = prove(path, "--model", "m", "--base-url", server.url, "--tactics", 1, status=1)
+    assert (done.stdout, len(server.requests)) == ("", 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "complaint"),
+    [
+        ("A.txt", b"", "takes a .lean file"),
+        ("A.lean", b"\xff", "A.lean:1: the file is not UTF-8"),
+        ("A.lean", b"import No", "unknown module"),
+    ],
+)
+def test_bad_file_is_named(tmp_path, name, content, complaint):
+    (tmp_path / name).write_bytes(content)
+    assert complaint in prove(tmp_path / name, status=2).stderr
