@@ -1,0 +1,166 @@
+"""The commands that set up Lean and make tasks."""
+
+from pathlib import Path
+
+from proofgauge.cli.app import (
+    DONE,
+    EVERYTHING,
+    HERE,
+    INCOMPLETE,
+    NEGATIVE,
+    CheckingHere,
+    MaybeOutput,
+    Output,
+    Wanted,
+    app,
+    setup,
+)
+from proofgauge.core import InputError
+from proofgauge.workflows import audit as auditing
+from proofgauge.workflows import convert as converting
+from proofgauge.workflows import demo as showing
+from proofgauge.workflows import doctor as examining
+from proofgauge.workflows import extract as extracting
+from proofgauge.workflows import run as running
+from proofgauge.workflows.convert import TaskFormat
+from proofgauge.workflows.options import Backend, CheckerOptions, LocalOptions
+
+
+@app.command
+def demo(*, jobs: int | None = None, no_sandbox: bool = False) -> int:
+    """Extract, prove, check and score real theorems, and reject forged proofs.
+
+    Parameters
+    ----------
+    jobs
+        Checks at a time. Default: all cores.
+    no_sandbox
+        For a system that has no sandbox.
+    """
+    return DONE if showing.demo(CheckerOptions(jobs=jobs, no_sandbox=no_sandbox)) else NEGATIVE
+
+
+@app.command
+def doctor(
+    *, project: Path | None = None, backend: Backend = "auto", allow_weak: bool = False
+) -> int:
+    """Show the toolchain and the sandbox, and try known good and forged proofs on them.
+
+    Parameters
+    ----------
+    project
+        A Lake project, to examine its toolchain.
+    backend
+        Try this back end, and not the first that works.
+    allow_weak
+        Also try `lean` alone, with no replay.
+    """
+    options = LocalOptions(project=project, backend=backend, allow_weak=allow_weak)
+    return DONE if examining.doctor(options) else NEGATIVE
+
+
+@setup.command
+def lean() -> int:
+    """Install Lean from conda-forge, unless there is one, and build the worker."""
+    print(examining.setup_lean())
+    return DONE
+
+
+@setup.command
+def mathlib(*, rev: str, repository: str | None = None) -> int:
+    """Fetch Mathlib and its build cache as a Lake project, and print its folder.
+
+    Parameters
+    ----------
+    rev
+        A tag or a commit, such as v4.28.0.
+    repository
+        A fork or a mirror, in place of Mathlib's own.
+    """
+    print(examining.setup_mathlib(rev, repository))
+    return DONE
+
+
+@app.command
+def convert(
+    tasks: str, /, *, output: Output, to: TaskFormat = "tasks", project: Path | None = None
+) -> int:
+    """Write an outside benchmark as a task file, or tasks as a miniCTX file.
+
+    Parameters
+    ----------
+    tasks
+        A task file, a benchmark's file or folder, or hf:owner/name.
+    output
+        The file to write.
+    to
+        Its format.
+    project
+        The folder of the sources that the tasks point to.
+    """
+    converting.convert(tasks, output, to, project)
+    return DONE
+
+
+@app.command
+def extract(
+    *sources: str,
+    output: Output,
+    wanted: Wanted = EVERYTHING,
+    jobs: int | None = None,
+    no_sandbox: bool = False,
+) -> int:
+    """Make a task of each theorem in a library, and training data.
+
+    Parameters
+    ----------
+    sources
+        A Lake project's folder, or lean:Module.Name for a module of the toolchain and all below it.
+    output
+        The task file to write.
+    jobs
+        Files at a time. Default: all cores.
+    no_sandbox
+        For a system that has no sandbox.
+    """
+    if not sources:
+        raise InputError("name a source: a Lake project's folder, or lean:Module.Name")
+    counts = extracting.extract(
+        sources, output, wanted, LocalOptions(jobs=jobs, no_sandbox=no_sandbox)
+    )
+    return INCOMPLETE if counts.failed_files else DONE
+
+
+@app.command
+def audit(
+    tasks: str,
+    /,
+    *,
+    output: MaybeOutput = None,
+    json: bool = False,
+    split: str | None = None,
+    limit: int | None = None,
+    search_time: float = 3.0,
+    options: CheckingHere = HERE,
+) -> int:
+    """Find faults in a benchmark's own statements.
+
+    Parameters
+    ----------
+    tasks
+        A task file, a benchmark's file or folder, or hf:owner/name.
+    output
+        A file for the findings, with their proofs.
+    json
+        Print the findings as JSON.
+    split
+        Only the tasks of this split.
+    limit
+        Only the first so many tasks.
+    search_time
+        Seconds of CPU time for each question about a statement.
+    """
+    unchecked = auditing.audit(
+        running.select(tasks, split, limit), search_time, output, json, options
+    )
+    return INCOMPLETE if unchecked else DONE

@@ -1,0 +1,160 @@
+"""The commands that check answers and score them."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from proofgauge.cli.app import (
+    DEFAULTS,
+    DONE,
+    HERE,
+    INCOMPLETE,
+    LOOPBACK,
+    Checking,
+    CheckingHere,
+    Listening,
+    MaybeOutput,
+    Output,
+    app,
+)
+from proofgauge.core import InputError
+from proofgauge.workflows import check as checking
+from proofgauge.workflows import report as reporting
+from proofgauge.workflows import run as running
+from proofgauge.workflows.model_options import prices_of
+
+
+@app.command
+def check(tasks: str, predictions: Path, /, *, output: Output, options: Checking = DEFAULTS) -> int:
+    """Check answers that exist already. The same command resumes.
+
+    Parameters
+    ----------
+    tasks
+        A task file, a benchmark's file or folder, or hf:owner/name.
+    predictions
+        Rows with task_id and text, MA-ProofBench's predictions, or a run folder.
+    output
+        The results file.
+    """
+    checking.check(tasks, predictions, output, options)
+    return INCOMPLETE if reporting.report([output]) else DONE
+
+
+@app.command
+def serve(
+    *,
+    strict: bool = False,
+    tasks: str | None = None,
+    max_timeout: float | None = None,
+    exact_imports: bool = False,
+    listening: Listening = LOOPBACK,
+    options: CheckingHere = HERE,
+) -> int:
+    """Check over HTTP, on our own routes and on those of Kimina Lean Server.
+
+    Parameters
+    ----------
+    strict
+        On Kimina's routes, make an error of a failed replay, a sorry or a forbidden axiom.
+    tasks
+        Hold each snippet to the task of this file that its theorem names.
+    max_timeout
+        The longest time limit that a request can ask for. Default: 600.
+    exact_imports
+        Do not widen `import Mathlib.X` to `import Mathlib`, as Kimina does.
+    """
+    from proofgauge.server.app import serve as listen
+    from proofgauge.workflows.service import Service
+
+    listen(
+        listening,
+        lambda: Service(
+            options,
+            max_timeout=max_timeout,
+            strict=strict,
+            source=tasks,
+            exact_imports=exact_imports,
+        ),
+    )
+    return DONE
+
+
+@app.command
+def export(run: Path, /, *, output: Output) -> int:
+    """Write a run's rows as JSON Lines.
+
+    Parameters
+    ----------
+    run
+        A run folder.
+    output
+        The results file to write.
+    """
+    return INCOMPLETE if running.export(run, output) else DONE
+
+
+@app.command
+def report(
+    *runs: Path,
+    json: bool = False,
+    csv: bool = False,
+    markdown: bool = False,
+    latex: bool = False,
+    html: Path | None = None,
+    output: MaybeOutput = None,
+    price_in: float | None = None,
+    price_out: float | None = None,
+    cutoff: date | None = None,
+    k: Annotated[tuple[int, ...], Parameter(name=["--k", "-k"])] = (),
+) -> int:
+    """Score a run or a results file. Given several, compare each with the first.
+
+    Parameters
+    ----------
+    runs
+        Run folders or results files.
+    json
+        Print the figures as JSON.
+    csv
+        Print them as CSV.
+    markdown
+        Print the tables as Markdown.
+    latex
+        Print the tables as LaTeX.
+    html
+        Also write a self-contained page with every task and answer.
+    output
+        Write to this file in place of printing.
+    price_in
+        The price of a million prompt tokens.
+    price_out
+        The price of a million completion tokens.
+    cutoff
+        The last day of the model's training data, as YYYY-MM-DD. Later tasks are scored apart.
+    k
+        The k of pass@k. Repeat it for more. Default: 1, 2, 4, … up to the sample count.
+    """
+    if not runs:
+        raise InputError("name a run folder or a results file")
+    flags: dict[reporting.Format, bool] = {
+        "json": json,
+        "csv": csv,
+        "markdown": markdown,
+        "latex": latex,
+    }
+    forms = [form for form, is_set in flags.items() if is_set] or ["table"]
+    if len(forms) > 1:
+        raise InputError(f"choose one of --{', --'.join(forms)}")
+    reporting.report(
+        runs,
+        k,
+        forms[0],
+        output=output,
+        html=html,
+        prices=prices_of(price_in, price_out),
+        cutoff=cutoff,
+    )
+    return DONE
