@@ -2,10 +2,9 @@
 
 import datetime
 import json
-import os
-import subprocess
 
 import pytest
+from edited_library import git
 from helpers import cli, read_jsonl, write_jsonl
 
 from proofgauge import load_tasks
@@ -30,19 +29,6 @@ HISTORY = {
         "theorem late : 5 < 6 := by omega\n",
     },
 }
-
-
-def git(root, *arguments, day="2020-01-01"):
-    when = {f"GIT_{who}_DATE": f"{day}T12:00:00Z" for who in ("AUTHOR", "COMMITTER")}
-    command = [
-        "git",
-        "-c",
-        "user.name=Test",
-        "-c",
-        "user.email=test@example.org",
-        *map(str, arguments),
-    ]
-    subprocess.run(command, cwd=root, env=os.environ | when, check=True, capture_output=True)
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from proofgauge.benchmarks import hub, lean_files, minictx, problem_rows
+from proofgauge.benchmarks import ape_bench, hub, lean_files, minictx, problem_rows
 from proofgauge.benchmarks.tables import read_table
 from proofgauge.core import InputError, Task
 from proofgauge.core.errors import in_row_terms
@@ -52,7 +52,8 @@ def _from_tables(files: Iterable[tuple[Path, str | None]]) -> list[Task]:
 
 def _from_row(row: dict[str, Any]) -> Task:
     load = next(
-        (form.load for form in (minictx, problem_rows) if form.recognises(row)), task_from_row
+        (form.load for form in (ape_bench, minictx, problem_rows) if form.recognises(row)),
+        task_from_row,
     )
     task: Task = load(row)
     return task

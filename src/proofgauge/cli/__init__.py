@@ -24,7 +24,7 @@ class _ToStderr(logging.Handler):
 def _dispatch() -> int:
     from cyclopts import CycloptsError
 
-    from proofgauge.cli import preparing, proving, scoring  # noqa: F401 (they add the commands)
+    from proofgauge.cli import editing, preparing, proving, scoring  # noqa: F401 (they add the commands)
     from proofgauge.cli.app import BAD_INPUT, DONE, app
     from proofgauge.core import ProofgaugeError
 

@@ -8,6 +8,7 @@ from proofgauge.cli.app import (
     HERE,
     INCOMPLETE,
     NEGATIVE,
+    NO_MODEL,
     CheckingHere,
     MaybeOutput,
     Output,
@@ -21,8 +22,10 @@ from proofgauge.workflows import convert as converting
 from proofgauge.workflows import demo as showing
 from proofgauge.workflows import doctor as examining
 from proofgauge.workflows import extract as extracting
+from proofgauge.workflows import mining
 from proofgauge.workflows import run as running
 from proofgauge.workflows.convert import TaskFormat
+from proofgauge.workflows.model_options import ModelOptions
 from proofgauge.workflows.options import Backend, CheckerOptions, LocalOptions
 
 
@@ -107,6 +110,10 @@ def extract(
     *sources: str,
     output: Output,
     wanted: Wanted = EVERYTHING,
+    model: str | None = None,
+    base_url: str | None = None,
+    api_key_env: str = NO_MODEL.api_key_env,
+    timeout: float = HERE.timeout,
     jobs: int | None = None,
     no_sandbox: bool = False,
 ) -> int:
@@ -118,6 +125,14 @@ def extract(
         A Lake project's folder, or lean:Module.Name for a module of the toolchain and all below it.
     output
         The task file to write.
+    model
+        With --edits, the model that labels them: a name at the endpoint, a folder or hf:owner/name.
+    base_url
+        Its endpoint.
+    api_key_env
+        The environment variable that holds the key.
+    timeout
+        With --edits, the seconds of CPU time for one file of an edit.
     jobs
         Files at a time. Default: all cores.
     no_sandbox
@@ -125,6 +140,12 @@ def extract(
     """
     if not sources:
         raise InputError("name a source: a Lake project's folder, or lean:Module.Name")
+    if wanted.edits:
+        asking = ModelOptions(model=model, base_url=base_url, api_key_env=api_key_env)
+        checking = CheckerOptions(jobs=jobs, no_sandbox=no_sandbox, timeout=timeout)
+        return INCOMPLETE if mining.mine(sources, output, wanted, asking, checking) else DONE
+    if model:
+        raise InputError("--model is for --edits")
     counts = extracting.extract(
         sources, output, wanted, LocalOptions(jobs=jobs, no_sandbox=no_sandbox)
     )

@@ -25,6 +25,7 @@ from proofgauge.cli.app import (
     app,
 )
 from proofgauge.core import InputError
+from proofgauge.workflows import edit_runs
 from proofgauge.workflows import generate as generating
 from proofgauge.workflows import prove as proving
 from proofgauge.workflows import report as reporting
@@ -45,6 +46,8 @@ def run(
     limit: int | None = None,
     rounds: int = 2,
     repair_prompt: Path | None = None,
+    agent_steps: int = 30,
+    agent_tokens: int = 500_000,
     seed: int | None = None,
     limits: Searching = TEN_SECONDS,
     asking: Asking = NO_MODEL,
@@ -58,7 +61,8 @@ def run(
         A task file, a benchmark's file or folder, or hf:owner/name.
     prover
         whole-proof or repair (a language model), auto (Lean's automation), best-first or htps
-        (searches over tactics), or reference (the library's own proofs).
+        (searches over tactics), patch or agent (for edits), or reference (the library's own
+        answers).
     output
         The run folder.
     samples
@@ -71,11 +75,27 @@ def run(
         How often repair may send Lean's messages back after the first reply.
     repair_prompt
         A template file for those messages.
+    agent_steps
+        The turns of one attempt of agent.
+    agent_tokens
+        It takes no further turn once it has used so many tokens, in and out.
     seed
         Each model call's seed is made from it, as is the order of auto's later samples.
     """
     chosen = running.select(tasks, split, limit)
-    if prover in running.MODEL_PROVERS:
+    running.require_fit(prover, chosen)
+    if prover == "agent":
+        edit_runs.run_agent(
+            chosen,
+            samples,
+            output,
+            options,
+            asking,
+            seed=seed,
+            steps=agent_steps,
+            tokens=agent_tokens,
+        )
+    elif prover in running.MODEL_PROVERS:
         require_positive("--rounds", rounds)
         repairs = rounds if prover == "repair" else 0
         running.run_model(

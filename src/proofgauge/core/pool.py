@@ -117,7 +117,7 @@ def _chains(tasks: Sequence[Task]) -> list[list[int]]:
         return (
             task.module or "",
             repr(task.options or {}),
-            task.source.sha256 if task.source else "",
+            task.source.sha256 if task.source else task.id if task.is_edit else "",
         )
 
     def order(index: int) -> tuple[object, ...]:

@@ -43,11 +43,16 @@ def _bucket(name: str, size: int, limits: tuple[int, ...], unit: str) -> str:
     return f"{name} {rank + 1}: {span} {unit}"
 
 
+def _changed_lines(diff: str) -> Counter[str]:
+    lines = re.findall(r"^(?!\+\+\+ |--- )[+-].*\S", diff, re.MULTILINE)
+    return Counter("".join(line.split()) for line in lines)
+
+
 class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Asks for a proof of `statement`, given all the source before it."""
+    """Asks for a proof of `statement`, given all the source before it, or for an edit of `files`."""
 
     id: str
-    statement: str
+    statement: str = ""
     header: str = ""
     source: Source | None = None
     reference: str | None = None
@@ -62,6 +67,15 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     created: Created | None = None
     file_created: Created | None = None
     premises: Premises | None = None
+    instruction: str | None = None
+    # Each file's text at `commit`, which is before the edit. A new file has None.
+    files: dict[str, str | None] | None = None
+    repository: str | None = None
+    commit: str | None = None
+
+    @property
+    def is_edit(self) -> bool:
+        return self.instruction is not None
 
     @property
     def date(self) -> str | None:
@@ -72,7 +86,8 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Changes with whatever could change an attempt or a verdict."""
         context = (self.source.sha256, self.source.offset) if self.source else self.header
         shown = (self.statement, self.informal, self.reference)
-        parts = (context, *shown, self.module, self.options or {})
+        edit = (self.instruction, self.files, self.commit) if self.is_edit else ()
+        parts = (context, *shown, self.module, self.options or {}, *edit)
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
     @property
@@ -99,7 +114,11 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             yield f"premises: {' and '.join(kinds) or 'neither'}"
 
     def is_repeated_by(self, answer: str) -> bool:
-        """Whether the answer has the reference's proof, spacing aside."""
+        """Whether the answer has the reference's proof, spacing aside. An edit is a diff."""
+        if self.is_edit:
+            return bool(self.reference) and _changed_lines(answer) == _changed_lines(
+                self.reference or ""
+            )
         proof = "".join(self._proof.split())
         code = "".join(answer.rpartition("</think>")[2].split())
         starts = ("",) if proof.startswith("|") else (":=", "by", "```", "```lean", "```lean4")
@@ -112,7 +131,9 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def file(self) -> str | None:
         """Tasks that share one are not independent evidence."""
-        return self.module or (self.source.path if self.source else None)
+        return self.module or (
+            self.source.path if self.source else min(self.files or (), default=None)
+        )
 
 
 class _TaskRow(Task, frozen=True, kw_only=True):
@@ -123,7 +144,7 @@ class _TaskRow(Task, frozen=True, kw_only=True):
 
 
 def task_row(task: Task) -> dict[str, object]:
-    header = {} if task.source else {"header": task.header}
+    header = {} if task.source or task.is_edit else {"header": task.header}
     return {"format": TASK_FORMAT, **msgspec.to_builtins(task), **header}
 
 
@@ -139,6 +160,10 @@ def task_from_row(fields: dict[str, Any]) -> Task:
     for key in ("created", "file_created", "premises"):
         if not isinstance(fields.get(key), dict):
             fields.pop(key, None)
+    if "statement" in fields and "files" not in fields:
+        fields = {
+            k: v for k, v in fields.items() if k not in ("instruction", "repository", "commit")
+        }
     if isinstance(fields.get("tags"), str):
         fields["tags"] = [fields["tags"]]
     row = msgspec.convert(fields, _TaskRow)
@@ -146,8 +171,14 @@ def task_from_row(fields: dict[str, Any]) -> Task:
         raise ValueError("`id` is empty")
     if row.header and row.source:
         raise ValueError("a task has `header` or `source`, not both")
-    if not row.statement.strip():
-        raise ValueError("`statement` is empty")
+    if row.is_edit and not (row.instruction and row.instruction.strip() and row.files):
+        raise ValueError("an edit needs an `instruction` and `files`")
+    if not row.is_edit and not row.statement.strip():
+        raise ValueError(
+            "`statement` is empty"
+            if "statement" in fields
+            else "Object missing required field `statement`"
+        )
     known = msgspec.structs.asdict(row)
     known.update(id=str(row.id), header=row.header or "")
     return Task(**known)

@@ -2,6 +2,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from proofgauge.core.edit import EditFacts, Step, Vote
 from proofgauge.core.model import Reply, Usage
 
 RESULT_FORMAT = 1
@@ -17,6 +18,11 @@ Reason = Literal[
     "timeout",
     "memory",
     "crash",
+    # Of edits alone.
+    "patch",
+    "no_change",
+    "warning",
+    "declaration",
     # With these, `accepted` is None.
     "broken_task",
     "checker_fault",
@@ -36,6 +42,8 @@ class Message(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     column: int | None = None
     end_line: int | None = None
     end_column: int | None = None
+    # For an edit, whose lines are then those of this file after it.
+    file: str | None = None
 
 
 class Verdict(msgspec.Struct, frozen=True, kw_only=True):
@@ -50,6 +58,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     # With no error and no warning about `sorry`, which is all that most harnesses ask.
     compiles: bool | None = None
     seconds: float = 0.0
+    edit: EditFacts | None = None
 
     def __bool__(self) -> bool:
         """So that `if checker.check(…)` cannot pass a rejected answer."""
@@ -75,6 +84,7 @@ class Attempt(msgspec.Struct, frozen=True):
     # The replies that are kept with it, and what all other calls cost.
     replies: tuple[Reply, ...] = ()
     other_usage: Usage = Usage()
+    steps: tuple[Step, ...] = ()
 
     @property
     def usage(self) -> Usage | None:
@@ -93,6 +103,8 @@ class Result(Verdict, frozen=True, kw_only=True):
     usage: Usage | None = None
     adjusted: tuple[str, ...] = ()
     earlier_replies: tuple[Reply, ...] = ()
+    steps: tuple[Step, ...] = ()
+    votes: tuple[Vote, ...] = ()
     statement: str | None = None
     file: str | None = None
     split: str | None = None

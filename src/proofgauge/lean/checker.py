@@ -3,7 +3,7 @@
 import threading
 from functools import cached_property, partial
 
-from proofgauge.core import Checker, Settings, Task
+from proofgauge.core import Checker, InputError, Settings, Task
 from proofgauge.lean.build import missing_sandbox, worker_for
 from proofgauge.lean.nodes import PLAIN, Context
 from proofgauge.lean.process import Family
@@ -25,6 +25,8 @@ class LocalChecker(Checker):
         super().__init__(self.budget.lanes)
 
     def admit(self, task: Task) -> None:
+        if task.is_edit:
+            raise InputError(f"task {task.id!r} is an edit, and this checks proofs")
         self.workspace.header_of(task)
 
     def _settings(self, guarantee: str) -> Settings:

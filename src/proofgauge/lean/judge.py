@@ -1,7 +1,7 @@
 """The harness's side of the judge, whose decision is in `worker/Worker/Judge.lean`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from proofgauge.lean.limits import MB, Ended, Limits
@@ -16,6 +16,12 @@ class Layer:
 
     data: bytes
     below: "Layer | None"
+    # A module of an edit must also not clash with what is there.
+    op: Literal["enter", "enter_module"] = field(default="enter", kw_only=True)
+
+
+class Clash(Exception):
+    """Two modules that an edit puts together declare one name."""
 
 
 class Judge:
@@ -43,7 +49,9 @@ class Judge:
         while missing and len(self._stack) > depth:
             del self._depths[self._stack.pop()]
         for layer in reversed(missing):
-            self.process.request("enter", data=layer.data, depth=len(self._stack))
+            reply = self.process.request(layer.op, data=layer.data, depth=len(self._stack))
+            if "refusal" in reply.fields:
+                raise Clash(reply.fields["refusal"])
             self._depths[layer] = len(self._stack)
             self._stack.append(layer)
         return depth + len(missing)
@@ -58,11 +66,14 @@ class Judge:
         native: bool,
     ) -> Reply:
         """`judge` also holds the declarations to the statement, which is the last layer."""
+        return self.ask(op, context, declarations, limits, axioms=axioms, native=native)
+
+    def ask(
+        self, op: str, context: Layer | None, data: bytes, limits: Limits, **fields: object
+    ) -> Reply:
         try:
             depth = self._enter(context)
         except (Ended, Fault) as error:
             self.process.close()
             raise Fault(f"the judge could not load the context: {error}") from None
-        return self.process.request(
-            op, limits, declarations, depth=depth, axioms=axioms, native=native
-        )
+        return self.process.request(op, limits, data, depth=depth, **fields)

@@ -237,13 +237,15 @@ class Process:
 class Family:
     """A supervisor, and `base`, from which all others are forked. None outlives this object."""
 
-    def __init__(self, worker: Path, search_path: tuple[Path, ...], sandboxed: bool) -> None:
+    def __init__(
+        self, worker: Path, search_path: tuple[Path, ...], sandboxed: bool, *also_readable: Path
+    ) -> None:
         ours, theirs = _channel()
         output, their_output = os.pipe()
         mode = "sandboxed" if sandboxed else "open"
         with theirs:
             self._supervisor = subprocess.Popen(
-                [worker, mode, str(theirs.fileno()), "/dev/urandom", *search_path],
+                [worker, mode, str(theirs.fileno()), "/dev/urandom", *search_path, *also_readable],
                 stdin=subprocess.PIPE,
                 stdout=their_output,
                 stderr=their_output,

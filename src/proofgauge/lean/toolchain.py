@@ -111,7 +111,8 @@ def default_toolchain() -> Toolchain:
     return conda_toolchain()
 
 
-def project_toolchain(root: Path) -> Toolchain:
+def project_toolchain(root: Path, strict: bool = True) -> Toolchain:
+    """Unless `strict`, any Lean stands in for one that cannot be had."""
     pin_file = root / "lean-toolchain"
     pin = pin_file.read_text("utf-8-sig", "replace").strip() if pin_file.is_file() else ""
     elan_home = Path(os.environ.get("ELAN_HOME") or Path.home() / ".elan")
@@ -121,9 +122,10 @@ def project_toolchain(root: Path) -> Toolchain:
         return _inspect(output_of([elan, "which", "lean"], root).strip(), "elan", root)
     toolchain = default_toolchain()
     wanted = pin.rpartition(":")[2].removeprefix("v")
-    if release_of(pin) in (None, release_of(toolchain.version)):
+    if not strict or release_of(pin) in (None, release_of(toolchain.version)):
         if pin and wanted != toolchain.version:
-            log.warning("%s asks for %s, and Lean %s is used.", pin_file, pin, toolchain.version)
+            asker = pin_file if strict else "A commit"
+            log.warning("%s asks for %s, and Lean %s is used.", asker, pin, toolchain.version)
     else:
         raise SetupError(
             f"{pin_file} asks for {pin}, and the Lean here is {toolchain.version}. "

@@ -93,9 +93,13 @@ def open_workspace(project: str | os.PathLike[str] | None) -> Workspace:
     if not any((root / name).is_file() for name in ("lakefile.toml", "lakefile.lean")):
         raise InputError("not a Lake project: it has no lakefile.toml or lakefile.lean", project)
     toolchain = project_toolchain(root)
+    return Workspace(toolchain, root, libraries_of(toolchain, root))
+
+
+def libraries_of(toolchain: Toolchain, root: Path) -> tuple[Path, ...]:
     lean_path = toolchain.run("lake", "env", "printenv", "LEAN_PATH", cwd=root).strip()
     folders = ((root / entry).resolve() for entry in lean_path.split(os.pathsep) if entry)
-    return Workspace(toolchain, root, tuple(f for f in folders if f != toolchain.library))
+    return tuple(folder for folder in folders if folder != toolchain.library)
 
 
 def _trust_mark(project: str | Path) -> Path:

@@ -27,6 +27,12 @@ def cautions(tally: Tally) -> Iterator[str]:
         yield "These verdicts are weak: no proof was replayed, so a forged one may be among them."
     elif tally.guarantees - {"replay"}:
         yield "There was no sandbox: an answer could have tampered with its checker."
+    if (
+        not tally.panel
+        and any(task.votes for task in tasks)
+        and not any(any(t.votes.values()) for t in tasks)
+    ):
+        yield "An accepted edit has passed the formal checks alone: `judge` asks if it does its job."
     if tally.native:
         yield f"{tally.native:,} accepted answers also trust Lean's compiler."
     settings = tally.settings or {}

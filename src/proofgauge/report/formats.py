@@ -5,8 +5,9 @@ import io
 import re
 from collections.abc import Iterable
 
+from proofgauge.report.estimates import Estimates
 from proofgauge.report.layout import Sheet, printable
-from proofgauge.report.scores import Estimates, Report
+from proofgauge.report.scores import Report
 
 LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},

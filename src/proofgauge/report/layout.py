@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from proofgauge.report.scores import Difference, Estimate, Report, Score
+from proofgauge.report.estimates import Estimate
+from proofgauge.report.judged import Judgement
+from proofgauge.report.scores import Difference, Report, Score
 
 DISAGREEMENTS_SHOWN = 10
 
@@ -59,6 +61,8 @@ def _sheets(score: Score) -> Iterator[Sheet]:
             row.append(_figure(estimate)[0])
     title = f"{score.name}: {score.tasks:,} tasks, {score.samples:,} samples"
     yield Sheet(title, headings, rows, list(_notes(score)), score.warnings)
+    if score.judgement:
+        yield from _judged_sheets(score, score.judgement)
 
     ks = list(dict.fromkeys([*score.pass_at_k][:: max(1, len(score.pass_at_k) - 1)]))
     groups = [(name, group) for name, group in score.groups() if group.tasks < score.tasks]
@@ -93,6 +97,60 @@ def _sheets(score: Score) -> Iterator[Sheet]:
         )
 
 
+def _judged_sheets(score: Score, judged: Judgement) -> Iterator[Sheet]:
+    columns = {
+        "compiled": score.pass_at_k,
+        "judged": judged.judged_at_k,
+        "corrected": judged.corrected_at_k,
+    }
+    columns = {name: estimates for name, estimates in columns.items() if estimates}
+    notes = [f"{judged.votes:,} votes, of which {judged.unreadable_votes:,} cannot be read"]
+    if judged.corrected_at_k:
+        notes.append(
+            "The correction assumes that the judge errs on these answers as it does on the controls."
+        )
+    yield Sheet(
+        f"{score.name}, judged by {', '.join(judged.judges)}",
+        ["metric", *(heading for name in columns for heading in (name, "95% interval"))],
+        [
+            [f"pass@{k}", *(cell for one in columns.values() for cell in _figure(one[k]))]
+            for k in score.pass_at_k
+        ],
+        notes,
+    )
+    if judged.rates:
+        yield Sheet(
+            f"{score.name}: the judge's errors",
+            ["control", "error", "count", "rate", "95% interval"],
+            [
+                [
+                    r.kind,
+                    r.error,
+                    f"{r.errors} of {r.controls}",
+                    f"{r.errors / r.controls:.1%}",
+                    f"{r.low:.1%} to {r.high:.1%}",
+                ]
+                for r in judged.rates
+            ],
+        )
+
+
+def _approvals(report: Report) -> Iterator[Sheet]:
+    judged = [(score, score.judgement) for score in report.runs if score.judgement]
+    judges = sorted({one.judge for _, judgement in judged for one in judgement.approvals})
+    rows = []
+    for score, judgement in judged:
+        cells = {
+            a.judge: f"{a.approved / a.judged:.1%} of {a.judged:,}"
+            for a in judgement.approvals
+            if a.judged
+        }
+        author = judgement.approvals[0].author if judgement.approvals else score.name
+        rows.append([author, *(cells.get(judge, "") for judge in judges)])
+    if judges:
+        yield Sheet("Accepted edits that each judge approves, by author", ["author", *judges], rows)
+
+
 def _difference(difference: Difference) -> Sheet:
     return Sheet(
         f"{difference.name} minus {difference.baseline}: {difference.tasks:,} shared tasks",
@@ -105,5 +163,6 @@ def _difference(difference: Difference) -> Sheet:
 def lay_out(report: Report) -> list[Sheet]:
     return [
         *(sheet for score in report.runs for sheet in _sheets(score)),
+        *_approvals(report),
         *map(_difference, report.differences),
     ]

@@ -8,23 +8,21 @@ import msgspec
 
 from proofgauge.core import InputError, Settings, Usage
 from proofgauge.report.cautions import cautions
-from proofgauge.report.statistics import difference_interval, pass_at_k, score_interval
+from proofgauge.report.estimates import Estimate, Estimates, bounds_of, clusters_of, estimates_of
+from proofgauge.report.judged import Judgement, judgement
+from proofgauge.report.statistics import difference_interval
 from proofgauge.report.tally import Disagreement, Tally, TaskTally
 
 # They should be the same in runs that are compared.
-CHECKER_SETTINGS = ("lean", "project_build", "timeout", "allow_axioms", "allow_native", "guarantee")
-
-
-class Estimate(msgspec.Struct):
-    """`bounds` take all missing verdicts the worst way and the best. The interval covers both."""
-
-    value: float
-    low: float
-    high: float
-    bounds: tuple[float, float]
-
-
-Estimates = dict[str, Estimate]
+CHECKER_SETTINGS = (
+    "lean",
+    "project_build",
+    "timeout",
+    "allow_axioms",
+    "allow_native",
+    "guarantee",
+    "dependents",
+)
 
 
 class Group(msgspec.Struct):
@@ -62,6 +60,7 @@ class Score(msgspec.Struct):
     guarantee: str | None
     warnings: list[str]
     settings: Settings | None
+    judgement: Judgement | None = None
 
     def groups(self) -> Iterator[tuple[str, Group]]:
         yield "all", Group(self.tasks, self.pass_at_k)
@@ -110,27 +109,18 @@ def _ks(tally: Tally, wanted: Sequence[int]) -> list[int]:
     return sorted(set(wanted) or {*(1 << power for power in range(fewest.bit_length())), fewest})
 
 
-def _bounds(task: TaskTally, correct: int, k: int) -> tuple[float, float]:
-    return pass_at_k(task.samples, correct, k), pass_at_k(task.samples, correct + task.missing, k)
-
-
-def _clusters(tasks: Mapping[str, TaskTally]) -> list[object]:
-    return [task.labels.file or (name,) for name, task in tasks.items()]
+def _bounds(task: TaskTally, k: int) -> tuple[float, float]:
+    return bounds_of(task.samples, task.accepted, task.missing, k)
 
 
 def _estimates(
     tasks: Mapping[str, TaskTally], ks: Sequence[int], compiling: bool = False
 ) -> Estimates:
-    clusters = _clusters(tasks)
-    estimates = {}
-    for k in ks:
-        bounds = (_bounds(t, t.compiling if compiling else t.accepted, k) for t in tasks.values())
-        worst, best = zip(*bounds, strict=True)
-        low, high = score_interval(worst, clusters)
-        if best != worst:
-            high = max(high, score_interval(best, clusters)[1])
-        estimates[str(k)] = Estimate(fmean(worst), low, high, (fmean(worst), fmean(best)))
-    return estimates
+    def counts(name: str) -> tuple[int, int]:
+        task = tasks[name]
+        return task.compiling if compiling else task.accepted, task.missing
+
+    return estimates_of(tasks, ks, counts)
 
 
 def _grouped(
@@ -163,6 +153,7 @@ def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
     ks = _ks(tally, wanted_ks)
     tasks = tally.tasks.values()
     solved = sum(task.accepted > 0 for task in tasks)
+    judged = judgement(tally, ks)
     usage = tally.usage if tally.usage.calls else None
     return Score(
         name=tally.name,
@@ -184,8 +175,9 @@ def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
         cost=tally.prices.of(usage) if usage and tally.prices else None,
         native=tally.native,
         guarantee=next(iter(tally.guarantees), None),
-        warnings=list(cautions(tally)),
+        warnings=[*cautions(tally), *(judged.warnings if judged else ())],
         settings=tally.settings,
+        judgement=judged,
     )
 
 
@@ -197,11 +189,11 @@ def _difference(tally: Tally, baseline: Tally, wanted_ks: Sequence[int]) -> Diff
         and (task.digest == other.digest or None in (task.digest, other.digest))
     }
     ks = sorted(set(_ks(tally, wanted_ks)) & set(_ks(baseline, wanted_ks))) if shared else []
-    clusters = _clusters(shared)
+    clusters = clusters_of(shared)
     both = [(task, baseline.tasks[name]) for name, task in shared.items()]
     estimates = {}
     for k in ks:
-        pairs = [(_bounds(a, a.accepted, k), _bounds(b, b.accepted, k)) for a, b in both]
+        pairs = [(_bounds(a, k), _bounds(b, k)) for a, b in both]
         worst = [ours[0] - theirs[1] for ours, theirs in pairs]
         best = [ours[1] - theirs[0] for ours, theirs in pairs]
         low, high = difference_interval(worst, clusters)[0], difference_interval(best, clusters)[1]

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from proofgauge.core import InputError, Prices, Result, Settings, Usage
+from proofgauge.core.edit import Control, Vote
 from proofgauge.runs.journal import read_journal
 from proofgauge.runs.rows import Labels
 from proofgauge.runs.store import open_run
@@ -33,6 +34,8 @@ class TaskTally:
     compiling: int = 0
     repeating: int = 0
     broken: bool = False
+    # For each accepted edit, by sample.
+    votes: dict[int, list[Vote]] = field(default_factory=dict)
 
     @property
     def missing(self) -> int:
@@ -60,6 +63,9 @@ class Tally:
     is_mixed: bool = False
     # The last day of the model's training data.
     cutoff: str | None = None
+    # The judges whose votes count, and what tells their errors.
+    panel: list[str] = field(default_factory=list)
+    controls: list[Control] = field(default_factory=list)
 
     def add(self, row: Result) -> None:
         task = self.tasks.get(row.task_id)
@@ -72,6 +78,9 @@ class Tally:
         task.samples = max(task.samples, row.sample + 1)
         task.broken = row.reason == "broken_task"
         self.characters += len(row.text) + sum(len(message.text) for message in row.messages)
+        self.characters += len(row.edit.diff) if row.edit else 0
+        self.characters += sum(len(part.text) for part in row.votes)
+        self.characters += sum(len(step.observation) for step in row.steps)
         if row.usage:
             self.usage += row.usage
         if row.accepted is None:
@@ -80,6 +89,8 @@ class Tally:
             "accepted" if row.accepted else row.reason or "rejected"
         )
         task.accepted += row.accepted
+        if row.accepted and row.edit:
+            task.votes[row.sample] = [msgspec.structs.replace(vote, text="") for vote in row.votes]
         task.repeating += row.accepted and row.repeats_reference
         task.compiling += bool(row.compiles)
         if row.compiles is None:
@@ -124,6 +135,9 @@ def _add_run(tally: Tally, folder: Path) -> None:
         tally.prices = msgspec.convert(store.about("prices"), Prices | None)
         for row in store.results():
             tally.add(row)
+        tally.panel, tally.controls = store.about("panel") or [], store.controls()
+        for control in (control for control in tally.controls if control.kind == "labelled"):
+            control.votes = tally.tasks[control.task_id].votes.get(control.number, [])
         # Replies that were paid for count, even if they have no verdict yet.
         tally.usage = max(tally.usage, store.spent(), key=lambda usage: usage.tokens)
 

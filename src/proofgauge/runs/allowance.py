@@ -2,8 +2,9 @@
 
 import math
 import threading
+from collections.abc import Sequence
 
-from proofgauge.core import Prices, Usage
+from proofgauge.core import Model, NoReply, Prices, Reply, Turn, Usage
 
 
 class Allowance:
@@ -38,6 +39,25 @@ class Allowance:
             self._tokens_in_flight += largest.tokens
             self._cost_in_flight += self._prices.of(largest)
             return True
+
+    def complete(self, model: Model, turns: Sequence[Turn], seed: int | None) -> Reply | None:
+        """None once it has run out."""
+        largest = Usage(
+            prompt_tokens=sum(len(turn.content) for turn in turns),
+            completion_tokens=model.settings["max_tokens"],
+        )
+        if not self.reserve(largest):
+            return None
+        used = Usage()
+        try:
+            reply = model.complete(turns, seed)
+            used = reply.usage
+            return reply
+        except NoReply as missing:
+            used = missing.usage
+            raise
+        finally:
+            self.settle(largest, used)
 
     def settle(self, largest: Usage, used: Usage) -> None:
         with self._changed:

@@ -20,7 +20,14 @@ class Labels(msgspec.Struct, frozen=True):
 
     @staticmethod
     def of(task: Task) -> "Labels":
-        return Labels(task.statement, task.file, task.split, task.labels, task.toolchain, task.date)
+        return Labels(
+            task.instruction or task.statement,
+            task.file,
+            task.split,
+            task.labels,
+            task.toolchain,
+            task.date,
+        )
 
 
 def result_of(
@@ -38,8 +45,11 @@ def result_of(
         finish_reason=last.finish_reason,
         usage=attempt.usage,
         adjusted=last.adjusted,
-        earlier_replies=attempt.replies[:-1] if has_reply else attempt.replies,
-        repeats_reference=task.is_repeated_by(attempt.text),
+        earlier_replies=attempt.replies[:-1]
+        if has_reply and not attempt.steps
+        else attempt.replies,
+        steps=attempt.steps,
+        repeats_reference=task.is_repeated_by(verdict.edit.diff if verdict.edit else attempt.text),
         task_digest=task.digest,
         checker=checker,
     )

@@ -22,7 +22,6 @@ from proofgauge.core import (
     Reply,
     Session,
     Task,
-    Usage,
     Verdict,
 )
 from proofgauge.core.verdict import no_verdict
@@ -157,27 +156,12 @@ class Sampler:
         """None once the budget is spent."""
         task, round_number = sample.task, len(sample.history)
         turns = self.prover.prompt(task, sample.history)
-        largest = Usage(
-            prompt_tokens=sum(len(turn.content) for turn in turns),
-            completion_tokens=self.model.settings["max_tokens"],
-        )
-        if not self.allowance.reserve(largest):
-            return None
-        used = Usage()
-        try:
-            reply = self.model.complete(
-                turns, self.prover.seed_for(task, sample.number, round_number)
-            )
-            used = reply.usage
-            with self._changed:
-                if self.store and not self._stopped:
-                    self.store.add_reply(task, sample.number, round_number, reply)
-            return reply
-        except NoReply as missing:
-            used = missing.usage
-            raise
-        finally:
-            self.allowance.settle(largest, used)
+        seed = self.prover.seed_for(task, sample.number, round_number)
+        reply = self.allowance.complete(self.model, turns, seed)
+        with self._changed:
+            if reply and self.store and not self._stopped:
+                self.store.add_reply(task, sample.number, round_number, reply)
+        return reply
 
     def _checked(self, sample: _Sample, reply: Reply, verdict: Verdict) -> None:
         sample.history.append((reply, verdict))

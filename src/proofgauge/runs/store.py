@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from proofgauge.core import InputError, Reply, Result, Settings, Task, Usage
+from proofgauge.core.edit import Control
 from proofgauge.runs.resume import claim_folder, refusal, require_same
 from proofgauge.runs.rows import Labels
 
@@ -33,6 +34,10 @@ CREATE TABLE results (
 PRAGMA user_version = {RUN_FORMAT};
 COMMIT;
 """
+
+
+def _key_of(control: Control) -> str:
+    return f"control {control.kind} {control.number} {control.task_id}"
 
 
 class RunStore:
@@ -60,13 +65,31 @@ class RunStore:
                 "INSERT INTO tasks VALUES (?, ?, ?, ?)",
                 ((t.id, n, t.digest, encode(Labels.of(t))) for n, t in enumerate(tasks)),
             )
-            self._database.executemany(
-                "INSERT OR REPLACE INTO about VALUES (?, ?)",
-                (
-                    (k, encode(v))
-                    for k, v in (about | {"settings": settings, "samples": samples}).items()
-                ),
-            )
+            # A judge comes later, and needs to see them.
+            edits = {"edits": tasks} if tasks and tasks[0].is_edit else {}
+            self._note(about | edits | {"settings": settings, "samples": samples})
+
+    def _note(self, about: Mapping[str, object]) -> None:
+        values = ((key, msgspec.json.encode(value)) for key, value in about.items())
+        self._database.executemany("INSERT OR REPLACE INTO about VALUES (?, ?)", values)
+
+    def note(self, **about: object) -> None:
+        with self._lock, self._database:
+            self._note(about)
+
+    def add_control(self, control: Control) -> None:
+        self.note(**{_key_of(control): control})
+
+    def replace_labels(self, labelled: Sequence[Control]) -> None:
+        with self._lock, self._database:
+            self._database.execute("DELETE FROM about WHERE key LIKE 'control labelled %'")
+            self._note({_key_of(control): control for control in labelled})
+
+    def controls(self) -> list[Control]:
+        rows = self._database.execute(
+            "SELECT value FROM about WHERE key LIKE 'control %' ORDER BY key"
+        )
+        return [msgspec.json.decode(value, type=Control) for (value,) in rows]
 
     def _require_growth(self, tasks: Sequence[Task], samples: int, settings: Settings) -> None:
         require_same(self.about("settings"), settings, self.folder)

@@ -59,8 +59,8 @@ class ContextOptions:
 
         return EmbeddingModel(self.retriever)
 
-    def fit(self, window: int | None) -> Fit:
-        default = min(DEFAULT_CONTEXT_TOKENS, window // 3) if window else DEFAULT_CONTEXT_TOKENS
+    def fit(self, window: int | None, usual: int = DEFAULT_CONTEXT_TOKENS) -> Fit:
+        default = min(usual, window // 3) if window else usual
         without = tuple(sorted(set(self.without)))
         return Fit(tokens=self.context_tokens or default, cut=self.context_cut, without=without)
 
@@ -83,7 +83,7 @@ class ContextOptions:
     def retrieve_for(self, tasks: Sequence[Task], options: LocalOptions) -> dict[str, list[str]]:
         """By task, for whole proofs. It needs Lean here, wherever the answers are checked."""
         embedder = self.embedder(self.context or "file")
-        if self.context != "premises":
+        if self.context != "premises" or tasks[0].is_edit:
             return {}
 
         def retrieve(session: Session) -> list[str]:

@@ -51,6 +51,13 @@ class ExtractOptions:
         A folder for training data, as ntp-toolkit writes it. Unchanged files are not read again.
     context_tokens
         For the context in that data's instruction prompts.
+    edits
+        Make an edit task of each commit, in place of a task of each theorem. With --model, a
+        model writes its instruction.
+    commits
+        With --edits, how many of the newest commits are looked at.
+    max_lines
+        With --edits, a commit that adds and removes more lines gives no task.
     """
 
     module: tuple[str, ...] = ()
@@ -61,6 +68,9 @@ class ExtractOptions:
     to: TaskFormat = "tasks"
     data: Path | None = None
     context_tokens: int = 1024
+    edits: bool = False
+    commits: int = 100
+    max_lines: int = 400
 
 
 @dataclass

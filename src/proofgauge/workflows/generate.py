@@ -34,7 +34,11 @@ def generate(
         for task in tasks:
             headers(task)
         premises = asking.retrieve_for(tasks, LocalOptions(project=project))
-        prover = asking.prover(model, headers, premises, seed)
+        prover = (
+            asking.patch_prover(model, seed)
+            if tasks[0].is_edit
+            else asking.prover(model, headers, premises, seed)
+        )
         return sample_into(output, tasks, samples, model, prover, asking)
 
 

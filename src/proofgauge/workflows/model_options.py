@@ -13,6 +13,7 @@ from typing import Literal
 import msgspec
 
 from proofgauge.core import InputError, Model, Prices, Task, Usage
+from proofgauge.editing.prompts import shown_files
 from proofgauge.lean.describe import describe
 from proofgauge.learning.record import read_record
 from proofgauge.models import Sampling
@@ -25,6 +26,7 @@ log = logging.getLogger("proofgauge")
 OPENAI = "https://api.openai.com/v1"
 PROOF_TOKENS = 8192
 TACTIC_TOKENS = 256
+EDIT_CONTEXT_TOKENS = 64_000
 
 
 def prices_of(price_in: float | None, price_out: float | None) -> Prices | None:
@@ -192,6 +194,21 @@ class ModelOptions(ContextOptions):
             idle_timeout=self.idle_timeout,
             retries=self.retries,
             concurrency=self.concurrency,
+        )
+
+    def patch_prover(self, model: Model, seed: int | None) -> WholeProofProver:
+        fit = dataclasses.replace(
+            self.fit(model.window, EDIT_CONTEXT_TOKENS), count=model.count_tokens
+        )
+        return WholeProofProver(
+            describe=lambda task: {
+                "instruction": task.instruction or "",
+                "files": shown_files(task, fit),
+            },
+            template=read_template(self.prompt or BUILT_IN / "patch.txt", ("instruction",)),
+            system=self.system,
+            seed=seed,
+            context={"prover": "patch", "context_tokens": fit.tokens},
         )
 
     def prover(

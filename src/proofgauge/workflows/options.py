@@ -9,6 +9,8 @@ from typing import Literal, get_args
 
 from proofgauge.core import Checker, InputError, Task
 from proofgauge.core.lean_text import release_of
+from proofgauge.editing.checker import EditChecker
+from proofgauge.editing.session import EditRules
 from proofgauge.lean.backends import Local, Witness, open_local
 from proofgauge.lean.checker import LeanChecker, LocalChecker
 from proofgauge.lean.mathlib import mathlib_for
@@ -118,14 +120,31 @@ class CheckerOptions(LocalOptions):
     ray
         The address of a Ray cluster to check on: auto, or HOST:PORT. --jobs and --memory-mb then
         hold for each node.
+    edit_rule
+        For edits. ape-bench asks only for no error and no warning at all, and can be fooled.
+    dependents
+        For edits: rebuild the files that import the edited ones where there are several, or always.
     """
 
     server: str | None = None
     ray: str | None = None
+    edit_rule: Literal["strict", "ape-bench"] = "strict"
+    dependents: Literal["several", "always"] = "several"
+
+    def start_for_edits(self, tasks: Sequence[Task], lanes: int = 0) -> EditChecker:
+        """The caller closes it."""
+        if self.server or self.ray or self.backend not in ("auto", "worker") or self.allow_native:
+            raise InputError(
+                "edits are checked by the worker on this machine, with no --allow-native"
+            )
+        rules = EditRules(self.edit_rule, self.dependents)
+        return EditChecker(self.project or project_of(tasks), self.rules, rules, lanes)
 
     def start(self, tasks: Sequence[Task] = ()) -> Checker:
         """The caller closes it."""
         checker: Checker
+        if tasks and tasks[0].is_edit:
+            return self.start_for_edits(tasks)
         if self.server is not None and self.ray is not None:
             raise InputError("choose one of --server and --ray")
         if self.server is not None:

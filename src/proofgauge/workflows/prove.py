@@ -1,7 +1,6 @@
 """`prove`."""
 
 import dataclasses
-import difflib
 import logging
 import re
 import sys
@@ -15,6 +14,7 @@ from pathlib import Path
 from proofgauge.core import InputError, Prover, Session, SetupError, Task, Usage
 from proofgauge.core.jsonl import write_whole
 from proofgauge.core.source import normalised, read_source
+from proofgauge.editing.patch import file_diff
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.fills import Edit, edited, fill_in, tactics_of
 from proofgauge.lean.holes import HoleSession, HoleTask, Survey, survey, tasks_of
@@ -96,9 +96,13 @@ def prove(
     if edits := [outcome.edit for outcome in outcomes if outcome.edit]:
         filled = _as_saved(saved.decode(), source, edits)
         if not write:
-            sys.stdout.buffer.write(_diff(path, saved.decode(), filled).encode())
+            sys.stdout.buffer.write(
+                file_diff(saved.decode(), filled, (str(path), str(path))).encode()
+            )
         elif path.read_bytes() != saved:
-            sys.stdout.buffer.write(_diff(path, saved.decode(), filled).encode())
+            sys.stdout.buffer.write(
+                file_diff(saved.decode(), filled, (str(path), str(path))).encode()
+            )
             raise InputError("it changed during the search, so the fills are only printed", path)
         else:
             write_whole(path, [filled.encode()])
@@ -229,11 +233,3 @@ def _as_saved(saved: str, source: str, edits: Sequence[Edit]) -> str:
     marked = edited(source, edits, newline="\0\n")
     lines = re.sub(r"\0?\n", lambda end: usual if end[0] != "\n" else next(endings), marked)
     return "\ufeff" * saved.startswith("\ufeff") + lines
-
-
-def _diff(path: Path, old: str, new: str) -> str:
-    before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
-    lines = difflib.unified_diff(before, after, str(path), str(path))
-    return "".join(
-        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
-    )

@@ -60,4 +60,7 @@ def report(
         Terminal().print(render(lay_out(figures)))
     else:
         sys.stdout.buffer.write(_as_text(figures, form).encode())
-    return sum(score.missing_verdicts for score in figures.runs)
+    return sum(
+        score.missing_verdicts + (score.judgement.unjudged if score.judgement else 0)
+        for score in figures.runs
+    )

@@ -27,7 +27,8 @@ from proofgauge.workflows.searching import SearchOptions
 
 log = logging.getLogger("proofgauge")
 SEARCH_PROVERS = tuple(SEARCHES)
-MODEL_PROVERS = ("whole-proof", "repair")
+MODEL_PROVERS = ("whole-proof", "repair", "patch")
+EDIT_PROVERS = ("patch", "agent", "reference")
 Work = list[tuple[Task, list[int]]]
 
 
@@ -39,7 +40,20 @@ def select(source: str, split: str | None, limit: int | None) -> list[Task]:
     if not chosen:
         known = ", ".join(sorted({task.split for task in tasks if task.split})) or "none"
         raise InputError(f"no task is in the split {split!r} (splits here: {known})", source)
+    if len({task.is_edit for task in chosen}) > 1:
+        raise InputError("it has both edits and proofs, which must be run apart", source)
     return chosen[:limit]
+
+
+def require_fit(prover: str, tasks: Sequence[Task]) -> None:
+    for task in tasks:
+        if prover != "reference" and task.is_edit != (prover in EDIT_PROVERS):
+            fitting = (
+                f"an edit: choose one of {', '.join(EDIT_PROVERS)}" if task.is_edit else "no edit"
+            )
+            raise InputError(
+                f"the prover {prover} cannot take task {task.id!r}, which is {fitting}"
+            )
 
 
 def make_prover(name: str, tasks: list[Task], search_time: float, seed: int | None) -> Prover:
@@ -51,7 +65,7 @@ def make_prover(name: str, tasks: list[Task], search_time: float, seed: int | No
                 f"task {lacking.id!r} has no `reference` for the prover to answer with"
             )
         return ReferenceProver()
-    known = ", ".join(["auto", *SEARCHES, "reference", *MODEL_PROVERS])
+    known = ", ".join(["auto", *SEARCHES, "reference", *MODEL_PROVERS, "agent"])
     raise InputError(f"there is no prover {name!r}: choose one of {known}")
 
 
@@ -66,10 +80,10 @@ def run(
 ) -> None:
     require_positive("-n", samples)
     with closing(options.start(tasks)) as checker, open_run(folder, write=True) as store:
-        _attempt_all(tasks, prover, samples, checker, store)
+        attempt_all(tasks, prover, samples, checker, store)
 
 
-def _attempt_all(
+def attempt_all(
     tasks: list[Task],
     prover: Prover,
     samples: int,
@@ -103,7 +117,7 @@ def run_search(
         if not asking.model:
             prover = limits.with_no_model(name, checker, asking, seed)
             with open_run(folder, write=True) as store:
-                _attempt_all(tasks, prover, samples, checker, store)
+                attempt_all(tasks, prover, samples, checker, store)
             return
         asking = asking.for_tactics(tasks)
         with closing(asking.open_model()) as model, open_run(folder, write=True) as store:
@@ -111,15 +125,15 @@ def run_search(
             prover = limits.with_model(
                 name, checker, model, asking, seed, allowance, store.add_spending
             )
-            _attempt_all(tasks, prover, samples, checker, store, **_prices(asking))
-    _tell_of_budget(allowance)
+            attempt_all(tasks, prover, samples, checker, store, **prices_in(asking))
+    tell_of_budget(allowance)
 
 
-def _prices(asking: ModelOptions) -> dict[str, object]:
+def prices_in(asking: ModelOptions) -> dict[str, object]:
     return {"prices": asking.prices} if asking.prices else {}
 
 
-def _tell_of_budget(allowance: Allowance) -> None:
+def tell_of_budget(allowance: Allowance) -> None:
     if allowance.ran_out:
         log.warning("The budget is spent. With a larger one, the same command goes on.")
 
@@ -142,12 +156,16 @@ def run_model(
             if isinstance(checker, LocalChecker)
             else header_reader(tasks, options.project)
         )
-        prover = asking.prover(
-            model, headers, asking.retrieve_for(tasks, options), seed, repairs, repair_prompt
+        prover = (
+            asking.patch_prover(model, seed)
+            if tasks[0].is_edit
+            else asking.prover(
+                model, headers, asking.retrieve_for(tasks, options), seed, repairs, repair_prompt
+            )
         )
         settings = prover.settings | model.settings | checker.settings
         with open_run(folder, write=True) as store, closing(checker):
-            store.plan(tasks, samples, settings, version=version("proofgauge"), **_prices(asking))
+            store.plan(tasks, samples, settings, version=version("proofgauge"), **prices_in(asking))
             work, done = _unfinished(store, tasks, samples)
             faults = _try_contexts(checker, [task for task, _ in work])
             allowance = asking.allowance(store.spent())
@@ -171,7 +189,7 @@ def run_model(
                     checker=checker,
                     store=store,
                 ).run((task, n) for task, numbers in work if task.id not in faults for n in numbers)
-    _tell_of_budget(allowance)
+    tell_of_budget(allowance)
 
 
 def _pose(session: Session) -> Verdict:

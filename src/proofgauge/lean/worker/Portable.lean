@@ -32,13 +32,6 @@ def lastPart : Name → String
   | .str _ part => part
   | _ => ""
 
-/-- Under the module system a module has three files, and the last holds everything. -/
-def constantsOf (file : FilePath) : IO (Array ConstantInfo) := do
-  let parts := #[file, file.addExtension "server", file.addExtension "private"]
-  let some (data, _) := (← readModuleDataParts (← parts.filterM (·.pathExists))).back?
-    | throw (.userError s!"{file} is missing")
-  return data.constants
-
 def targetAmong (request : Request) (constants : Array ConstantInfo) : IO ConstantInfo :=
   (constants.find? (lastPart ·.name == request.marker)).elim (throw (.userError "the task declares nothing")) pure
 

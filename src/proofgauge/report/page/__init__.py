@@ -46,8 +46,14 @@ def _answer(row: Result) -> dict[str, object]:
         "compiles": row.compiles,
         "truncated": row.finish_reason == "length",
         "tokens": row.usage.tokens if row.usage else None,
-        "repairs": len(row.earlier_replies),
+        "repairs": 0 if row.steps else len(row.earlier_replies),
         "seconds": row.seconds,
+        "edit": row.edit and msgspec.structs.replace(row.edit, diff=row.edit.diff[:LONGEST_ANSWER]),
+        "votes": row.votes,
+        "steps": [
+            {"action": step.action, "observation": step.observation, "reply": reply.text[-4000:]}
+            for step, reply in zip(row.steps, row.earlier_replies, strict=False)
+        ],
     }
 
 

@@ -154,6 +154,36 @@ function inPages(items, size, draw) {
   return [list, more];
 }
 
+function editView(answer) {
+  const { edit, votes, steps } = answer;
+  const tone = (line) => (/^(\+\+\+|---|@@)/.test(line) ? "soft" : { "+": "added", "-": "removed" }[line[0]] ?? "");
+  const grade = (vote) => (["good", "excellent"].includes(vote.grade) ? "good" : ["poor", "unacceptable"].includes(vote.grade) ? "bad" : "none");
+  const facts = edit && [
+    ...edit.changes.map((change) => `${change.how}: ${change.kind} ${change.name}`),
+    edit.provided.length && `Has the reference's: ${edit.provided.join(", ")}`,
+    edit.lacking.length && `Lacks the reference's: ${edit.lacking.join(", ")}`].filter(Boolean);
+  return [
+    answer.messages.map((m) => el("div", { class: `message ${m.severity}` }, m.file ? `${m.file}:${m.line}: ${m.text}` : m.text)),
+    edit && el("div", { class: "code" }, edit.diff.trimEnd().split("\n").map((line) => el("div", { class: tone(line) }, line || " "))),
+    facts?.length > 0 && el("pre", {}, facts.join("\n")),
+    votes.map((vote) => lazy("answer", [`${vote.judge}: `, el("b", { class: grade(vote) }, vote.grade ?? "no vote")], () => el("pre", {}, vote.text))),
+    steps.map((step, n) => lazy("answer", `Step ${n + 1}: ${step.action}`, () => [el("pre", {}, step.reply), step.observation && el("pre", { class: "soft" }, step.observation)])),
+    steps.length === 0 && lazy("answer", "The reply", () => el("pre", {}, answer.text))];
+}
+
+function judgement(run) {
+  const judged = run.judgement;
+  if (!judged) return null;
+  const stages = [["compiled", run.pass_at_k, "soft"], ["judged", judged.judged_at_k, "c0"], ["corrected", judged.corrected_at_k, "good"]];
+  return card(`Judged by ${judged.judges.join(", ")}`,
+    el("div", { class: "list" }, Object.keys(run.pass_at_k).map((k) => stages.filter(([, all]) => all[k]).map(([name, { [k]: e }, tone]) =>
+      row(`pass@${k}, ${name}`, tone, rangeMarks(e.low, e.value, e.high), figure(e), interval(e))))),
+    el("div", { class: "list" }, judged.rates.map((rate) =>
+      row(`${rate.error}: ${rate.kind}`, "bad", rangeMarks(rate.low, rate.errors / rate.controls, rate.high), `${rate.errors} of ${rate.controls}`, interval(rate)))),
+    judged.approvals.map((one) => soft(`${one.judge} approves ${count(one.approved)} of ${count(one.judged)} accepted edits by ${one.author}.`)),
+    judged.rates.length > 0 && soft("The correction assumes that the judge errs on these answers as it does on the controls."));
+}
+
 function answerView(answer, isOpen) {
   const facts = [
     answer.compiles && answer.accepted === false && "compiles cleanly",
@@ -163,7 +193,7 @@ function answerView(answer, isOpen) {
     answer.seconds && `${answer.seconds} s`].filter(Boolean);
   const tone = answer.accepted ? "good" : answer.accepted === null ? "none" : "bad";
   const summary = [`Sample ${answer.sample}: `, el("b", { class: tone }, words(answer.verdict)), el("span", { class: "soft" }, ` ${facts.join(" · ")}`)];
-  const node = lazy("answer", summary, () => code(answer));
+  const node = lazy("answer", summary, () => (answer.edit || answer.steps.length ? editView(answer) : code(answer)));
   node.open = isOpen;
   return node;
 }
@@ -229,6 +259,7 @@ function show({ report, tasks }, index) {
     warnings(run.warnings),
     tiles(run),
     el("div", { class: "pair" }, curves(report.runs, index), outcomes(run)),
+    judgement(run),
     report.differences.map(comparison),
     breakdown(run, index),
     explorer(run, tasks[index]),

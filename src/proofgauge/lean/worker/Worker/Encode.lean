@@ -99,6 +99,13 @@ def Bundle.encode (bundle : Bundle) : Except String ByteArray :=
   | .ok _ state => .ok state.bytes
   | .error why _ => .error why
 
+/-- Those of a compiled module. Under the module system it has three files, and the last holds all. -/
+def constantsOf (file : System.FilePath) : IO (Array ConstantInfo) := do
+  let parts := #[file, file.addExtension "server", file.addExtension "private"]
+  let some (data, _) := (← readModuleDataParts (← parts.filterM (·.pathExists))).back?
+    | throw (.userError s!"{file} is missing")
+  return data.constants
+
 def newConstants (before after : Kernel.Environment) : Array ConstantInfo :=
   after.constants.foldStage2 (s := #[]) fun found name info =>
     if before.constants.map₂.contains name then found else found.push info

@@ -77,7 +77,7 @@ def Scope.enter (scope : Scope) (imports : Imports) (piece : Bundle) : IO Scope 
 
 /-- The kernel gives these names a meaning of its own. In a context so early that one is still
 free, an answer could define `Nat.gcd` as anything and have the kernel compute the real one. -/
-private def isBuiltIn (name : Name) : Bool :=
+def isBuiltIn (name : Name) : Bool :=
   name.getRoot == `_nested || [
     `Nat, `Nat.zero, `Nat.succ, `Nat.add, `Nat.sub, `Nat.mul, `Nat.div, `Nat.mod, `Nat.gcd,
     `Nat.beq, `Nat.ble, `Nat.land, `Nat.lor, `Nat.xor, `Nat.shiftLeft, `Nat.shiftRight, `Nat.pow,

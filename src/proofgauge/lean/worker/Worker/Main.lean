@@ -1,4 +1,5 @@
 import Worker.Attempt
+import Worker.Edits
 import Worker.Extract
 import Worker.Holes
 import Worker.Native
@@ -38,6 +39,10 @@ private def need (value : Option α) : m α :=
 private def field (request : Json) (α : Type) [FromJson α] (key : String) : m α :=
   monadLift (IO.ofExcept (request.getObjValAs? α key))
 
+private def _root_.Lean.Elab.Command.State.inModule (imports : Command.State) (name : String) : Command.State :=
+  let env := imports.env.setMainModule name.toName
+  { imports with env, auxDeclNGen := (Command.mkState env).auxDeclNGen }
+
 private def policyOf (request : Json) : IO Judge.Policy :=
   return { extraAxioms := ← field request _ "axioms", allowNative := ← field request _ "native" }
 
@@ -74,10 +79,8 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
       System.reply []
       return { process with imports, linters }
   | "begin" => do
-    let imports ← need process.imports
-    let env := imports.env.setMainModule (← field request String "module").toName
+    let state := (← need process.imports).inModule (← field request String "module")
     let text ← field request String "text"
-    let state := { imports with env, auxDeclNGen := (Command.mkState env).auxDeclNGen }
     let lessons := if ← field request Bool "records" then some {} else none
     let tolerant ← field request Bool "tolerant"
     System.reply []
@@ -131,7 +134,9 @@ private def onSnippet (process : Process) (request : Json) (isEnd : Bool) : IO P
   let wishes ← field request Snippet.Wishes "wishes"
   let before ← process.snippet.getDM do
     Command.lintersRef.set process.linters
-    return Snippet.start (← need process.imports) (← field request String "opening")
+    let imports ← need process.imports
+    let named := (request.getObjValAs? String "module").toOption.map (imports.inModule ·)
+    return Snippet.start (named.getD imports) (← field request String "opening")
   let go : IO (Option Snippet) := do
     if before.canAppend text then before.append wishes text isEnd else return none
   let some snippet ← (if isEnd then go else System.confined go)
@@ -149,6 +154,25 @@ private def asJudge (process : Process) (request : Json) : IO (Process × Import
   let imports ← process.judged.getDM do Imports.of (← need process.imports).env
   let scopes := process.scopes.extract 0 (← field request Nat "depth")
   return (← lock { process with judged := imports }, imports, scopes.back?.getD { env := imports.env })
+
+private def onEdit (process : Process) (request : Json) (data : ByteArray) (op : String) : IO Process := do
+  let (process, imports, outer) ← asJudge process request
+  let tell (scope : Judge.Scope) (infos : Array ConstantInfo) : IO Unit := do
+    let (summaries, identities) ← Edits.summarise scope imports infos
+    System.reply [("declarations", toJson summaries)] identities
+  if op == "summary" then
+    let env := (← need process.imports).env
+    let index ← need (env.getModuleIdx? (← field request String "module").toName)
+    tell outer env.header.moduleData[index.toNat]!.constants
+    return process
+  let checks := op == "module" && (request.getObjValAs? Bool "checks").toOption.getD true
+  let admitting : ExceptT String IO _ := do Edits.admit outer imports (← MonadExcept.ofExcept (Bundle.decode data)) checks
+  match ← admitting.run with
+  | .error why => System.reply [("refusal", why)]; return process
+  | .ok (scope, infos) =>
+    if op == "module" then tell scope infos; return process
+    System.reply []
+    return { process with scopes := (process.scopes.extract 0 (← field request Nat "depth")).push scope }
 
 private unsafe def handle (process : Process) (request : Json) (data : ByteArray) : IO Process := do
   match ← field request String "op" with
@@ -197,6 +221,11 @@ private unsafe def handle (process : Process) (request : Json) (data : ByteArray
     let scope ← outer.enter imports (← IO.ofExcept (Bundle.decode data))
     System.reply []
     return { process with scopes := (process.scopes.extract 0 (← field request Nat "depth")).push scope }
+  | op@"enter_module" | op@"module" | op@"summary" => return ← onEdit process request data op
+  | "translate" =>
+    let constants ← constantsOf (← field request String "file")
+    discard (lock process)
+    System.reply [] (← Edits.translate constants)
   | op@"judge" | op@"replay" =>
     let (process, imports, scope) ← asJudge process request
     let rule := if op == "judge" then Judge.judge else Judge.replay

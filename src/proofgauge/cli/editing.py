@@ -1,0 +1,110 @@
+"""The commands that only edits need."""
+
+from pathlib import Path
+
+from proofgauge.cli.app import (
+    DEFAULTS,
+    DONE,
+    INCOMPLETE,
+    NEGATIVE,
+    NO_MODEL,
+    Asking,
+    Checking,
+    MaybeOutput,
+    app,
+)
+from proofgauge.core import InputError
+from proofgauge.workflows import edit_runs, judging
+from proofgauge.workflows import report as reporting
+
+
+@app.command
+def patch(file: Path, diff: Path, /) -> int:
+    """Print a file with a model's edit applied, however damaged, or refuse it.
+
+    Parameters
+    ----------
+    file
+        The file as it is. It is not changed, and need not exist.
+    diff
+        A diff, search-and-replace blocks, or a whole reply that holds them. - is standard input.
+    """
+    return DONE if edit_runs.patch(file, diff) else NEGATIVE
+
+
+@app.command
+def judge(
+    run: Path,
+    /,
+    *,
+    votes: int = 4,
+    panel: tuple[str, ...] = (),
+    seed: int | None = None,
+    tasks: str | None = None,
+    output: MaybeOutput = None,
+    asking: Asking = NO_MODEL,
+) -> int:
+    """Have a model judge the edits that pass the formal checks. The same command resumes.
+
+    Parameters
+    ----------
+    run
+        A run folder, or a results file of check.
+    votes
+        From each judge, for each edit.
+    panel
+        A further judge, at the same endpoint or local. Repeat it for more.
+    seed
+        Each model call's seed is made from it.
+    tasks
+        For a results file, its tasks.
+    output
+        For a results file, the run folder to make of it.
+    """
+    if run.is_file():
+        if not (tasks and output):
+            raise InputError("to judge a results file, give its --tasks, and -o for a run folder")
+        judging.as_run(run, tasks, output)
+        run = output
+    judging.judge(run, asking, panel, votes, seed)
+    return INCOMPLETE if reporting.report([run]) else DONE
+
+
+@app.command
+def calibrate(
+    run: Path,
+    /,
+    *,
+    labels: Path | None = None,
+    limit: int | None = None,
+    asking: Asking = NO_MODEL,
+    options: Checking = DEFAULTS,
+) -> int:
+    """Measure how often a run's judge errs, and correct its scores. The same command resumes.
+
+    Parameters
+    ----------
+    run
+        A run folder that has been judged. The same judges are asked in the same way.
+    labels
+        Your own labels of its answers: rows with task_id, sample and correct.
+    limit
+        Make controls of only the first so many tasks.
+    """
+    lacking = judging.calibrate(run, labels, limit, asking, options)
+    return INCOMPLETE if reporting.report([run]) or lacking else DONE
+
+
+@app.command
+def snapshots(*, clean: bool = False, unused_days: float = 30) -> int:
+    """Show how much room the stored builds of commits take.
+
+    Parameters
+    ----------
+    clean
+        Drop old snapshots, failed builds, and what can be made again at once.
+    unused_days
+        A snapshot is old after so many days without use. 0 drops them all.
+    """
+    print(edit_runs.snapshots(clean, unused_days))
+    return DONE

@@ -1,0 +1,138 @@
+"""A built project as it stands before an edit: its sources, its modules, and what imports what."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from proofgauge.core.lean_text import masked
+from proofgauge.core.source import read_source
+from proofgauge.editing.hunks import Unplaced
+from proofgauge.editing.patch import Files
+from proofgauge.editing.store import Library
+from proofgauge.lean.workspace import Workspace
+
+HEADER = re.compile(r"\s*(?:module\b\s*)?(?P<prelude>prelude\b\s*)?")
+IMPORT = re.compile(r"(?:public\s+)?(?:meta\s+)?import\s+(?:all\s+)?(?P<name>[\w.']+)\s*")
+PLAIN_PART = re.compile(r"[^\W\d][\w']*")
+
+
+def module_path(name: str) -> str:
+    return name.replace("«", "").replace("»", "").replace(".", "/") + ".lean"
+
+
+def imports_in(text: str) -> list[str]:
+    code = masked(text)
+    header = HEADER.match(code)
+    assert header
+    names, position = [] if header["prelude"] else ["Init"], header.end()
+    while found := IMPORT.match(code, position):
+        name, position = text[slice(*found.span("name"))], found.end()
+        names.append(name.replace("«", "").replace("»", ""))
+    return names
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A module that must be built again."""
+
+    name: str
+    path: str
+    text: str
+    options: dict[str, bool | int | str]
+    # The rebuilt modules that it imports at any depth, in order, and the others that those import.
+    rebuilt_imports: tuple[str, ...]
+    trusted_imports: tuple[str, ...]
+
+
+@dataclass
+class Base:
+    workspace: Workspace
+    root: Path
+    libraries: Sequence[Library]
+    # Unless so, the task's one file has no compiled module.
+    is_built: bool = True
+    # That file, where the task has another text for it than the commit.
+    instead: Files = field(default_factory=dict)
+
+    @cached_property
+    def paths(self) -> dict[str, str]:
+        """By module."""
+        return {
+            name: library.folder + module_path(name)
+            for library in self.libraries
+            for name in library.modules
+        }
+
+    @cached_property
+    def _imports(self) -> dict[str, list[str]]:
+        return {name: imports_in(self.read(path) or "") for name, path in self.paths.items()}
+
+    def read(self, path: str) -> str | None:
+        if path in self.instead:
+            return self.instead[path]
+        return read_source(self.root / path).text if (self.root / path).is_file() else None
+
+    def sources(self) -> Iterator[str]:
+        yield from sorted(self.paths.values())
+
+    def module_at(self, path: str) -> tuple[str, Library]:
+        """A new file belongs to the library that has modules under the same first name."""
+        for library in self.libraries if path.endswith(".lean") else ():
+            parts = path.removeprefix(library.folder).removesuffix(".lean").split("/")
+            name = ".".join(parts)
+            is_new = self.read(path) is None and all(map(PLAIN_PART.fullmatch, parts))
+            is_at_home = not library.modules or any(
+                m.partition(".")[0] == parts[0] for m in library.modules
+            )
+            if path.startswith(library.folder) and (
+                name in library.modules or (is_new and is_at_home)
+            ):
+                return name, library
+        raise Unplaced(f"{path} is no module of the project's libraries")
+
+    def plan(self, changed: Files, with_dependents: bool) -> list[Unit]:
+        """In an order that they can be built in."""
+        if self.instead and (others := changed.keys() - self.instead.keys()):
+            raise Unplaced(f"this task is of one file, and not of {min(others)}")
+        with_dependents &= not self.instead
+        paths = self.paths | {self.module_at(path)[0]: path for path in changed}
+        edited = {name: changed[path] for name, path in paths.items() if path in changed}
+        imports = self._imports | {name: imports_in(text or "") for name, text in edited.items()}
+        try:
+            order = list(TopologicalSorter(imports).static_order())
+        except CycleError as cycle:
+            raise Unplaced(f"the imports go in a circle: {' → '.join(cycle.args[1])}") from None
+        stale: dict[str, list[str]] = {}
+        for name in order:
+            direct = [other for other in imports.get(name, ()) if other in stale]
+            if direct or name in edited:
+                stale[name] = list(
+                    dict.fromkeys(m for other in direct for m in (*stale[other], other))
+                )
+        gone = {name for name, text in edited.items() if text is None}
+        wanted = (
+            set(stale) if with_dependents else {m for name in edited for m in (*stale[name], name)}
+        )
+        units = []
+        for name in (name for name in stale if name in wanted - gone):
+            if missing := gone.intersection(imports[name]):
+                raise Unplaced(f"{paths[name]} imports {min(missing)}, which is deleted")
+            trusted = {
+                m for other in (*stale[name], name) for m in imports[other] if m not in stale
+            }
+            text = edited[name] if name in edited else self.read(paths[name])
+            options = self.module_at(paths[name])[1].options
+            units.append(
+                Unit(
+                    name,
+                    paths[name],
+                    text or "",
+                    options,
+                    tuple(stale[name]),
+                    tuple(sorted(trusted)),
+                )
+            )
+        return units

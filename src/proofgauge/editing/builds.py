@@ -1,0 +1,265 @@
+"""Builds an edit over its base, and has the judge replay and summarise what came of it."""
+
+import dataclasses
+import shutil
+import tempfile
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from proofgauge.core import Message, Reason
+from proofgauge.core.snippet import SnippetMessage
+from proofgauge.editing.base import Base, Unit
+from proofgauge.editing.declarations import Declared, Difference, declared_in
+from proofgauge.editing.overlay import Overlay
+from proofgauge.editing.patch import Files
+from proofgauge.editing.tails import Tails
+from proofgauge.lean.build import worker_for
+from proofgauge.lean.judge import Clash, Layer
+from proofgauge.lean.limits import Budget, Ended, Limits
+from proofgauge.lean.nodes import Context, Root
+from proofgauge.lean.process import Broken, Family, Fault
+from proofgauge.lean.retrying import error
+from proofgauge.lean.rules import Rules
+from proofgauge.lean.tree import Tree
+
+MESSAGES_KEPT = 32
+
+
+class Refused(Exception):
+    def __init__(self, reason: Reason, cause: str) -> None:
+        super().__init__(cause)
+        self.reason: Reason = reason
+
+
+@dataclass
+class Built:
+    """`difference` is there once all has compiled and been replayed."""
+
+    messages: list[Message] = field(default_factory=list)
+    new_warnings: list[Message] = field(default_factory=list)
+    difference: Difference | None = None
+    refusal: Refused | None = None
+    seconds: float = 0.0
+
+    @property
+    def has_errors(self) -> bool:
+        return any(message.severity == "error" for message in self.messages)
+
+
+class Site:
+    """A base with the processes that work on it, which all of its tasks share."""
+
+    def __init__(self, base: Base, rules: Rules, budget: Budget, closed: threading.Event) -> None:
+        self.base, self.rules, self.budget, self.closed = base, rules, budget, closed
+        self.scratch = Path(tempfile.mkdtemp(prefix="proofgauge-")).resolve()
+        workspace = base.workspace
+        start = partial(
+            Family,
+            worker_for(workspace.toolchain),
+            workspace.search_path,
+            rules.sandbox,
+            self.scratch,
+        )
+        self.tree = Tree(start, budget.parents // budget.lanes, size=24)
+        # What is known of the modules as they were.
+        self.declarations: dict[tuple[str, int | None], list[Declared]] = {}
+        self.warnings: dict[str, Counter[str]] = {}
+
+    def close(self) -> None:
+        self.tree.stop()
+        self.tree.close()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+
+def _messages(said: Sequence[SnippetMessage], path: str) -> list[Message]:
+    return [
+        Message(
+            severity=m.severity, text=m.data[:8000], file=path, line=m.pos.line, column=m.pos.column
+        )
+        for m in said
+        if m.severity != "trace"
+    ]
+
+
+def _warnings(said: Sequence[SnippetMessage]) -> Counter[str]:
+    return Counter(message.data[:8000] for message in said if message.severity == "warning")
+
+
+class Builder:
+    """It belongs to one thread."""
+
+    def __init__(self, site: Site, abandoned: threading.Event) -> None:
+        self._site, self._base = site, site.base
+        self._abandoned = abandoned
+        self._tails: dict[str, Tails] = {}
+
+    def build(
+        self,
+        changed: Files,
+        with_dependents: bool,
+        seconds: float,
+        depth: Literal["compile", "replay"],
+    ) -> Built:
+        """`seconds` is for each module. Raises `Unplaced`, `Ended`, `Broken` and `Fault`."""
+        site, built = self._site, Built()
+        limits = Limits(
+            seconds, site.rules.memory, site.budget, untrusted=True, abandoned=self._abandoned
+        )
+        units = self._base.plan(changed, with_dependents)
+        gone = [self._base.module_at(path)[0] for path, text in changed.items() if text is None]
+        try:
+            if len(units) == 1 and not gone:
+                self._in_the_worker(units[0], limits, built, depth == "replay")
+            else:
+                self._in_an_overlay(units, gone, limits, built, depth == "replay")
+        except Refused as refusal:
+            built.refusal = refusal
+        return built
+
+    def _in_the_worker(self, unit: Unit, limits: Limits, built: Built, replays: bool) -> None:
+        """One module, which no other needs, is never compiled to a file."""
+        site, original = self._site, self._base.read(unit.path)
+        tails = self._tails.get(unit.path) or Tails(site.tree, site.rules, original or "")
+        self._tails[unit.path] = tails
+        try:
+            tail = tails.elaborate(unit, limits, tails.shared_with(unit.text))
+        except Broken as failure:
+            built.messages = [error(f"{unit.path}: {failure}")]
+            return
+        built.seconds, built.messages = tail.seconds, _messages(tail.messages, unit.path)
+        if built.has_errors or not replays:
+            return
+        start = tail.start if tail.below else 0
+        if original is not None and (unit.name, start) not in site.declarations:
+            (old,) = self._base.plan({unit.path: original}, with_dependents=False)
+            was = tails.elaborate(old, site.rules.for_contexts, start)
+            site.warnings[unit.name] = _warnings(was.messages)
+            site.declarations[unit.name, start] = self._replayed(
+                old, was.below, was.declarations, None
+            )
+        self._note_warnings(unit, tail.messages, built)
+        after = self._replayed(unit, tail.below, tail.declarations, limits)
+        built.difference = Difference(site.declarations.get((unit.name, start), []), after)
+
+    def _in_an_overlay(
+        self,
+        units: Sequence[Unit],
+        gone: Sequence[str],
+        limits: Limits,
+        built: Built,
+        replays: bool,
+    ) -> None:
+        names = [*(unit.name for unit in units), *gone]
+        with closing(self._overlay(names)) as overlay:
+            said = {}
+            for unit in units:
+                compiled = overlay.compile(unit, limits)
+                said[unit.name] = compiled.messages
+                built.seconds += compiled.seconds
+                built.messages += _messages(compiled.messages, unit.path)
+                if compiled.errors:
+                    return
+            if not replays:
+                return
+            bundles: dict[str, bytes] = {}
+            after: list[Declared] = []
+            for unit in units:
+                self._note_warnings(unit, said[unit.name], built)
+                below = None
+                for name in unit.rebuilt_imports:
+                    below = Layer(bundles[name], below, op="enter_module")
+                bundles[unit.name] = self._translated(overlay.olean_of(unit.name), limits)
+                after += self._replayed(unit, below, bundles[unit.name], limits)
+        before = [one for name in names if name in self._base.paths for one in self._as_built(name)]
+        built.difference = Difference(before, after)
+
+    def _overlay(self, stale: Sequence[str]) -> Overlay:
+        site = self._site
+        return Overlay(self._base.workspace, site.scratch, stale, site.rules.sandbox, site.closed)
+
+    def _note_warnings(self, unit: Unit, said: Sequence[SnippetMessage], built: Built) -> None:
+        site, original = self._site, self._base.read(unit.path)
+        if _warnings(said) and original is not None and unit.name not in site.warnings:
+            with closing(self._overlay([unit.name])) as overlay:
+                was = overlay.compile(
+                    dataclasses.replace(unit, text=original), site.rules.for_contexts
+                )
+            site.warnings[unit.name] = _warnings(was.messages)
+        new = _warnings(said) - site.warnings.get(unit.name, Counter())
+        built.new_warnings += [
+            m for m in _messages(said, unit.path) if m.severity == "warning" and m.text in new
+        ]
+
+    @contextmanager
+    def _root(self, imports: Sequence[str]) -> Iterator[Root]:
+        quoted = (".".join(f"«{part}»" for part in name.split(".")) for name in imports)
+        text = "".join(["prelude\n", *(f"import {name}\n" for name in quoted), "section\n"])
+        root, _ = self._site.tree.root(Context(text, "", ()))
+        try:
+            root.ready()
+            yield root
+        finally:
+            self._site.tree.release(root)
+
+    def _translated(self, olean: Path, limits: Limits) -> bytes:
+        with self._root(()) as root, closing(root.fork()) as reader:
+            reply = reader.request("translate", limits, file=str(olean))
+        if "fault" in reply.fields:
+            raise Refused(
+                "kernel", f"{olean.name} is no compiled module: {str(reply.fields['fault'])[:500]}"
+            )
+        return reply.data
+
+    def _replayed(
+        self, unit: Unit, below: Layer | None, declarations: bytes, limits: Limits | None
+    ) -> list[Declared]:
+        """With no limits, the declarations are the task's own, and are only summarised."""
+        trusting = (
+            dataclasses.replace(limits, untrusted=False)
+            if limits
+            else self._site.rules.for_contexts
+        )
+        try:
+            with self._root(unit.trusted_imports) as root:
+                reply = root.own_judge().ask(
+                    "module", below, declarations, trusting, checks=limits is not None
+                )
+        except (Broken, Clash) as failure:
+            raise Refused(
+                "kernel", f"{unit.path}: its imports do not go together: {failure}"
+            ) from None
+        if "refusal" in reply.fields:
+            if limits is None:
+                raise Fault(
+                    f"{unit.path} as it was cannot be summarised: {reply.fields['refusal']}"
+                )
+            raise Refused("kernel", f"{unit.path}: {reply.fields['refusal'][:8000]}")
+        return declared_in(reply, unit.name)
+
+    def _as_built(self, module: str) -> list[Declared]:
+        site = self._site
+        if (module, None) not in site.declarations and not self._base.is_built:
+            path = self._base.paths[module]
+            (old,) = self._base.plan({path: self._base.read(path)}, with_dependents=False)
+            was = Tails(site.tree, site.rules, "").elaborate(old, site.rules.for_contexts, 0)
+            site.declarations[module, None] = self._replayed(old, None, was.declarations, None)
+        if (module, None) not in site.declarations:
+            try:
+                with self._root([module]) as root:
+                    reply = root.own_judge().ask(
+                        "summary", None, b"", site.rules.for_contexts, module=module
+                    )
+            except Ended as end:
+                raise Fault(f"while reading {module}, {end}") from None
+            site.declarations[module, None] = declared_in(reply, module)
+        return site.declarations[module, None]
+
+    def close(self) -> None:
+        for tails in self._tails.values():
+            tails.close()

@@ -1,0 +1,258 @@
+"""Turns a hunk into changes at exact places, or refuses it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from proofgauge.core.lean_text import COMMAND
+from proofgauge.editing.alignment import Alignment, Old, align, weight
+from proofgauge.editing.hunks import Hunk, Line, Unplaced
+from proofgauge.editing.likeness import FileLines, folded, is_elision
+
+# By which the best place must lead any other, and the share of a perfect score that it must reach.
+MARGIN = 0.45
+ENOUGH = 0.3
+MAX_HUNK_LINES = 20_000
+# What must stay next to the line after it.
+LEADS_ON = re.compile(r"(?:-/|:=|\bby|\bwhere|\bwith|\bin|\bdo|=>|[,:(\[→↔=]|^\s*@\[.*\])\s*$")
+
+
+@dataclass(frozen=True)
+class Change:
+    """The file's lines from `start` to `stop` give way to `lines`."""
+
+    start: int
+    stop: int
+    lines: tuple[str, ...]
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
+
+
+def _mended(file: FileLines, lines: Sequence[Line]) -> list[Line]:
+    """With the prefixes that were lost, and those that are none, put right."""
+    mended = []
+    for line in lines:
+        whole = line.kind + line.text
+        is_context = line.kind == "-" and (
+            whole.startswith("-- ") or (whole.startswith(("--", "-/")) and file.has(whole))
+        )
+        mended.append(Line(" ", whole) if is_context and not file.has(line.text) else line)
+    while mended and mended[-1].kind == "?" and not mended[-1].text.strip():
+        mended.pop()
+    is_habit = not any(
+        line.kind == " " and _indent(line.text) == 0 and line.text for line in mended
+    )
+    for n, line in enumerate(mended):
+        if line.kind == "?":
+            before = mended[n - 1].kind if n else ""
+            after = next((other.kind for other in mended[n + 1 : n + 50] if other.kind != "?"), "")
+            is_new = line.text.strip() and not is_elision(line.text) and not file.has(line.text)
+            is_added = (
+                is_new
+                and before == "+"
+                and (after == "+" or not is_habit)
+                and not file.near(line.text)
+            )
+            mended[n] = Line("+" if is_added else " ", line.text)
+    return mended
+
+
+def _shift(file: FileLines, pairs: Sequence[tuple[Line, int]], added: Sequence[str]) -> int:
+    """By how much the whole hunk is indented further than the file, if it clearly is."""
+    shifts = Counter(
+        _indent(line.text) - _indent(file.lines[at]) for line, at in pairs if line.text.strip()
+    )
+    if not shifts:
+        return 0
+    # A context line that has lost its prefix is one column short.
+    shift = max(shifts) + (max(shifts) % 2 if all(line.kind == " " for line, _ in pairs) else 0)
+    is_even = (
+        all(other in (shift, shift - 1) for other in shifts)
+        and shifts.total() > 1
+        and shift % 2 == 0
+    )
+    return shift if is_even and all(_indent(line) >= shift for line in added if line.strip()) else 0
+
+
+def _ends_plain_comment(lines: Sequence[str], at: int) -> bool:
+    opening = next((line for line in reversed(lines[:at]) if "/-" in line), "/--")
+    return lines[at - 1].rstrip().endswith("-/") and "/--" not in opening
+
+
+def _gap_place(file: FileLines, first: int, last: int, added: Sequence[str]) -> int | None:
+    """Where new lines go among old ones that the hunk skips, if Lean's layout leaves one choice."""
+    lines, code = file.lines, [line for line in added if line.strip()]
+
+    def keeps_comments(at: int) -> bool:
+        return not (
+            file.in_comment[at]
+            and (
+                COMMAND.match(code[0])
+                or re.match(r"\s*(/-|--)|module$|(public |meta )*import ", code[0])
+            )
+        )
+
+    def keeps_blocks(at: int) -> bool:
+        above = next((line for line in reversed(lines[:at]) if line.strip()), "")
+        below = next((line for line in lines[at:] if line.strip()), "")
+        if _indent(code[0]) == 0 or _indent(code[-1]) == 0:
+            is_a_lead = bool(LEADS_ON.search(code[-1]))
+            splits = _indent(code[0]) == 0 and (_indent(below) > 0 or below.startswith("|"))
+            is_awaited = (
+                LEADS_ON.search(lines[at - 1]) and at and not _ends_plain_comment(lines, at)
+            )
+            return not splits and (is_a_lead or _indent(code[0]) > 0 or not is_awaited)
+        return bool(above) and bool(lines[at - 1].strip() or not added[0].strip())
+
+    def keeps_spacing(at: int) -> bool:
+        above, below = (
+            not lines[n].strip() if 0 <= n < len(lines) else False for n in (at - 1, at)
+        )
+        starts, ends = not added[0].strip(), not added[-1].strip()
+        if starts or ends:
+            return (above, below) == (ends and not starts, starts and not ends)
+        return not below if LEADS_ON.search(code[-1]) else not above if _indent(code[0]) else True
+
+    places = list(range(first, last + 1))
+    for test in (keeps_comments, keeps_blocks, keeps_spacing) if code else ():
+        places = [at for at in places if test(at)] or places
+    results = {(*lines[first:at], *added, *lines[at:last]) for at in places}
+    return places[0] if len(results) == 1 else None
+
+
+class _Reading:
+    """A hunk's lines, with the old ones told apart."""
+
+    def __init__(self, file: FileLines, hunk: Hunk) -> None:
+        self.file = file
+        self.olds: list[Old] = []
+        self.old_lines: list[Line] = []
+        # By the number of old lines before them.
+        self.added: dict[int, list[str]] = {}
+        self.removed_elisions: set[int] = set()
+        # Whether the lines that are added at a place come after an elision there.
+        self.elisions: dict[int, bool] = {}
+        for line in _mended(file, hunk.lines):
+            here = len(self.olds)
+            if line.kind == "+":
+                self.added.setdefault(here, []).append(line.text)
+            elif is_elision(line.text) and not file.has(line.text):
+                self.elisions[here] = here not in self.added
+                self.removed_elisions |= {here} if line.kind == "-" else set()
+            else:
+                self.olds.append(Old(line.text, line.kind == "-", here in self.elisions))
+                self.old_lines.append(line)
+
+    def changes(self, places: Sequence[int | None]) -> tuple[Change, ...] | None:
+        """None if that leaves open where something goes."""
+        matched = [(n, at) for n, at in enumerate(places) if at is not None]
+        everything = [line for lines in self.added.values() for line in lines]
+        shift = _shift(self.file, [(self.old_lines[n], at) for n, at in matched], everything)
+        changes = [Change(at, at + 1, ()) for n, at in matched if self.olds[n].is_removed]
+        for here in self.removed_elisions:
+            ends = places[here - 1 : here + 1] if here else ()
+            if len(ends) < 2 or ends[0] is None or ends[1] is None:
+                return None
+            changes.append(Change(ends[0] + 1, ends[1], ()))
+        for here, lines in self.added.items():
+            moved = [
+                " " * (_indent(line) - shift) + line.lstrip(" ") if shift and line.strip() else line
+                for line in lines
+            ]
+            if (at := self._place_for(here, matched, moved)) is None:
+                return None
+            changes.append(Change(at, at, tuple(moved)))
+        return tuple(sorted(changes, key=lambda change: (change.start, change.stop)))
+
+    def _place_for(
+        self, here: int, matched: Sequence[tuple[int, int]], lines: Sequence[str]
+    ) -> int | None:
+        above = next(((n, at) for n, at in reversed(matched) if n < here), None)
+        below = next(((n, at) for n, at in matched if n >= here), None)
+        # Where each neighbour would have it, if the wrong lines between stand for lines of the file.
+        early = above and above[1] + here - above[0]
+        late = below and below[1] - (below[0] - here)
+        if (
+            above
+            and above[0] == here - 1
+            and self.olds[here - 1].is_removed
+            and not self.elisions.get(here)
+        ):
+            return early
+        if here in self.elisions:
+            return late if self.elisions[here] else early
+        if above is None or below is None:
+            return late if early is None else min(early, len(self.file.lines))
+        assert early is not None
+        assert late is not None
+        first, last = max(min(early, late), above[1] + 1), min(max(early, late), below[1])
+        return first if first >= last else _gap_place(self.file, first, last, lines)
+
+
+def _outcome(file: FileLines, changes: Sequence[Change] | None) -> object:
+    return changes and tuple(applied(file.lines, changes))
+
+
+def applied(lines: Sequence[str], changes: Sequence[Change]) -> list[str]:
+    result: list[str] = []
+    position = 0
+    for change in sorted(changes, key=lambda change: (change.start, change.stop)):
+        if change.start < position:
+            raise Unplaced(f"two hunks change line {change.start + 1}")
+        result += [*lines[position : change.start], *change.lines]
+        position = change.stop
+    return [*result, *lines[position:]]
+
+
+def _start_of(alignment: Alignment) -> int:
+    return next(at - n for n, at in enumerate(alignment.places) if at is not None)
+
+
+def place(file: FileLines, hunk: Hunk) -> tuple[Change, ...]:
+    if len(hunk.lines) > MAX_HUNK_LINES:
+        raise Unplaced(f"it has over {MAX_HUNK_LINES:,} lines")
+    reading = _Reading(file, hunk)
+    if not reading.added and not any(old.is_removed for old in reading.olds):
+        return ()
+    if not any(old.text.strip() for old in reading.olds) and not _is_where_it_says(
+        file, reading, hunk.start
+    ):
+        raise Unplaced("it has no context that tells its place")
+    if not reading.olds:
+        at = hunk.start if file.lines and hunk.start else 0
+        return (Change(at, at, tuple(reading.added[0])),)
+    if hunk.start is not None and _is_where_it_says(file, reading, hunk.start):
+        return reading.changes(range(hunk.start, hunk.start + len(reading.olds))) or ()
+    alignments = align(file, reading.olds)
+    perfect = sum(weight(folded(old.text)) for old in reading.olds)
+    if not alignments or alignments[0].score < ENOUGH * perfect:
+        missing = next(
+            (o.text.strip() for o in reading.olds if o.is_removed and not file.has(o.text)), None
+        )
+        raise Unplaced(
+            f"the file has no line `{missing[:120]}`"
+            if missing
+            else "its lines are not found together"
+        )
+    rivals = [one for one in alignments if one.score > alignments[0].score - MARGIN]
+    rivals = [one for one in rivals if _start_of(one) == hunk.start] or rivals
+    choices = list(dict.fromkeys(reading.changes(one.places) for one in rivals))
+    if len(choices) > 1 and len({_outcome(file, changes) for changes in choices[:8]}) > 1:
+        lines = sorted({max(0, _start_of(one)) + 1 for one in rivals})[:5]
+        raise Unplaced(
+            f"it fits in several ways, at line {' and '.join(map(str, lines))}: give more context"
+        )
+    if choices[0] is None:
+        raise Unplaced("it skips lines just where it adds some, so their place is not clear")
+    return choices[0]
+
+
+def _is_where_it_says(file: FileLines, reading: _Reading, start: int | None) -> bool:
+    if not file.lines:
+        return not reading.olds
+    if start is None or reading.elisions or not 0 <= start <= len(file.lines):
+        return False
+    return list(file.lines[start : start + len(reading.olds)]) == [old.text for old in reading.olds]

@@ -1,0 +1,172 @@
+"""A commit's sources and build products: built once with Lake, and then restored from the store."""
+
+import hashlib
+import logging
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import filelock
+import msgspec
+
+from proofgauge.core import InputError, ProofgaugeError, SetupError
+from proofgauge.core.jsonl import writing
+from proofgauge.core.lean_text import masked
+from proofgauge.editing.base import Base, module_path
+from proofgauge.editing.git import Repository
+from proofgauge.editing.store import SNAPSHOT_FORMAT, Library, Manifest, Store
+from proofgauge.lean.modules import Module, as_lake_builds_it
+from proofgauge.lean.toolchain import Toolchain, project_toolchain
+from proofgauge.lean.workspace import Workspace, libraries_of
+
+log = logging.getLogger("proofgauge")
+# What an import reads.
+PRODUCTS = (".olean", ".olean.server", ".olean.private", ".ir", ".ir.sig")
+LEAN_LIB = re.compile(
+    r"(?P<default>@\[[^\]]*default_target[^\]]*\]\s*)?lean_lib\s+«?(?P<name>[^\s»]+)"
+)
+
+
+class DoesNotBuild(ProofgaugeError):
+    pass
+
+
+class Snapshots:
+    def __init__(self, repository: Repository, store: Store) -> None:
+        self.repository = repository
+        self._store = store
+        # One folder follows the history, so that Lake builds only what a commit changes.
+        self._home = (
+            store.root / "builders" / hashlib.sha256(bytes(repository.project)).hexdigest()[:16]
+        )
+        self._toolchains: dict[str | None, Toolchain] = {}
+
+    def _toolchain(self, tree: str) -> Toolchain:
+        pin = self.repository.file_in(tree, "lean-toolchain")
+        if pin not in self._toolchains:
+            folder = self._home / "pins" / hashlib.sha256(repr(pin).encode()).hexdigest()[:16]
+            with writing(folder):
+                folder.mkdir(parents=True, exist_ok=True)
+                (folder / "lean-toolchain").write_text(pin or "", "utf-8")
+            self._toolchains[pin] = project_toolchain(folder, strict=False)
+        return self._toolchains[pin]
+
+    def at(self, commit: str) -> Base:
+        """Raises `DoesNotBuild`, which is remembered too."""
+        tree = self.repository.tree_of(commit)
+        toolchain = self._toolchain(tree)
+        key = hashlib.sha256(f"{tree} {toolchain.version} {toolchain.commit}".encode()).hexdigest()[
+            :32
+        ]
+        if not (manifest := self._store.manifest(key)):
+            with filelock.FileLock(self._home / "lock"):
+                manifest = self._store.manifest(key) or self._build(key, commit, tree, toolchain)
+        if manifest.failure:
+            raise DoesNotBuild(
+                f"commit {commit[:12]} does not build on Lean {toolchain.version}: {manifest.failure}"
+            )
+        root = self._store.restore(key, manifest)
+        workspace = Workspace(
+            toolchain, root, tuple(root / folder for folder in manifest.search_path)
+        )
+        return Base(workspace, root, manifest.libraries)
+
+    def _build(self, key: str, commit: str, tree: str, toolchain: Toolchain) -> Manifest:
+        log.info("Building commit %s", commit[:12])
+        folder = self._home / "work"
+        with writing(folder):
+            folder.mkdir(exist_ok=True)
+        tracked = self.repository.write_out(tree, folder, self._home / "index")
+        manifest = Manifest(format=SNAPSHOT_FORMAT, commit=commit, lean=toolchain.version)
+        try:
+            manifest.libraries = _built_libraries(toolchain, folder, tracked)
+        except SetupError as error:
+            # A lost connection, a full disk or an interruption may pass, so only Lean's word counts.
+            if not (
+                found := re.search(r"^error: \S+\.(?:lean|toml)\b.*", str(error), re.MULTILINE)
+            ):
+                raise
+            manifest.failure = found[0].removeprefix("error: ").replace(f"{folder}/", "")
+            return self._store.add(key, manifest, {})
+        places = [place for place in libraries_of(toolchain, folder) if place.is_dir()]
+        if outside := [place for place in places if not place.is_relative_to(folder.resolve())]:
+            raise InputError(
+                f"a snapshot cannot hold the dependency in {outside[0]}", self.repository.project
+            )
+        manifest.search_path = [str(place.relative_to(folder.resolve())) for place in places]
+        files = {
+            name: folder / name
+            for name in tracked
+            if name.endswith(".lean") and not (folder / name).is_symlink()
+        }
+        files |= {str(path.relative_to(folder)): path for path in _products(folder, manifest)}
+        return self._store.add(key, manifest, files)
+
+
+def _library_names(folder: Path) -> list[str]:
+    """Those that the project builds by default, or else all."""
+    if (path := folder / "lakefile.lean").is_file():
+        found = list(LEAN_LIB.finditer(masked(path.read_text("utf-8", "replace"))))
+        text = path.read_text("utf-8", "replace")
+        names = [text[slice(*one.span("name"))].strip('"«»') for one in found]
+        return [name for name, one in zip(names, found, strict=True) if one["default"]] or names
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        settings = tomllib.loads((folder / "lakefile.toml").read_text("utf-8-sig"))
+        names = [library["name"] for library in settings["lean_lib"]]
+        return [name for name in names if name in settings.get("defaultTargets", ())] or names
+    raise SetupError("error: lakefile.toml is missing, or names no lean_lib")
+
+
+def _built_libraries(toolchain: Toolchain, folder: Path, tracked: list[str]) -> list[Library]:
+    names = _library_names(folder)
+    has_cache = "Cache/Main.lean" in tracked or (
+        "lake-manifest.json" in tracked
+        and re.search(
+            r'"name":\s*"mathlib"', (folder / "lake-manifest.json").read_text("utf-8", "replace")
+        )
+    )
+    if has_cache:
+        with suppress(SetupError):
+            toolchain.run("lake", "exe", "cache", "get", cwd=folder)
+    toolchain.run("lake", "build", "--log-level=error", *names, cwd=folder)
+    libraries = []
+    for name in names:
+        listing = toolchain.run("lake", "query", "--json", f"{name}:modules", cwd=folder)
+        modules = msgspec.json.decode(listing.strip().rpartition("\n")[2], type=list[str])
+        if not modules:
+            continue
+        # Lake does not tell a library's folder, so it is the one in which all of its modules lie.
+        known = set(tracked)
+        ends = [module_path(module) for module in modules]
+        homes = [
+            path.removesuffix(ends[0]) for path in tracked if f"/{path}".endswith(f"/{ends[0]}")
+        ]
+        home = max(
+            sorted(homes, key=len),
+            key=lambda home: sum(home + end in known for end in ends),
+            default="",
+        )
+        first = Module(folder / home / ends[0], "", modules[0])
+        options = as_lake_builds_it(Workspace(toolchain, folder), first).options
+        libraries.append(Library(home, options, sorted(modules)))
+    return libraries
+
+
+def _products(folder: Path, manifest: Manifest) -> Iterator[Path]:
+    """The working folder also has those of other commits, which may hold a task's answer."""
+    own = [
+        module_path(name).removesuffix(".lean")
+        for library in manifest.libraries
+        for name in library.modules
+    ]
+    for place in manifest.search_path:
+        if place.startswith(".lake/packages/"):
+            yield from (
+                path for path in (folder / place).rglob("*") if path.name.endswith(PRODUCTS)
+            )
+        else:
+            yield from filter(
+                Path.is_file, (folder / place / (stem + end) for stem in own for end in PRODUCTS)
+            )

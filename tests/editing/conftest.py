@@ -1,0 +1,29 @@
+import os
+
+import pytest
+from edited_library import make_repository
+from helpers import cli
+
+from proofgauge import load_tasks
+from proofgauge.lean.cache import cache_dir
+
+
+@pytest.fixture(scope="session")
+def own_cache(tmp_path_factory, checker):
+    """Snapshots go to a cache of their own, which shares the user's Lean and worker."""
+    folder = tmp_path_factory.mktemp("cache")
+    for entry in cache_dir().iterdir():
+        if entry.name in ("toolchains", "workers", "trials", "portable"):
+            (folder / entry.name).symlink_to(entry)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def mined(own_cache, tmp_path_factory):
+    """The repository, its task file, the tasks, and what `extract` said."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(os.environ, "PROOFGAUGE_CACHE", str(own_cache))
+        root = make_repository(tmp_path_factory.mktemp("repository"))
+        path = root.parent / f"{root.name}.jsonl"
+        said = cli("extract", root, "--edits", "-o", path).stderr
+        yield root, path, load_tasks(path), said
