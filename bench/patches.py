@@ -1,4 +1,4 @@
-"""Restores a repository's real diffs, each damaged in three ways, beside GNU patch and DiffRepair."""
+"""Restores real diffs, each damaged in three ways, beside GNU patch and DiffRepair."""
 
 import argparse
 import contextlib
@@ -73,10 +73,11 @@ def gnu_patch(old: str, diff: str) -> str | None:
 
 
 def diff_repair(checkout: Path) -> Tool:
-    """Only its own file is loaded, with the one function that it imports from the rest."""
+    """Without its packages' `__init__` files, which import its model clients."""
     sys.path.insert(0, str(checkout))
     for name in (
         "src",
+        "src.utils",
         "src.apebench",
         "src.apebench.data",
         "src.apebench.inference",
@@ -149,9 +150,7 @@ def main() -> None:
         print(f"{name}, of {count.total()}: {', '.join(shares)}")
     if options.long_file:
         times = long_file_times(options.long_file, chance)
-        print(
-            f"3 hunks on 3,000 lines: median {statistics.median(times):.1f} ms, slowest {times[-1]:.1f} ms"
-        )
+        print(f"3,000 lines: median {statistics.median(times):.1f} ms, slowest {times[-1]:.1f} ms")
 
 
 if __name__ == "__main__":

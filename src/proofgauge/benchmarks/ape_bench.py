@@ -29,7 +29,7 @@ def recognises(row: dict[str, Any]) -> bool:
 
 
 def load(fields: dict[str, Any]) -> Task:
-    """It is checked at the commit that made the edit, as APE-Bench does, with its file as it was."""
+    """As in APE-Bench, its imports are those of the commit that made the edit."""
     row = msgspec.convert(fields, _Row)
     if not (path := row.file_path_after or row.file_path_before):
         raise ValueError("the row has no `file_path_after`")

@@ -49,7 +49,7 @@ def _changed_lines(diff: str) -> Counter[str]:
 
 
 class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Asks for a proof of `statement`, given all the source before it, or for an edit of `files`."""
+    """Asks for a proof of `statement`, after all the source before it, or for an edit of files."""
 
     id: str
     statement: str = ""

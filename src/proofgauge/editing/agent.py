@@ -1,6 +1,6 @@
 """A short loop in which a model reads, edits and checks a project.
 
-Its tools see the snapshot before the edit and its own changes. That has no history and no reference.
+Its tools see the snapshot before the edit and its own changes. It has no history or reference.
 """
 
 import re

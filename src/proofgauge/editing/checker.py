@@ -31,7 +31,7 @@ from proofgauge.lean.workspace import Workspace, open_workspace
 
 
 class EditChecker(Checker):
-    """A task with a commit is checked at that commit of `project`, and any other by its own files."""
+    """A task with a commit is checked at that commit of `project`, and any other by its files."""
 
     def __init__(
         self, project: Path | None, rules: Rules, edit_rules: EditRules, lanes: int = 0
@@ -110,7 +110,7 @@ class EditChecker(Checker):
             self._tried.add(toolchain)
 
     def _at_its_commit(self, task: Task) -> Base:
-        """One file may differ from the commit's, as APE-Bench's do. It then has no compiled module."""
+        """One file may differ from the commit's, as APE-Bench's do."""
         base = self.snapshots.at(task.commit or "")
         files = {
             safe_path(path): normalised(text) if text else None
@@ -126,7 +126,7 @@ class EditChecker(Checker):
         return dataclasses.replace(base, instead=differing, is_built=False) if differing else base
 
     def _from_its_files(self, task: Task) -> Base:
-        """They are a task's, and so are compiled in the sandbox, and only if they need each other."""
+        """They are compiled in the sandbox, and only if there are several."""
         around = open_workspace(self._project) if self._project else Workspace(default_toolchain())
         root = Path(tempfile.mkdtemp(dir=self._scratch.name)).resolve()
         files = {

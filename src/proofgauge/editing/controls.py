@@ -106,7 +106,8 @@ def _weaker(before: Files, after: Files) -> Iterator[Files]:
             name_end = command.name_span[1]
             body = body_start(masked(text), name_end, command.stop)
             empty = f"{text[:name_end]} : True := trivial{text[command.stop :]}"
-            assuming = f"{text[:name_end]} (h₀ : 1 = 0){text[name_end:body].rstrip()} :=\n  absurd h₀ (by decide){text[command.stop :]}"
+            signature = f"{text[:name_end]} (h₀ : 1 = 0){text[name_end:body].rstrip()}"
+            assuming = f"{signature} :=\n  absurd h₀ (by decide){text[command.stop :]}"
             yield {**after, path: empty if number % 2 else assuming}
 
 

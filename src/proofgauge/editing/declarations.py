@@ -97,7 +97,7 @@ class Difference:
         for key, latest in (old | new).items():
             if how := _how(old.get(key), new.get(key)):
                 yield how, latest
-        # Two modules that do not import each other may declare one name, and one must not hide the other.
+        # Unrelated modules may declare one name, and one must not hide the other.
         for one in self.after:
             was = old.get(one.key)
             if (
@@ -148,7 +148,7 @@ class Difference:
         )
 
     def new_axiom(self, allowed: Collection[str]) -> tuple[str, str] | None:
-        """A declaration that rests on an axiom or a `sorry` on which it did not rest, and that axiom."""
+        """A declaration that newly rests on an axiom or a `sorry`, and that axiom."""
         old: Mapping[tuple[str, str], Declared] = _by_key(self.before)
         spare = Counter(axiom for one in self.before if one.is_auxiliary for axiom in one.axioms)
         for one in sorted(self.after, key=lambda one: one.is_auxiliary):

@@ -17,7 +17,8 @@ NEW_FILE = re.compile(r"\+\+\+[ \t]+(?P<path>\S.*)")
 ANNOUNCED = re.compile(r"\*\*\* (?P<how>Update|Add|Delete) File: (?P<path>\S.*)")
 GIT_HEADER = re.compile(r"diff --git a/(?P<old>\S+) b/(?P<path>\S+)")
 GIT_DETAIL = re.compile(
-    r"(?:diff -|index \w+\.\.|(?:new|deleted) file mode|(?:old|new) mode|similarity index|rename (?:from|to) |\*\*\* (?:Begin|End) )"
+    r"(?:diff -|index \w+\.\.|(?:new|deleted) file mode|(?:old|new) mode"
+    r"|similarity index|rename (?:from|to) |\*\*\* (?:Begin|End) )"
 )
 SEARCH, DIVIDER, REPLACE = (
     re.compile(p) for p in (r"<{5,9} ?SEARCH\s*", r"={5,9}\s*", r">{5,9} ?REPLACE\s*")

@@ -37,7 +37,8 @@ def _in_words(edit: EditFacts) -> str:
     lines = lines or ["No declaration is added, removed or changed."]
     if edit.provided or edit.lacking:
         lines.append(
-            f"It has {len(edit.provided)} of the {len(edit.provided) + len(edit.lacking)} new statements of one correct edit."
+            f"It has {len(edit.provided)} of the {len(edit.provided) + len(edit.lacking)} "
+            "new statements of one correct edit."
         )
     if edit.lacking:
         lines.append(f"It lacks, in that exact form: {', '.join(edit.lacking[:CHANGES_SHOWN])}.")

@@ -19,7 +19,7 @@ from proofgauge.lean.workspace import Workspace
 
 
 class Overlay:
-    """A module's code may write to one empty folder, and only its own products are taken from it."""
+    """A module's code may write to one empty folder, from which only its products are taken."""
 
     def __init__(
         self,

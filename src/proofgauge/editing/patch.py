@@ -33,7 +33,7 @@ def lines_of(text: str) -> list[str]:
 def patched(
     reply: str, read: Read, offered: Collection[str], only: str | None = None
 ) -> dict[str, str | None]:
-    """The files that it changes. An edit that names no file is for the one of `offered` that it fits."""
+    """The changed files. An edit that names no file is for the one of `offered` that it fits."""
     changed: dict[str, str | None] = {}
     edits = _merged([e for e in read_edits(reply) if only is None or e.path in (None, only)])
     if sum(len(edit.hunks) + len(edit.replacements) for edit in edits) > MAX_HUNKS:

@@ -172,7 +172,7 @@ class _Reading:
     ) -> int | None:
         above = next(((n, at) for n, at in reversed(matched) if n < here), None)
         below = next(((n, at) for n, at in matched if n >= here), None)
-        # Where each neighbour would have it, if the wrong lines between stand for lines of the file.
+        # Where each neighbour would have it, if wrong lines stand for lines of the file.
         early = above and above[1] + here - above[0]
         late = below and below[1] - (below[0] - here)
         if (

@@ -65,7 +65,8 @@ class Snapshots:
                 manifest = self._store.manifest(key) or self._build(key, commit, tree, toolchain)
         if manifest.failure:
             raise DoesNotBuild(
-                f"commit {commit[:12]} does not build on Lean {toolchain.version}: {manifest.failure}"
+                f"commit {commit[:12]} does not build on Lean {toolchain.version}: "
+                f"{manifest.failure}"
             )
         root = self._store.restore(key, manifest)
         workspace = Workspace(
@@ -83,7 +84,7 @@ class Snapshots:
         try:
             manifest.libraries = _built_libraries(toolchain, folder, tracked)
         except SetupError as error:
-            # A lost connection, a full disk or an interruption may pass, so only Lean's word counts.
+            # A lost connection or a full disk may pass, so only Lean's own word counts.
             if not (
                 found := re.search(r"^error: \S+\.(?:lean|toml)\b.*", str(error), re.MULTILINE)
             ):

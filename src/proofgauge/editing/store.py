@@ -119,7 +119,7 @@ class Store:
                 except FileNotFoundError:
                     self._manifest(key).unlink(missing_ok=True)
                     raise SetupError(
-                        f"the snapshot of {manifest.commit} has lost {name}: run again to rebuild it"
+                        f"the snapshot of {manifest.commit} has lost {name}: run again"
                     ) from None
 
         with suppress(OSError):

@@ -30,7 +30,7 @@ class _Said(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Tail:
-    """What comes of a file. Its messages are those of the whole, and its declarations of its end."""
+    """The messages of a whole file, and the declarations from `start` on."""
 
     start: int
     below: Layer | None

@@ -32,7 +32,7 @@ def cautions(tally: Tally) -> Iterator[str]:
         and any(task.votes for task in tasks)
         and not any(any(t.votes.values()) for t in tasks)
     ):
-        yield "An accepted edit has passed the formal checks alone: `judge` asks if it does its job."
+        yield "Accepted edits have passed the formal checks alone: `judge` asks if they are right."
     if tally.native:
         yield f"{tally.native:,} accepted answers also trust Lean's compiler."
     settings = tally.settings or {}

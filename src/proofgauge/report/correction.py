@@ -1,9 +1,9 @@
 """pass@k, corrected for a judge's errors.
 
 Within a task, the judge's false positives and false negatives are each beta-binomial: they have a
-rate, and a correlation from 0 (independent) to 1 (all samples or none). For a task with some samples
-judged right, one linear system then gives an unbiased estimate of its true pass@k. The interval draws
-rates and correlations from their posterior on the controls, and weights for the tasks.
+rate, and a correlation from 0 (independent) to 1 (all samples or none). From how many of
+a task's samples it passes, one linear system then gives an unbiased estimate of the true pass@k.
+The interval draws rates and correlations from their posterior, and weights for the tasks.
 """
 
 from collections import Counter
@@ -31,7 +31,7 @@ WORST_JUDGE = 0.7
 
 @dataclass(frozen=True)
 class Judged:
-    """One task's samples: all, those that pass the formal checks, and those that the judge passes."""
+    """A task's samples: all, those that pass the formal checks, and those the judge passes."""
 
     samples: int
     compiled: int

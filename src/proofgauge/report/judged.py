@@ -116,7 +116,7 @@ def judgement(tally: Tally, ks: Sequence[int]) -> Judgement | None:
     ]
     if unjudged := sum(one[None] for one in said.values()):
         warnings.append(
-            f"{unjudged:,} accepted edits have no vote: judged scores run from all wrong to all right."
+            f"{unjudged:,} accepted edits have no vote: scores run from all wrong to all right."
         )
     errors = list(_errors(tally.controls, panel))
     chance = np.random.default_rng(0)
@@ -132,7 +132,7 @@ def judgement(tally: Tally, ks: Sequence[int]) -> Judgement | None:
         t.accepted > MOST_COMPILED for t in tally.tasks.values()
     ):
         warnings.append(
-            f"A correction needs every verdict and vote, and up to {MOST_COMPILED} accepted samples of a task."
+            f"A correction needs every verdict and vote, and at most {MOST_COMPILED} samples."
         )
     else:
         rows = zip(tally.tasks.items(), clusters_of(tally.tasks), strict=True)

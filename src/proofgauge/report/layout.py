@@ -106,9 +106,7 @@ def _judged_sheets(score: Score, judged: Judgement) -> Iterator[Sheet]:
     columns = {name: estimates for name, estimates in columns.items() if estimates}
     notes = [f"{judged.votes:,} votes, of which {judged.unreadable_votes:,} cannot be read"]
     if judged.corrected_at_k:
-        notes.append(
-            "The correction assumes that the judge errs on these answers as it does on the controls."
-        )
+        notes.append("The correction assumes that the judge errs here as it does on the controls.")
     yield Sheet(
         f"{score.name}, judged by {', '.join(judged.judges)}",
         ["metric", *(heading for name in columns for heading in (name, "95% interval"))],

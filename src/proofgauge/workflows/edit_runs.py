@@ -104,4 +104,7 @@ def snapshots(clean: bool, unused_days: float) -> str:
         if clean:
             store.clean(unused_days)
         sizes = store.sizes()
-    return f"{sizes.snapshots} snapshots take {sizes.stored / 1e6:,.0f} MB in {store.root}, and would take {sizes.as_copies / 1e6:,.0f} MB as copies."
+    return (
+        f"{sizes.snapshots} snapshots take {sizes.stored / 1e6:,.0f} MB in {store.root}, "
+        f"and would take {sizes.as_copies / 1e6:,.0f} MB as copies."
+    )

@@ -273,7 +273,7 @@ def _add_labels(store: RunStore, path: Path) -> None:
     controls = []
     with Rows(path, _Label) as labels:
         for place, label in labels:
-            if not (row := rows.get((str(label.task_id), label.sample))):
+            if (row := rows.get((str(label.task_id), label.sample))) is None:
                 raise InputError(
                     f"the run has no sample {label.sample} of task {label.task_id!r}",
                     path,
