@@ -75,18 +75,35 @@ class Base:
             return self.instead[path]
         return read_source(self.root / path).text if (self.root / path).is_file() else None
 
+    def with_importers(self, modules: set[str]) -> set[str]:
+        found = set(modules)
+        while (
+            more := {name for name, used in self._imports.items() if found.intersection(used)}
+            - found
+        ):
+            found |= more
+        return found
+
+    def is_broken(self, path: str) -> bool:
+        return any(
+            path == library.folder + module_path(name)
+            for library in self.libraries
+            for name in library.broken
+        )
+
     def sources(self) -> Iterator[str]:
         yield from sorted(self.paths.values())
 
     def module_at(self, path: str) -> tuple[str, Library]:
         """A new file belongs to the library that has modules under the same first name."""
+        if self.is_broken(path):
+            raise Unplaced(f"{path} does not build on Lean {self.workspace.toolchain.version}")
         for library in self.libraries if path.endswith(".lean") else ():
             parts = path.removeprefix(library.folder).removesuffix(".lean").split("/")
             name = ".".join(parts)
             is_new = self.read(path) is None and all(map(PLAIN_PART.fullmatch, parts))
-            is_at_home = not library.modules or any(
-                m.partition(".")[0] == parts[0] for m in library.modules
-            )
+            homes = {module.partition(".")[0] for module in (*library.modules, *library.broken)}
+            is_at_home = not homes or parts[0] in homes
             if path.startswith(library.folder) and (
                 name in library.modules or (is_new and is_at_home)
             ):

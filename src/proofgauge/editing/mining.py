@@ -67,6 +67,8 @@ def task_of(
     commit: Commit, changes: Mapping[str, Sides], before: Base, after: Base, max_lines: int
 ) -> Task:
     """Of the changes to the libraries that the project builds."""
+    if any(base.is_broken(path) for base in (before, after) for path in changes):
+        raise Dropped("does not build")
     built = {*before.paths.values(), *after.paths.values()}
     changes = {path: sides for path, sides in changes.items() if path in built}
     require_substance(changes)

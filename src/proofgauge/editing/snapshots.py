@@ -24,6 +24,8 @@ from proofgauge.lean.workspace import Workspace, libraries_of
 log = logging.getLogger("proofgauge")
 # What an import reads.
 PRODUCTS = (".olean", ".olean.server", ".olean.private", ".ir", ".ir.sig")
+# A build that ends so may succeed another time.
+PASSING = re.compile(r"No space left|out of memory|exited with code (?!1\b)\d+", re.IGNORECASE)
 LEAN_LIB = re.compile(
     r"(?P<default>@\[[^\]]*default_target[^\]]*\]\s*)?lean_lib\s+«?(?P<name>[^\s»]+)"
 )
@@ -85,9 +87,8 @@ class Snapshots:
             manifest.libraries = _built_libraries(toolchain, folder, tracked)
         except SetupError as error:
             # A lost connection or a full disk may pass, so only Lean's own word counts.
-            if not (
-                found := re.search(r"^error: \S+\.(?:lean|toml)\b.*", str(error), re.MULTILINE)
-            ):
+            found = re.search(r"^error: \S+\.(?:lean|toml)\b.*", str(error), re.MULTILINE)
+            if not found or PASSING.search(str(error)):
                 raise
             manifest.failure = found[0].removeprefix("error: ").replace(f"{folder}/", "")
             return self._store.add(key, manifest, {})
@@ -131,28 +132,42 @@ def _built_libraries(toolchain: Toolchain, folder: Path, tracked: list[str]) -> 
     if has_cache:
         with suppress(SetupError):
             toolchain.run("lake", "exe", "cache", "get", cwd=folder)
-    toolchain.run("lake", "build", "--log-level=error", *names, cwd=folder)
-    libraries = []
-    for name in names:
-        listing = toolchain.run("lake", "query", "--json", f"{name}:modules", cwd=folder)
-        modules = msgspec.json.decode(listing.strip().rpartition("\n")[2], type=list[str])
-        if not modules:
-            continue
-        # Lake does not tell a library's folder, so it is the one in which all of its modules lie.
-        known = set(tracked)
-        ends = [module_path(module) for module in modules]
-        homes = [
-            path.removesuffix(ends[0]) for path in tracked if f"/{path}".endswith(f"/{ends[0]}")
-        ]
-        home = max(
-            sorted(homes, key=len),
-            key=lambda home: sum(home + end in known for end in ends),
-            default="",
-        )
-        first = Module(folder / home / ends[0], "", modules[0])
-        options = as_lake_builds_it(Workspace(toolchain, folder), first).options
-        libraries.append(Library(home, options, sorted(modules)))
-    return libraries
+    failed: set[str] = set()
+    try:
+        toolchain.run("lake", "build", "--log-level=error", *names, cwd=folder)
+    except SetupError as error:
+        listed = str(error).rpartition("logged failures:")
+        failed = set(re.findall(r"^- ([^\s:]+)$", listed[2], re.MULTILINE))
+        if not (listed[1] and failed) or PASSING.search(str(error)):
+            raise
+    libraries = [_library(toolchain, folder, name, set(tracked)) for name in names]
+    broken = Base(Workspace(toolchain), folder, libraries).with_importers(failed)
+    for library in libraries:
+        library.broken = sorted(broken.intersection(library.modules))
+        library.modules = sorted(set(library.modules) - broken)
+        for name in library.modules[:1]:
+            first = Module(folder / library.folder / module_path(name), "", name)
+            library.options = as_lake_builds_it(Workspace(toolchain, folder), first).options
+    return [library for library in libraries if library.modules or library.broken]
+
+
+def _library(toolchain: Toolchain, folder: Path, name: str, tracked: set[str]) -> Library:
+    listing = toolchain.run("lake", "query", "--json", f"{name}:modules", cwd=folder)
+    modules = msgspec.json.decode(listing.strip().rpartition("\n")[2], type=list[str])
+    # Lake does not tell a library's folder, so it is the one in which its modules lie.
+    ends = [module_path(module) for module in modules]
+    homes = [
+        path.removesuffix(end)
+        for end in ends[:1]
+        for path in tracked
+        if f"/{path}".endswith(f"/{end}")
+    ]
+    home = max(
+        sorted(homes, key=len),
+        key=lambda home: sum(home + end in tracked for end in ends),
+        default="",
+    )
+    return Library(home, {}, modules)
 
 
 def _products(folder: Path, manifest: Manifest) -> Iterator[Path]:

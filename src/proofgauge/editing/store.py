@@ -26,6 +26,8 @@ class Library(msgspec.Struct):
     folder: str
     options: dict[str, bool | int | str]
     modules: list[str]
+    # Those that do not build, or import one that does not.
+    broken: list[str] = []
 
 
 class _Versioned(msgspec.Struct):
