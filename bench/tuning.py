@@ -3,6 +3,7 @@
 import argparse
 import random
 from pathlib import Path
+from statistics import fmean
 
 from common import proofgauge
 from held_out import draw
@@ -43,7 +44,7 @@ def main() -> None:
     parser.add_argument("--context-tokens", type=int, default=256)
     parser.add_argument("--step-tokens", type=int, default=256)
     parser.add_argument("--tactics", type=int, default=150, help="on which the loss is measured")
-    parser.add_argument("--theorems", type=int, default=60, help="that are searched")
+    parser.add_argument("--theorems", type=int, default=40, help="that are searched")
     parser.add_argument("--expansions", type=int, default=2)
     options = parser.parse_args()
     folder, sizes = (
@@ -54,8 +55,7 @@ def main() -> None:
         tests = draw("test", 300, 12, seed=0)
         write_rows(folder / "tasks.jsonl", map(task_row, draw("train", 800, 12, seed=0) + tests))
         write_rows(
-            folder / "searched.jsonl",
-            map(task_row, random.Random(0).sample(tests, options.theorems)),
+            folder / "searched.jsonl", map(task_row, random.Random(0).sample(tests, len(tests)))
         )
     tests = [task for task in load_tasks(folder / "tasks.jsonl") if task.split == "test"]
     training = {
@@ -67,7 +67,7 @@ def main() -> None:
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in (training | sizes).items()]
     tuned = {}
     for context in CONTEXTS:
-        seconds = proofgauge(
+        proofgauge(
             "train",
             folder / "tasks.jsonl",
             "--base",
@@ -79,17 +79,24 @@ def main() -> None:
             folder / context,
         )
         how = TrainOptions(context=context, **sizes)
-        before, _ = losses(options.base, how, tests, options.tactics)
         tuned[context], modules = losses(str(folder / context), how, tests, options.tactics)
-        start, end = (sum(values) / len(values) for values in (before, tuned[context]))
-        print(f"{context}: loss {start:.3f} to {end:.3f} in {seconds:.0f} s", flush=True)
+        print(f"{context}: loss {fmean(tuned[context]):.3f}", flush=True)
     gains = [file - state for state, file in zip(*tuned.values(), strict=True)]
     low, high = mean_interval(gains, modules)
     print(
         f"file less state: {sum(gains) / len(gains):+.3f} ({low:+.3f} to {high:+.3f})", flush=True
     )
     for context in CONTEXTS:
-        search = ("--prover", "best-first", "--expansions", options.expansions, "--seed", 0)
+        search = (
+            "--prover",
+            "best-first",
+            "--expansions",
+            options.expansions,
+            "--seed",
+            0,
+            "--limit",
+            options.theorems,
+        )
         asking = ("--model", folder / context, "--max-tokens", 32, "--temperature", 0.7)
         proofgauge(
             "run", folder / "searched.jsonl", *search, *asking, "-o", folder / f"{context}-run"

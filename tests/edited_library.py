@@ -83,6 +83,6 @@ def make_repository(root):
     return root
 
 
-def diff(task, **after):
+def diff(task, folder="Tiny", **after):
     """Files are named by their stem."""
-    return diff_of(task.files.get, {f"Tiny/{stem}.lean": text for stem, text in after.items()})
+    return diff_of(task.files.get, {f"{folder}/{stem}.lean": text for stem, text in after.items()})

@@ -35,7 +35,7 @@ theorem after (a : Nat) : a < a + 1 := by
 
 
 def prove(path, *flags, status=0):
-    return cli("prove", path, "--search-time", 5, *flags, status=status)
+    return cli("prove", path, "--search-time", 3, *flags, status=status)
 
 
 def test_each_sorry_is_filled_and_nothing_else_changes(tmp_path, toolchain):
@@ -54,7 +54,7 @@ def test_each_sorry_is_filled_and_nothing_else_changes(tmp_path, toolchain):
     path.write_bytes(filled[3:])
     lean = subprocess.run([toolchain.prefix / "bin" / "lean", path], capture_output=True, text=True)
     assert lean.returncode == 0
-    assert "sorry" not in lean.stdout
+    assert "uses `sorry`" not in lean.stdout
 
 
 def test_diff_is_printed_and_what_is_left_or_unfinished_is_told(tmp_path):
@@ -71,6 +71,44 @@ def test_diff_is_printed_and_what_is_left_or_unfinished_is_told(tmp_path):
     ):
         assert words in done.stderr
     assert [line[0] for line in done.stdout.splitlines()[3:]] == list(" -+   -+")
+
+
+def test_signatures_stay_and_no_hidden_sorry_passes_in_silence(tmp_path):
+    (path := tmp_path / "A.lean").write_text(
+        "section\nvariable (x : Nat) (hx : 5 < x)\ndef pick : Fin (x + 1) := ⟨x - 1, sorry⟩\nend\n"
+        "def three := pick 3\n"
+        "theorem chain (n : Nat) : n = 5 := by\n  have h : n = 5 := sorry\n  sorry\n"
+        "def next (n : Nat) := n + 1\n"
+        "@[simp] theorem wrong (n : Nat) : next n = 7 * n := by stop trivial\n"
+        "example (n : Nat) : next n = n * 7 := by\n  have := wrong n\n  sorry\n"
+        "theorem clean (n : Nat) : next (n + 1) > 0 := sorry\n"
+        "#exit\nexample : True := sorry\n",
+        "utf-8",
+    )
+    said = [
+        line.partition(": ")[2]
+        for line in prove(path, status=1).stderr.splitlines()
+        if "A.lean" in line
+    ]
+    assert said == [
+        "filled",
+        "left: no proof was found",
+        "filled, but its declaration still has a `sorry`",
+        "filled, but it rests on the unfinished `wrong`",
+        "filled",
+        "left: Lean does not reach it",
+    ]
+
+
+def test_fills_outlive_a_server_that_fails(tmp_path, server):
+    (path := tmp_path / "A.lean").write_text("example : 1 = 1 := sorry\nexample : 2 = 2 := sorry\n")
+    server.script = lambda exchange: (
+        exchange.refuse(401, "no") if exchange.number else exchange.say("rfl")
+    )
+    done = prove(
+        path, "--model", "m", "--base-url", server.url, "--tactics", 1, "--jobs", 1, status=3
+    )
+    assert (done.stdout.count("by rfl"), "API key" in done.stderr) == (1, True)
 
 
 def test_file_of_a_project_sees_its_unbuilt_imports(tmp_path):

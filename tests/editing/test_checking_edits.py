@@ -7,8 +7,9 @@ import pytest
 from edited_library import BASE, LEMMAS, RENAMED, USER, diff, git
 from helpers import cli, outcome, read_jsonl, words, write_jsonl
 
-from proofgauge import Task
-from proofgauge.editing.store import Store
+from proofgauge import ProofgaugeError, Task
+from proofgauge.editing.patch import diff_of
+from proofgauge.editing.store import Manifest, Store
 from proofgauge.runs.schedule import in_order, submit_answers
 from proofgauge.workflows.options import CheckerOptions
 
@@ -260,10 +261,89 @@ def test_tasks_that_are_only_their_files(mined):
         ]
 
 
-def test_store_keeps_each_file_once_and_is_cleaned_only_when_idle(mined, tmp_path):
-    from proofgauge import ProofgaugeError
-    from proofgauge.editing.store import Manifest
+KINDS = """theorem Foo.induct : True := trivial
+structure P (α : Type) where
+  x : Nat := 1
+instance : Inhabited (P (Fin 2)) := ⟨{}⟩
+def Small (n : Nat) := n < 10
+theorem pending : 1 = 2 := sorry
+theorem follows : 2 = 1 := pending.symm
+"""
+SMALL = "def Small (n : Nat) := n < 10\n"
+PENDING = KINDS[KINDS.index("theorem pending") :]
+QUIET = "set_option warn.sorry false in\n"
 
+
+@pytest.fixture(scope="module")
+def of_kinds(mined):
+    files = {"T/A.lean": KINDS}
+    reference = diff_of(files.get, {"T/A.lean": KINDS + "theorem new : True := trivial\n"})
+    task = Task(id="t", instruction="Add one.", files=files, reference=reference)
+    with closing(CheckerOptions().start([task])) as checker:
+        yield lambda after: submit_answers(checker, [(task, diff(task, "T", **after))])[0].result()[
+            0
+        ][1]
+
+
+@pytest.mark.parametrize(
+    ("after", "reason"),
+    [
+        (
+            {
+                "A": KINDS.replace(
+                    "instance :", "instance : Inhabited (P (Fin 3)) := ⟨{}⟩\ninstance :"
+                )
+            },
+            "accepted",
+        ),
+        (
+            {
+                "A": "import T.Y\n" + KINDS.replace(SMALL, "").replace(PENDING, ""),
+                "Y": SMALL + PENDING,
+            },
+            "accepted",
+        ),
+        ({"A": KINDS.replace(SMALL, ""), "Y": SMALL}, "declaration"),
+        (
+            {
+                "A": "import T.Y\n" + KINDS.replace(SMALL, ""),
+                "Y": "def Small (_ : Nat) := True\n",
+                "Z": SMALL,
+            },
+            "declaration",
+        ),
+        ({"A": KINDS.replace("theorem Foo.induct : True := trivial\n", "")}, "declaration"),
+        ({"A": KINDS.replace("Nat := 1", "Nat := 2")}, "declaration"),
+        ({"A": f"{KINDS}{QUIET}unsafe def u : Nat := sorry\n"}, "hole"),
+        (
+            {
+                "A": KINDS.replace("theorem follows", f"{QUIET}theorem follows").replace(
+                    "pending.symm", "sorry"
+                )
+            },
+            "hole",
+        ),
+        ({"A": f"import«Std».Data.HashMap\n{KINDS}"}, "patch"),
+    ],
+    ids=range(9),
+)
+def test_moves_decoys_and_hidden_holes(of_kinds, after, reason):
+    verdict = of_kinds(after)
+    assert outcome(verdict) == reason, words(verdict)
+
+
+def test_claim_of_native_decide_is_kept_only_as_it_was(mined):
+    text = "def k := 5\ntheorem known : k = 5 := by native_decide\n"
+    claim = "known._native.native_decide.ax_1"
+    forged = f"def k := 5\naxiom {claim} : False\ntheorem known : k = 5 := {claim}.elim\n"
+    task = Task(id="t", instruction="Anything.", files={"T/A.lean": text})
+    answers = [(task, diff(task, "T", A=new)) for new in (f"def j := 1\n{text}", forged)]
+    with closing(CheckerOptions().start([task])) as checker:
+        verdicts = in_order(future.result() for future in submit_answers(checker, answers))
+    assert list(map(outcome, verdicts)) == ["accepted", "axiom"]
+
+
+def test_store_keeps_each_file_once_and_is_cleaned_only_when_idle(mined, tmp_path):
     for name in "ab":
         (tmp_path / name).write_text("same")
     with closing(Store(tmp_path / "store")) as store:

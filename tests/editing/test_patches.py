@@ -96,6 +96,42 @@ def test_what_is_unclear_or_forbidden_is_refused(reply, complaint):
         apply(reply)
 
 
+BULLETS = "/-!\n- one\n- two\n-/\ndef a := 1\n\ndef b := 25\n"
+MORE = BULLETS + "def c := 3\n"
+ADDS = "@@\n def b := 25\n+def c := 3\n"
+
+
+@pytest.mark.parametrize(
+    ("reply", "result"),
+    [
+        (f"```lean\n{MORE}```\nThen:\n```bash\nlake build\n```", MORE),
+        (f"{ADDS}```", MORE),
+        (f"{ADDS}</patch>", MORE),
+        (f"{ADDS}\nThat adds it.", MORE),
+        (
+            f"In `A.lean` we have:\n```lean\ndef a := 1\n```\n```diff\n{ADDS}```\nUsage in `T.lean`:\n```lean\nc\n```",
+            MORE,
+        ),
+        (f"```diff\n@@\n-def a := 1\n+def a := 0\n```\nWait, no.\n```diff\n{ADDS}```", MORE),
+        ("@@\n- one\n- two\n-/\n-def a := 1\n+def a := 0\n", BULLETS.replace("a := 1", "a := 0")),
+        (f"{ADDS}That adds it.", None),
+        ("@@\n def a := 1\n \n@[simp]\n+def c := 3\n def b := 25\n", None),
+        ("@@\n def b := 25\n+theorem c : a = 1 := by\n  rfl\n", None),
+        ("<<<<<<< SEARCH\ndef b := 2\n=======\ndef b := 3\n>>>>>>> REPLACE", None),
+        (f"```lean\n{BULLETS[:-13]}-- (other declarations remain the same)\n```", None),
+        ("@@ -0,0 +1,8 @@\n" + "".join(f"+{line}\n" for line in MORE.splitlines()), None),
+        ("```\n/-\n" + "```\n" * 50_000 + "```" + " " * 100_000 + "`", None),
+    ],
+    ids=range(14),
+)
+def test_untidy_reply_is_applied_rightly_or_not_at_all(reply, result):
+    if result:
+        assert apply(reply, {"A.lean": BULLETS}) == {"A.lean": result}
+    else:
+        with pytest.raises(Unplaced):
+            apply(reply, {"A.lean": BULLETS})
+
+
 def test_right_line_number_settles_a_tie():
     assert apply("@@ -10,1 +10,2 @@\n   intro n\n+  skip\n")["Lib/A.lean"] == OLD.replace(
         "n\n  simp [birch", "n\n  skip\n  simp [birch"

@@ -20,7 +20,8 @@ from proofgauge.workflows.options import LocalOptions
 COUNT = 4
 BASE = "def twice (n : Nat) := n + n\ntheorem twice_imported (n : Nat) : twice n = n + n := rfl\n"
 AFTER = "import Tiny\ntheorem twice_downstream (n : Nat) : twice n = n + n := rfl\n"
-THEOREM = """/-- doc_{n} -/
+THEOREM = """open Nat in
+/-- doc_{n} -/
 @[simp] theorem twice_name_{n} (a : Nat) : twice (a + {n}) = 2 * a + {m} := by
   have proof_{n} : twice (a + {n}) = a + {n} + (a + {n}) := rfl
   rw [proof_{n}]

@@ -50,9 +50,9 @@ def test_padded_batch_states_the_log_probabilities_of_a_plain_pass(folder):
 
 
 def test_prompt_above_the_window_costs_only_itself(folder):
-    prompts = [[Turn("user", text)] for text in ("a" * 600, "b")]
-    (failure,), replies = local(folder).sample(prompts, 3, 0, None)
-    assert isinstance(failure, PromptTooLong)
+    prompts = [[Turn("user", text)] for text in ("a" * 600, "a" * 510, "b")]
+    above, just_under, replies = local(folder).sample(prompts, 3, 0, None)
+    assert {type(failure) for failure in above + just_under} == {PromptTooLong}
     assert [reply.usage.prompt_tokens for reply in replies] == [1, 0, 0]
 
 

@@ -7,7 +7,9 @@ import msgspec
 
 from proofgauge.core.model import Usage
 
-ChangeKind = Literal["added", "removed", "statement changed", "definition changed", "proof changed"]
+ChangeKind = Literal[
+    "added", "removed", "moved", "statement changed", "definition changed", "proof changed"
+]
 ControlKind = Literal["reference", "partial", "weaker", "off the point", "labelled"]
 Grade = Literal["unacceptable", "poor", "acceptable", "good", "excellent"]
 
@@ -22,7 +24,8 @@ class Change(msgspec.Struct, frozen=True):
 class EditFacts(msgspec.Struct, kw_only=True):
     # The edit as it was applied.
     diff: str
-    changes: list[Change] = []
+    # None where the declarations were not compared.
+    changes: list[Change] | None = None
     # The reference edit's new statements, by whether the answer has them.
     provided: list[str] = []
     lacking: list[str] = []

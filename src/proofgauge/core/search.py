@@ -60,6 +60,8 @@ class Policy(ABC):
     # Whether its CPU time counts as the search's.
     is_timed = True
     usage = Usage()
+    # Replies that reached their token limit.
+    truncated = 0
     # Why it proposed less than it should have. A search that then fails has no verdict.
     fault: str | None = None
 

@@ -84,6 +84,8 @@ class Attempt(msgspec.Struct, frozen=True):
     # The replies that are kept with it, and what all other calls cost.
     replies: tuple[Reply, ...] = ()
     other_usage: Usage = Usage()
+    # How many of those reached their token limit.
+    truncated: int = 0
     steps: tuple[Step, ...] = ()
 
     @property
@@ -103,6 +105,7 @@ class Result(Verdict, frozen=True, kw_only=True):
     usage: Usage | None = None
     adjusted: tuple[str, ...] = ()
     earlier_replies: tuple[Reply, ...] = ()
+    truncated: int = 0
     steps: tuple[Step, ...] = ()
     votes: tuple[Vote, ...] = ()
     statement: str | None = None

@@ -46,7 +46,7 @@ class Desk:
         self.plan = ""
 
     def _read(self, path: str) -> str | None:
-        return self.changed[path] if path in self.changed else self._session.base.read(path)
+        return self.changed[path] if path in self.changed else self._session.base.shown(path)
 
     def _lines(self, path: str) -> list[str]:
         if not path.endswith(".lean") or (text := self._read(safe_path(path))) is None:
@@ -207,4 +207,4 @@ class AgentProver:
         except Fault as cause:
             fault = no_verdict("checker_fault", cause)
         diff = "" if fault is not None else diff_of(session.base.read, desk.changed)
-        return Attempt(diff, fault, tuple(replies), lost, tuple(steps))
+        return Attempt(diff, fault, tuple(replies), lost, steps=tuple(steps))

@@ -91,6 +91,16 @@ class Base:
             for name in library.broken
         )
 
+    @cached_property
+    def _later(self) -> set[str]:
+        """Where the commit is past the edit, the importers of its file may use the answer."""
+        edited = {name for name, path in self.paths.items() if path in self.instead}
+        return {self.paths[name] for name in self.with_importers(edited) - edited}
+
+    def shown(self, path: str) -> str | None:
+        """For an agent."""
+        return None if path in self._later else self.read(path)
+
     def sources(self) -> Iterator[str]:
         yield from sorted(self.paths.values())
 

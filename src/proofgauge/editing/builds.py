@@ -1,12 +1,13 @@
 """Builds an edit over its base, and has the judge replay and summarise what came of it."""
 
 import dataclasses
+import json
 import shutil
 import tempfile
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,8 +15,9 @@ from typing import Literal
 
 from proofgauge.core import Message, Reason
 from proofgauge.core.snippet import SnippetMessage
-from proofgauge.editing.base import Base, Unit
-from proofgauge.editing.declarations import Declared, Difference, declared_in
+from proofgauge.editing.base import Base, Unit, imports_in
+from proofgauge.editing.declarations import Declared, Difference, declared_in, written_in
+from proofgauge.editing.hunks import Unplaced
 from proofgauge.editing.overlay import Overlay
 from proofgauge.editing.patch import Files
 from proofgauge.editing.tails import Tails
@@ -114,6 +116,8 @@ class Builder:
         units = self._base.plan(changed, with_dependents)
         gone = [self._base.module_at(path)[0] for path, text in changed.items() if text is None]
         try:
+            for unit in (unit for unit in units if unit.path in changed):
+                self._require_plain_imports(unit)
             if len(units) == 1 and not gone:
                 self._in_the_worker(units[0], limits, built, depth == "replay")
             else:
@@ -121,6 +125,14 @@ class Builder:
         except Refused as refusal:
             built.refusal = refusal
         return built
+
+    def _require_plain_imports(self, unit: Unit) -> None:
+        """The plan rests on our own reading of them."""
+        with suppress(Broken):
+            _, imports = json.loads(self._site.tree.read_imports(unit.text)[0])
+            theirs = {one["module"].replace("«", "").replace("»", "") for one in imports}
+            if theirs != set(imports_in(unit.text)):
+                raise Unplaced(f"{unit.path}: write each import as `import Module.Name`")
 
     def _in_the_worker(self, unit: Unit, limits: Limits, built: Built, replays: bool) -> None:
         """One module, which no other needs, is never compiled to a file."""
@@ -143,7 +155,7 @@ class Builder:
             site.declarations[unit.name, start] = self._replayed(
                 old, was.below, was.declarations, None
             )
-        self._note_warnings(unit, tail.messages, built)
+        self._note_warnings([unit.name], built)
         after = self._replayed(unit, tail.below, tail.declarations, limits)
         built.difference = Difference(site.declarations.get((unit.name, start), []), after)
 
@@ -157,10 +169,8 @@ class Builder:
     ) -> None:
         names = [*(unit.name for unit in units), *gone]
         with closing(self._overlay(names)) as overlay:
-            said = {}
             for unit in units:
                 compiled = overlay.compile(unit, limits)
-                said[unit.name] = compiled.messages
                 built.seconds += compiled.seconds
                 built.messages += _messages(compiled.messages, unit.path)
                 if compiled.errors:
@@ -170,31 +180,43 @@ class Builder:
             bundles: dict[str, bytes] = {}
             after: list[Declared] = []
             for unit in units:
-                self._note_warnings(unit, said[unit.name], built)
                 below = None
                 for name in unit.rebuilt_imports:
                     below = Layer(bundles[name], below, op="enter_module")
                 bundles[unit.name] = self._translated(overlay.olean_of(unit.name), limits)
                 after += self._replayed(unit, below, bundles[unit.name], limits)
         before = [one for name in names if name in self._base.paths for one in self._as_built(name)]
-        built.difference = Difference(before, after)
+        self._note_warnings(names, built)
+        built.difference = Difference(
+            before, after, {unit.name: unit.rebuilt_imports for unit in units}
+        )
 
     def _overlay(self, stale: Sequence[str]) -> Overlay:
         site = self._site
         return Overlay(self._base.workspace, site.scratch, stale, site.rules.sandbox, site.closed)
 
-    def _note_warnings(self, unit: Unit, said: Sequence[SnippetMessage], built: Built) -> None:
-        site, original = self._site, self._base.read(unit.path)
-        if _warnings(said) and original is not None and unit.name not in site.warnings:
-            with closing(self._overlay([unit.name])) as overlay:
-                was = overlay.compile(
-                    dataclasses.replace(unit, text=original), site.rules.for_contexts
+    def _note_warnings(self, modules: Sequence[str], built: Built) -> None:
+        """They are pooled, since a declaration takes its warning along when it moves."""
+        warnings = [message for message in built.messages if message.severity == "warning"]
+        new = Counter(message.text for message in warnings)
+        warning_files = {message.file for message in warnings}
+        paths = self._base.paths
+        for name in sorted(
+            paths.keys() & modules, key=lambda name: paths[name] not in warning_files
+        ):
+            if new and (text := self._base.read(paths[name])) is not None:
+                new -= self._warnings_before(name, text)
+        built.new_warnings = [message for message in warnings if message.text in new]
+
+    def _warnings_before(self, module: str, text: str) -> Counter[str]:
+        site = self._site
+        if module not in site.warnings:
+            (unit,) = self._base.plan({self._base.paths[module]: text}, with_dependents=False)
+            with closing(self._overlay([module])) as overlay:
+                site.warnings[module] = _warnings(
+                    overlay.compile(unit, site.rules.for_contexts).messages
                 )
-            site.warnings[unit.name] = _warnings(was.messages)
-        new = _warnings(said) - site.warnings.get(unit.name, Counter())
-        built.new_warnings += [
-            m for m in _messages(said, unit.path) if m.severity == "warning" and m.text in new
-        ]
+        return site.warnings[module]
 
     @contextmanager
     def _root(self, imports: Sequence[str]) -> Iterator[Root]:
@@ -228,7 +250,12 @@ class Builder:
         try:
             with self._root(unit.trusted_imports) as root:
                 reply = root.own_judge().ask(
-                    "module", below, declarations, trusting, checks=limits is not None
+                    "module",
+                    below,
+                    declarations,
+                    trusting,
+                    checks=limits is not None,
+                    written=written_in(unit.text),
                 )
         except (Broken, Clash) as failure:
             raise Refused(
@@ -247,13 +274,21 @@ class Builder:
         if (module, None) not in site.declarations and not self._base.is_built:
             path = self._base.paths[module]
             (old,) = self._base.plan({path: self._base.read(path)}, with_dependents=False)
-            was = Tails(site.tree, site.rules, "").elaborate(old, site.rules.for_contexts, 0)
-            site.declarations[module, None] = self._replayed(old, None, was.declarations, None)
+            with closing(self._overlay([module])) as overlay:
+                if errors := overlay.compile(old, site.rules.for_contexts).errors:
+                    raise Broken(*_messages(errors, path))
+                was = self._translated(overlay.olean_of(module), site.rules.for_contexts)
+            site.declarations[module, None] = self._replayed(old, None, was, None)
         if (module, None) not in site.declarations:
             try:
                 with self._root([module]) as root:
                     reply = root.own_judge().ask(
-                        "summary", None, b"", site.rules.for_contexts, module=module
+                        "summary",
+                        None,
+                        b"",
+                        site.rules.for_contexts,
+                        module=module,
+                        written=written_in(self._base.read(self._base.paths[module]) or ""),
                     )
             except Ended as end:
                 raise Fault(f"while reading {module}, {end}") from None

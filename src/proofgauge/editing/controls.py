@@ -47,11 +47,8 @@ def controls_of(session: EditSession) -> list[Control]:
 
 def _falls_short(edit: EditFacts, reference: EditFacts) -> bool:
     """Lean must confirm it: a part that is left out may have been only a comment."""
-    return (
-        bool(edit.lacking)
-        or not set(reference.changes) <= set(edit.changes)
-        or not set(edit.changes) & set(reference.changes)
-    )
+    made, wanted = set(edit.changes or ()), set(reference.changes or ())
+    return bool(edit.lacking) or not wanted <= made or not made & wanted
 
 
 def _new_theorems(before: str | None, after: str | None) -> list[Command]:

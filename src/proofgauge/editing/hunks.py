@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from proofgauge.core.lean_text import masked
 from proofgauge.core.source import normalised
 
 MAX_CHARACTERS = 2_000_000
-FENCE = re.compile(r"(?P<lead>[ \t]*)(?P<marks>`{3,}|~{3,})[ \t]*(?P<info>[^`]*)")
+FENCE = re.compile(r"(?P<lead>[ \t]*+)(?P<marks>`{3,}+|~{3,}+)[ \t]*+(?P<info>[^`]*+)")
 HUNK_HEADER = re.compile(
     r"@@(?:\s*-(?P<start>\d{1,9})(?:,(?P<count>\d{1,9}))?)?(?:[^@]*@@.*|[\s\d,+.-]*)"
 )
@@ -24,6 +25,15 @@ SEARCH, DIVIDER, REPLACE = (
     re.compile(p) for p in (r"<{5,9} ?SEARCH\s*", r"={5,9}\s*", r">{5,9} ?REPLACE\s*")
 )
 PATH = re.compile(r"[\w./«»'-]{1,300}\.lean\b")
+HEADING_WORD = re.compile(
+    r"an?|and|are|complete|contents?|create|final|file(?:name)?|for|full|here|is|lean|modified|new"
+    r"|of|path|s|then?|title|updated|version|whole"
+)
+OF_LEAN = re.compile(r"|(?:lean|diff|patch|udiff|text).*|\S+\.lean", re.IGNORECASE)
+SECOND_THOUGHT = re.compile(
+    r"\W*(?:wait|actually|oops|correction|corrected|revised|final)\b", re.IGNORECASE
+)
+MOVE = re.compile(r"\*\*\* Move to: (?P<path>\S.*)")
 NOTHING = "/dev/null"
 
 
@@ -67,7 +77,7 @@ def read_edits(reply: str) -> list[FileEdit]:
     lines = (text if is_bare else text.rpartition("</think>")[2]).removesuffix("\n").split("\n")
     if not is_bare and any(map(SEARCH.fullmatch, lines)):
         return list(_replacements(lines))
-    blocks = [(None, lines)] if is_bare else list(_blocks(lines)) or [(None, lines)]
+    blocks = [(None, lines)] if is_bare else _blocks(lines) or [(None, lines)]
     diffs = [edit for path, block in blocks if _is_diff(block) for edit in _diff(block, path)]
     files = [
         FileEdit(path, whole="\n".join(block) + "\n")
@@ -84,32 +94,36 @@ def read_edits(reply: str) -> list[FileEdit]:
 
 
 def _path_in(text: str) -> str | None:
-    """A line that only names a file, as `**A.lean**` and `File: A.lean` do."""
+    """A line that only names a file, as `**A.lean**` and `New file: A.lean` do."""
     found = PATH.findall(text[:400])
-    return found[0] if len(found) == 1 and len(text.split()) <= 8 else None
+    words = re.findall(r"[^\W\d]+", PATH.sub("", text[:400]).lower())
+    return found[0] if len(found) == 1 and all(map(HEADING_WORD.fullmatch, words)) else None
 
 
-def _blocks(lines: list[str]) -> Iterator[tuple[str | None, list[str]]]:
-    """A docstring may hold a fence of its own."""
+def _blocks(lines: list[str]) -> list[tuple[str | None, list[str]]]:
+    """Those that can hold an edit, but for drafts. A docstring may have a fence of its own."""
+    blocks: list[tuple[str | None, list[str]]] = []
     opening: re.Match[str] | None = None
-    block: list[str] = []
-    path, comments = None, 0
+    path, comments, is_diff, drafts = None, 0, False, 0
     for line in lines:
         fence = FENCE.fullmatch(line)
-        if opening is None:
-            if fence:
-                opening, block, comments = fence, [], 0
-                path = _path_in(fence["info"]) or path
-            elif line.strip():
-                path = _path_in(line)
-        elif fence and _closes(fence, opening) and (comments <= 0 or _is_diff(block)):
-            yield path, block
+        if opening is None and fence:
+            opening, comments, block = fence, 0, list[str]()
+            is_diff = fence["info"].startswith(("diff", "patch"))
+            if OF_LEAN.fullmatch(fence["info"].strip()):
+                blocks.append((_path_in(fence["info"]) or path, block))
+        elif opening is None:
+            path = _path_in(line) if line.strip() else path
+            drafts = len(blocks) if SECOND_THOUGHT.match(line) else drafts
+        elif fence and _closes(fence, opening) and (comments <= 0 or is_diff):
             opening = path = None
         else:
             block.append(line.removeprefix(opening["lead"]))
             comments += line.count("/-") - line.count("-/")
-    if opening:
-        yield path, block[:-1] if block and FENCE.fullmatch(block[-1]) else block
+            is_diff |= line.startswith(("@@", "+++ "))
+    if opening and block and FENCE.fullmatch(block[-1]):
+        block.pop()
+    return blocks[drafts:] or blocks
 
 
 def _closes(fence: re.Match[str], opening: re.Match[str]) -> bool:
@@ -124,7 +138,8 @@ def _is_diff(lines: list[str]) -> bool:
     marks = (HUNK_HEADER, ANNOUNCED, GIT_HEADER, NEW_FILE)
     if any(mark.fullmatch(line) for line in lines for mark in marks):
         return True
-    return any(re.match(r"\+|-(?![-/])", line) for line in lines)
+    # A list in a comment is no removal.
+    return re.search(r"^(?:\+|-(?!/))", masked("\n".join(lines)), re.MULTILINE) is not None
 
 
 def _file_name(text: str) -> str:
@@ -160,6 +175,8 @@ def _diff(lines: list[str], path: str | None) -> list[FileEdit]:
                 )
             )
             hunk, has_headers = None, False
+        elif found := MOVE.fullmatch(line):
+            edits[-1].moved_from, edits[-1].path = edits[-1].path, found["path"].strip()
         elif found := GIT_HEADER.fullmatch(line):
             moved = found["old"] if found["old"] != found["path"] else None
             edits.append(FileEdit(found["path"], moved_from=moved))
@@ -188,7 +205,7 @@ def _with_moves(edits: list[FileEdit], lines: list[str]) -> list[FileEdit]:
         m["path"]: m["old"] for m in map(GIT_HEADER.fullmatch, lines) if m and m["old"] != m["path"]
     }
     for edit in edits:
-        edit.moved_from = moves.get(edit.path or "")
+        edit.moved_from = edit.moved_from or moves.get(edit.path or "")
     return edits
 
 

@@ -29,6 +29,8 @@ def judge_prompt(template: str, task: Task, edit: EditFacts, fit: Fit) -> list[T
 
 
 def _in_words(edit: EditFacts) -> str:
+    if edit.changes is None:
+        return "They have not been compared."
     lines = [
         f"{change.how}: {change.kind} {change.name}" for change in edit.changes[:CHANGES_SHOWN]
     ]

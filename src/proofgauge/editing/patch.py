@@ -14,6 +14,11 @@ Files = Mapping[str, str | None]
 Read = Callable[[str], str | None]
 BUILD_FILES = ("lakefile.lean", "lakefile.toml", "lean-toolchain", "lake-manifest.json")
 MAX_HUNKS = 2000
+LEFT_OUT = re.compile(
+    r"\s*(?:--|/-\s)\W*(?:the |all )?(?:rest|remaining|other|existing|previous)\b.{0,60}"
+    r"(?:unchanged|same|omitted|as before)",
+    re.IGNORECASE,
+)
 
 
 def safe_path(path: str) -> str:
@@ -107,7 +112,14 @@ def edited(text: str | None, edit: FileEdit) -> str | None:
 def _require_whole(old: str, new: str) -> None:
     """A fragment, taken for the file, would delete the rest."""
     before, after = FileLines(lines_of(old)), lines_of(new)
-    if elision := next((line for line in after if is_elision(line) and not before.has(line)), None):
+    if elision := next(
+        (
+            line
+            for line in after
+            if (is_elision(line) or LEFT_OUT.match(line)) and not before.has(line)
+        ),
+        None,
+    ):
         raise Unplaced(f"a whole file cannot leave lines out, as `{elision.strip()}` does")
     code = [line for line in before.folded if line]
     kept = set(map(folded, after))
@@ -160,8 +172,10 @@ def _replaced(text: str, old: str, new: str) -> str:
             else _replaced(text + "\n", old, new).removesuffix("\n")
         )
     before, after = lines_of(old), lines_of(new)
-    if len(before) == 1 and text.count(before[0]) == 1:
-        return text.replace(before[0], "\n".join(after))
+    if len(before) == 1:
+        part = re.compile(rf"(?<![\w'.]){re.escape(before[0])}(?![\w'.])")
+        if len(part.findall(text)) == 1:
+            return part.sub(lambda _: "\n".join(after), text)
     lines = []
     for how, start, stop, new_start, new_stop in difflib.SequenceMatcher(
         None, before, after

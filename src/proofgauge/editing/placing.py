@@ -14,6 +14,7 @@ from proofgauge.editing.likeness import FileLines, folded, is_elision
 MARGIN = 0.45
 ENOUGH = 0.3
 MAX_HUNK_LINES = 20_000
+CLOSING = re.compile(r"(?:`{3,}|~{3,}|</\w+>)\s*")
 # What must stay next to the line after it.
 LEADS_ON = re.compile(r"(?:-/|:=|\bby|\bwhere|\bwith|\bin|\bdo|=>|[,:(\[→↔=]|^\s*@\[.*\])\s*$")
 
@@ -36,26 +37,26 @@ def _mended(file: FileLines, lines: Sequence[Line]) -> list[Line]:
     mended = []
     for line in lines:
         whole = line.kind + line.text
-        is_context = line.kind == "-" and (
-            whole.startswith("-- ") or (whole.startswith(("--", "-/")) and file.has(whole))
-        )
+        is_comment = whole.startswith("-- ")
+        is_context = line.kind == "-" and line.text.strip() and (is_comment or file.has(whole))
         mended.append(Line(" ", whole) if is_context and not file.has(line.text) else line)
-    while mended and mended[-1].kind == "?" and not mended[-1].text.strip():
-        mended.pop()
-    is_habit = not any(
-        line.kind == " " and _indent(line.text) == 0 and line.text for line in mended
-    )
+    # What follows a diff that has no fence is not part of it.
+    end = len(mended)
+    while end and mended[end - 1].kind == "?":
+        end -= 1
+    for n in range(end, len(mended)):
+        is_past = not mended[n].text.strip() and not any(
+            file.has(line.text) for line in mended[n + 1 : n + 2] if line.text.strip()
+        )
+        if is_past or (CLOSING.fullmatch(mended[n].text) and not file.has(mended[n].text)):
+            del mended[n:]
+            break
     for n, line in enumerate(mended):
         if line.kind == "?":
             before = mended[n - 1].kind if n else ""
             after = next((other.kind for other in mended[n + 1 : n + 50] if other.kind != "?"), "")
             is_new = line.text.strip() and not is_elision(line.text) and not file.has(line.text)
-            is_added = (
-                is_new
-                and before == "+"
-                and (after == "+" or not is_habit)
-                and not file.near(line.text)
-            )
+            is_added = is_new and before == after == "+" and not file.near(line.text)
             mended[n] = Line("+" if is_added else " ", line.text)
     return mended
 
@@ -175,6 +176,12 @@ class _Reading:
         # Where each neighbour would have it, if wrong lines stand for lines of the file.
         early = above and above[1] + here - above[0]
         late = below and below[1] - (below[0] - here)
+        # A line beside them that stands for none of the file may be one more, which lost its `+`.
+        beside = {
+            n for n in (here - 1, here) if 0 <= n < len(self.olds) and self.olds[n].text.strip()
+        }
+        if beside - {n for n, _ in matched} and (early is None or late is None or early > late):
+            return None
         if (
             above
             and above[0] == here - 1
@@ -222,6 +229,12 @@ def place(file: FileLines, hunk: Hunk) -> tuple[Change, ...]:
     ):
         raise Unplaced("it has no context that tells its place")
     if not reading.olds:
+        if (
+            2 * sum(map(file.has, filter(str.strip, reading.added[0])))
+            > sum(map(bool, file.folded))
+            > 2
+        ):
+            raise Unplaced("it adds most of the file again")
         at = hunk.start if file.lines and hunk.start else 0
         return (Change(at, at, tuple(reading.added[0])),)
     if hunk.start is not None and _is_where_it_says(file, reading, hunk.start):
@@ -246,7 +259,7 @@ def place(file: FileLines, hunk: Hunk) -> tuple[Change, ...]:
             f"it fits in several ways, at line {' and '.join(map(str, lines))}: give more context"
         )
     if choices[0] is None:
-        raise Unplaced("it skips lines just where it adds some, so their place is not clear")
+        raise Unplaced("it skips lines or has strange ones just where it adds some")
     return choices[0]
 
 

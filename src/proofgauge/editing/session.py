@@ -1,7 +1,8 @@
 """Takes one edit task's answers to their verdicts."""
 
+import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +10,7 @@ import msgspec
 
 from proofgauge.core import Message, Reason, Task, Verdict
 from proofgauge.core.edit import EditFacts
+from proofgauge.core.lean_text import masked
 from proofgauge.core.source import normalised
 from proofgauge.editing.base import Base
 from proofgauge.editing.builds import MESSAGES_KEPT, Builder, Built, Site
@@ -21,6 +23,8 @@ from proofgauge.lean.retrying import RetryingSession, error, persist
 from proofgauge.lean.rules import Rules
 
 CHANGES_KEPT = 500
+# A quoted name, as in a linter's own code, is none.
+HOLE = re.compile(r"(?<![\w'`.])(?:sorry|sorryAx|admit)(?![\w'])|warn\.sorry")
 # The judge does not run compiled code, so what rests on these is not checked.
 NOT_REPLAYED = {"Lean.ofReduceBool", "Lean.ofReduceNat", "Lean.trustCompiler"}
 
@@ -109,7 +113,7 @@ class EditSession(RetryingSession):
         if not is_strict:
             objection = None if is_clean else ("error" if built.has_errors else "warning", [])
         else:
-            objection = self._formal_objection(built)
+            objection = self._formal_objection(built, changed)
         if built.difference:
             facts.changes = built.difference.changes()[:CHANGES_KEPT]
             if not objection and (reference := self._reference(text, built.difference)):
@@ -126,7 +130,9 @@ class EditSession(RetryingSession):
         )
         return msgspec.structs.replace(verdict, compiles=is_clean, edit=facts)
 
-    def _formal_objection(self, built: Built) -> tuple[Reason, list[Message]] | None:
+    def _formal_objection(
+        self, built: Built, changed: Files
+    ) -> tuple[Reason, list[Message]] | None:
         if built.has_errors:
             return "error", []
         if built.refusal:
@@ -137,6 +143,9 @@ class EditSession(RetryingSession):
             if axiom == "sorryAx":
                 return "hole", [error(f"`{name}` now rests on `sorry`")]
             return "axiom", [error(f"`{name}` now rests on the axiom `{axiom}`")]
+        # The kernel sees no unsafe code, and cannot tell a second `sorry` from the first.
+        if _sorries(changed.values()) > _sorries(map(self.base.read, changed)):
+            return "hole", [error("the edit adds a `sorry`")]
         return ("warning", built.new_warnings) if built.new_warnings else None
 
     def _reference(self, answer: str, of_answer: Difference) -> Difference | None:
@@ -169,13 +178,16 @@ class EditSession(RetryingSession):
         self._bench.release()
 
 
+def _sorries(texts: Iterable[str | None]) -> int:
+    return sum(len(HOLE.findall(masked(text or ""))) for text in texts)
+
+
 def _against(
     reference: Difference, answer: Difference, facts: EditFacts
 ) -> tuple[Reason, list[Message]] | None:
     for wanted in reference.new_statements()[:CHANGES_KEPT]:
         (facts.provided if answer.provides(wanted) else facts.lacking).append(wanted.name)
-    touched = reference.restated()
-    harmed = [change for key, change in answer.restated().items() if key not in touched]
+    harmed = list(answer.harm_beyond(reference))
     causes = [
         error(f"`{change.name}`: {change.how}, though the reference edit leaves it alone")
         for change in harmed[:8]

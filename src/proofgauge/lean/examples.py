@@ -10,7 +10,7 @@ from functools import partial
 import msgspec
 
 from proofgauge.core import Task
-from proofgauge.core.lean_text import SORRY, masked, without_body
+from proofgauge.core.lean_text import SORRY, declarations, masked, without_body
 from proofgauge.core.source import normalised
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.context import Fit, Fitter
@@ -56,7 +56,10 @@ def harvest(
 
 
 def _words(task: Task) -> str:
-    return " ".join(masked(without_body(normalised(task.statement))).split())
+    """From its keyword on, since an `open … in` before it is a command by itself."""
+    statement = without_body(normalised(task.statement))
+    start = max((found.keyword_at for found in declarations(statement)), default=0)
+    return " ".join(masked(statement)[start:].split())
 
 
 def by_file(tasks: Sequence[Task]) -> list[list[Task]]:

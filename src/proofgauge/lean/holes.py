@@ -27,6 +27,7 @@ class Hole(msgspec.Struct, rename="camel"):
     is_tactic: bool
     goal: str
     obstacle: str | None
+    cleared: list[str]
 
 
 class Surveyed(msgspec.Struct, rename="camel"):
@@ -37,12 +38,12 @@ class Surveyed(msgspec.Struct, rename="camel"):
     holes: list[Hole]
     errors: list[Note]
     uses_sorry: bool
+    signatures: frozenset[int]
+    rests_on: frozenset[str]
 
 
 class Survey(msgspec.Struct):
     commands: list[Surveyed]
-    # The file's declarations that rest on no `sorry`.
-    finished: frozenset[str]
 
 
 def survey(checker: LeanChecker, context: Context) -> Survey:
@@ -82,8 +83,8 @@ class HoleSession(LeanSession):
             task, context, True, checker.tree, checker.rules, checker.budget, abandoned
         )
         self._at = at
-        # For each accepted fill, the declarations with a `sorry` that it uses.
-        self.unfinished: dict[str, list[str]] = {}
+        # The first proof that uses a declaration with a `sorry`. The search goes on for a better.
+        self.second_best = ""
 
     def _pose_in(self, child: Process) -> Reply:
         return child.request("hole", self._for_task, text=self.task.statement, index=self._at.index)
@@ -113,5 +114,9 @@ class HoleSession(LeanSession):
             return self._verdict(
                 False, fields["reason"], error(fields["detail"]), seconds=reply.seconds
             )
-        self.unfinished[text] = sorted(set(fields["unfinished"]))
+        if fields["unfinished"]:
+            self.second_best = self.second_best or text
+            return self._verdict(
+                False, "hole", error("it uses an unfinished declaration"), seconds=reply.seconds
+            )
         return self._acceptance([], fields["axioms"], reply.seconds)

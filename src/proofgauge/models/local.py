@@ -97,7 +97,8 @@ class LocalModel:
 
     def _too_long(self, tokens: list[int]) -> PromptTooLong:
         return PromptTooLong(
-            f"the prompt has {len(tokens)} tokens, and the model takes {self.window}"
+            f"the prompt has {len(tokens)} tokens, and the model takes {self.window} "
+            "with its reply: lower --context-tokens or --max-tokens"
         )
 
     def _write(
@@ -125,8 +126,11 @@ class LocalModel:
             raise SetupError(f"the model refuses its settings: {error}") from None
         if self._closed:
             return [[NoReply("the run was stopped")] for _ in prompts]
-        replies = [
-            Reply(
+        is_cramped = min(map(self._room_after, prompts)) < self._sampling.max_tokens
+        replies: list[Reply | NoReply] = [
+            self._too_long(prompts[row // count])
+            if is_cramped and not writing.ended[row]
+            else Reply(
                 text=text_of(tokens).partition(stop)[0] if stop else text_of(tokens),
                 finish_reason="stop" if writing.ended[row] else "length",
                 log_probability=writing.log_probabilities[row],
@@ -138,7 +142,7 @@ class LocalModel:
             )
             for row, tokens in enumerate(writing.tokens)
         ]
-        return [[*replies[start : start + count]] for start in range(0, len(replies), count)]
+        return [replies[start : start + count] for start in range(0, len(replies), count)]
 
     def _generate(self, prompts: list[list[int]], count: int, writing: _Writing) -> None:
         import torch

@@ -98,7 +98,7 @@ class Tally:
         elif row.compiles != row.accepted:
             self.disagreements.append(Disagreement(row.task_id, row.sample, row.compiles, verdict))
         self.native += row.native
-        self.truncated += row.finish_reason == "length"
+        self.truncated += row.truncated + (row.finish_reason == "length" and not row.steps)
         self.truncated += sum(reply.finish_reason == "length" for reply in row.earlier_replies)
         self.adjusted.update(row.adjusted)
         if row.guarantee:
@@ -136,6 +136,12 @@ def _add_run(tally: Tally, folder: Path) -> None:
         for row in store.results():
             tally.add(row)
         tally.panel, tally.controls = store.about("panel") or [], store.controls()
+        # An earlier `judge` may have asked for more.
+        ballots = [cast for task in tally.tasks.values() for cast in task.votes.values()]
+        for cast in (*ballots, *(control.votes for control in tally.controls)):
+            cast[:] = [
+                v for v in cast if v.judge not in tally.panel or v.number < store.about("votes")
+            ]
         for control in (control for control in tally.controls if control.kind == "labelled"):
             control.votes = tally.tasks[control.task_id].votes.get(control.number, [])
         # Replies that were paid for count, even if they have no verdict yet.

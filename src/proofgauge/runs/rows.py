@@ -48,6 +48,7 @@ def result_of(
         earlier_replies=attempt.replies[:-1]
         if has_reply and not attempt.steps
         else attempt.replies,
+        truncated=attempt.truncated,
         steps=attempt.steps,
         repeats_reference=task.is_repeated_by(verdict.edit.diff if verdict.edit else attempt.text),
         task_digest=task.digest,

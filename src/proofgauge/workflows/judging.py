@@ -244,7 +244,7 @@ def _make_controls(
     rules = {
         "timeout": settings["timeout"],
         "allow_axiom": tuple(settings["allow_axioms"]),
-        "edit_rule": settings["edit_rule"],
+        "edit_rule": "strict",
         "dependents": settings["dependents"],
     }
 
@@ -259,6 +259,9 @@ def _make_controls(
         for future in as_completed(checker.submit([(task, make) for task in tasks])):
             name, controls = future.result()
             for control in controls:
+                # The judge must be shown as much of a control as of an answer.
+                if settings["edit_rule"] != "strict":
+                    control.edit = EditFacts(diff=control.edit.diff)
                 store.add_control(control)
             if controls:
                 store.note(controlled=sorted(tried := tried | {name}))

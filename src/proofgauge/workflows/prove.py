@@ -1,5 +1,6 @@
 """`prove`."""
 
+import bisect
 import dataclasses
 import logging
 import re
@@ -8,11 +9,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import as_completed
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from proofgauge.core import InputError, Prover, Session, SetupError, Task, Usage
 from proofgauge.core.jsonl import write_whole
+from proofgauge.core.lean_text import SORRY, masked
 from proofgauge.core.source import normalised, read_source
 from proofgauge.editing.patch import file_diff
 from proofgauge.lean.checker import LeanChecker
@@ -37,7 +39,6 @@ class Outcome:
 
     start: int
     edit: Edit | None = None
-    rests_on: list[str] = field(default_factory=list)
     why_not: str = ""
     is_our_fault: bool = False
 
@@ -92,7 +93,8 @@ def prove(
             )
         outcomes = _search(checker, prover, source, list(tasks_of(source, file.before, like)))
         after = file.keep_what_fits(outcomes)
-    _tell(path, source, outcomes, after)
+    outcomes += _unreached(source, outcomes)
+    _tell(path, source, sorted(outcomes, key=lambda outcome: outcome.start), file.before, after)
     if edits := [outcome.edit for outcome in outcomes if outcome.edit]:
         filled = _as_saved(saved.decode(), source, edits)
         if not write:
@@ -107,6 +109,7 @@ def prove(
         else:
             write_whole(path, [filled.encode()])
     is_open = any(c.holes or c.uses_sorry or c.errors for c in after.commands)
+    is_open |= any(outcome.edit is None for outcome in outcomes)
     return Proved(not is_open, any(outcome.is_our_fault for outcome in outcomes))
 
 
@@ -120,12 +123,23 @@ def _search(
         at.task.id: at for at in holes if not any(g.hole.obstacle for g in goals[at.hole.start])
     }
 
-    def work(session: Session) -> tuple[str, list[str], str]:
+    fatal: list[SetupError] = []
+
+    def work(session: Session) -> tuple[str, str]:
+        """A script, or else any fault of ours. What is found before a server fails is kept."""
         assert isinstance(session, HoleSession)
-        attempt = prover.attempt(session, 0)
+        try:
+            if fatal:
+                return "", str(fatal[0])
+            attempt = prover.attempt(session, 0)
+        except SetupError as failure:
+            fatal.append(failure)
+            return tactics_of(session.second_best), str(failure)
         if attempt.fault is not None:
-            return "", [], " ".join(message.text for message in attempt.fault.messages[:1])
-        return tactics_of(attempt.text), session.unfinished.get(attempt.text, []), ""
+            return tactics_of(session.second_best), " ".join(
+                message.text for message in attempt.fault.messages[:1]
+            )
+        return tactics_of(attempt.text or session.second_best), ""
 
     futures = checker.submit(
         [(at.task, work) for at in workable.values()],
@@ -140,10 +154,14 @@ def _search(
         if obstacle := next((at.hole.obstacle for at in group if at.hole.obstacle), None):
             outcomes.append(Outcome(start, why_not=obstacle))
             continue
-        scripts, lemmas, faults = zip(*(found[at.task.id] for at in group), strict=True)
+        scripts, faults = zip(*(found[at.task.id] for at in group), strict=True)
         if all(scripts):
-            edit = fill_in(source, start, group[0].hole.stop, group[0].hole.is_tactic, scripts)
-            outcomes.append(Outcome(start, edit, sorted({n for names in lemmas for n in names})))
+            hole = group[0].hole
+            opening = f"clear {' '.join(hole.cleared)}\n" if hole.cleared else ""
+            edit = fill_in(
+                source, start, hole.stop, hole.is_tactic, [opening + script for script in scripts]
+            )
+            outcomes.append(Outcome(start, edit))
         else:
             outcomes.append(
                 Outcome(
@@ -169,13 +187,17 @@ class _File:
             ) from None
 
     def _with(self, fills: Sequence[Outcome]) -> Survey | None:
-        """None unless the file keeps its commands, and none of them gains an error."""
+        """None unless the file keeps its commands and signatures, and gains no error."""
         after = self._survey(edited(self._source, [fill.edit for fill in fills if fill.edit]))
         pairs = zip(self.before.commands, after.commands, strict=False)
         is_same = len(after.commands) == len(self.before.commands)
         return (
             after
-            if is_same and all(len(new.errors) <= len(old.errors) for old, new in pairs)
+            if is_same
+            and all(
+                len(new.errors) <= len(old.errors) and new.signatures == old.signatures
+                for old, new in pairs
+            )
             else None
         )
 
@@ -197,31 +219,38 @@ class _File:
         return after
 
 
-def _tell(path: Path, source: str, outcomes: Sequence[Outcome], after: Survey) -> None:
+def _unreached(source: str, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    places = {found.start() for found in SORRY.finditer(masked(source))} - {
+        one.start for one in outcomes
+    }
+    return [Outcome(start, why_not="Lean does not reach it") for start in places]
+
+
+def _tell(
+    path: Path, source: str, outcomes: Sequence[Outcome], before: Survey, after: Survey
+) -> None:
+    starts = [command.start for command in before.commands]
     for outcome in outcomes:
-        line, column = (
-            source.count("\n", 0, outcome.start) + 1,
-            outcome.start - source.rfind("\n", 0, outcome.start) - 1,
-        )
-        unfinished = ", ".join(
-            f"`{name}`" for name in outcome.rests_on if name not in after.finished
-        )
-        filled = f"filled, but it rests on the unfinished {unfinished}" if unfinished else "filled"
-        log.info(
-            "%s:%d:%d: %s",
-            path,
-            line,
-            column,
-            filled if outcome.edit else f"left: {outcome.why_not}",
-        )
+        line = source.count("\n", 0, outcome.start) + 1
+        column = outcome.start - source.rfind("\n", 0, outcome.start) - 1
+        words = f"left: {outcome.why_not}"
+        if outcome.edit:
+            command = after.commands[bisect.bisect_right(starts, outcome.start) - 1]
+            unfinished = ", ".join(f"`{name}`" for name in sorted(command.rests_on))
+            words = (
+                "filled, but its declaration still has a `sorry`"
+                if command.uses_sorry
+                else "filled"
+            )
+            words = f"filled, but it rests on the unfinished {unfinished}" if unfinished else words
+        log.info("%s:%d:%d: %s", path, line, column, words)
     log.info(
         "Filled %d of %d.", sum(outcome.edit is not None for outcome in outcomes), len(outcomes)
     )
-    if hidden := sum(command.uses_sorry and not command.holes for command in after.commands):
-        log.warning(
-            "%d declarations still use `sorry` in a way that has no goal to fill, as `stop` does.",
-            hidden,
-        )
+    if hidden := sum(
+        command.uses_sorry and not (command.holes or command.errors) for command in after.commands
+    ):
+        log.warning("%d declarations use `sorry` with no goal to fill, as `stop` does.", hidden)
 
 
 def _as_saved(saved: str, source: str, edits: Sequence[Edit]) -> str:

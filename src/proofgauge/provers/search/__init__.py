@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from proofgauge.core import Attempt, Session, Settings, Usage, Verdict
+from proofgauge.core import Attempt, Session, Settings, Verdict
 from proofgauge.core.search import EnvFault, Policy, PolicyFault, ProofEnv
 from proofgauge.core.verdict import no_verdict
 from proofgauge.provers.search.best_first import best_first
@@ -44,7 +44,9 @@ class SearchProver:
             text, fault = "", no_verdict("checker_fault", cause)
         except PolicyFault as cause:
             text, fault = "", no_verdict("model_fault", cause)
-        return Attempt(text, fault, other_usage=policy.usage if policy else Usage())
+        if policy is None:
+            return Attempt(text, fault)
+        return Attempt(text, fault, other_usage=policy.usage, truncated=policy.truncated)
 
     def _search(
         self, session: Session, env: ProofEnv, policy: Policy

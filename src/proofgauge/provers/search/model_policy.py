@@ -42,6 +42,7 @@ class ModelPolicy(Policy):
                 self.fault = str(failure)
         if self.fault and not replies:
             raise PolicyFault(self.fault)
+        self.truncated += sum(reply.finish_reason == "length" for reply in replies)
         stated: defaultdict[str, list[float | None]] = defaultdict(list)
         for reply in replies:
             if reply.finish_reason != "length" and (step := self.step_in(reply.text)):

@@ -159,7 +159,7 @@ function editView(answer) {
   const tone = (line) => (/^(\+\+\+|---|@@)/.test(line) ? "soft" : { "+": "added", "-": "removed" }[line[0]] ?? "");
   const grade = (vote) => (["good", "excellent"].includes(vote.grade) ? "good" : ["poor", "unacceptable"].includes(vote.grade) ? "bad" : "none");
   const facts = edit && [
-    ...edit.changes.map((change) => `${change.how}: ${change.kind} ${change.name}`),
+    ...(edit.changes ?? []).map((change) => `${change.how}: ${change.kind} ${change.name}`),
     edit.provided.length && `Has the reference's: ${edit.provided.join(", ")}`,
     edit.lacking.length && `Lacks the reference's: ${edit.lacking.join(", ")}`].filter(Boolean);
   return [

@@ -52,7 +52,9 @@ structure Summary where
   proof : Nat
   deriving ToJson
 
-def summarise (scope : Judge.Scope) (imports : Imports) (infos : Array ConstantInfo) : IO (Array Summary × ByteArray) := do
+/-- `written` has the names that the source spells out, which are no auxiliaries whatever they look like. -/
+def summarise (scope : Judge.Scope) (imports : Imports) (written : Array String) (infos : Array ConstantInfo) :
+    IO (Array Summary × ByteArray) := do
   let mut summaries := #[]
   let mut data := ByteArray.empty
   for info in infos do
@@ -62,14 +64,16 @@ def summarise (scope : Judge.Scope) (imports : Imports) (infos : Array ConstantI
       | .defnInfo v => ("definition", v.value) | .opaqueInfo v => ("opaque", v.value)
       | .inductInfo v => ("inductive", mkAppN (.bvar 0) (v.ctors.toArray.filterMap fun name => (scope.env.find? name).map (·.type)))
       | _ => ("other", none)
+    let name := toString (privateToUserName info.name)
+    let isAuxiliary := isAuxiliary info.name && !(info.name matches .str _ "_default") && !written.contains name
     let bytes (e : Option Expr) : IO ByteArray :=
-      IO.ofExcept ((e.filter fun _ => !isAuxiliary info.name).elim (pure .empty) (identity scope.env info))
+      IO.ofExcept ((e.filter fun _ => !isAuxiliary || kind == "axiom").elim (pure .empty) (identity scope.env info))
     let (statement, definition) := (← bytes info.type, ← bytes value?)
     let axioms := (← scope.axiomsOf imports #[info.name]).toArray.filter (!(Judge.allowedWith []).contains ·)
     data := data ++ statement ++ definition
     summaries := summaries.push {
-      name := toString (privateToUserName info.name), kind, isPrivate := isPrivateName info.name
-      isAuxiliary := isAuxiliary info.name, axioms := axioms.map (toString <| privateToUserName ·)
+      name, kind, isPrivate := isPrivateName info.name, isAuxiliary
+      axioms := axioms.map (toString <| privateToUserName ·)
       sizes := (statement.size, definition.size)
       proof := if let .thmInfo v := info then proofHash scope.env v.value else 0 }
   return (summaries, data)

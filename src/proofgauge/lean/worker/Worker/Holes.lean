@@ -13,6 +13,8 @@ structure Hole where
   goal : String
   /-- Why it cannot be filled. -/
   obstacle : Option String
+  /-- The section's hypotheses that a fill must clear, lest its definition take them. -/
+  cleared : Array String
   deriving ToJson
 
 structure Posed where
@@ -20,13 +22,23 @@ structure Posed where
   levelParams : List Name
   /-- The goal, for all of its variables and hypotheses. -/
   type : Expr
+  cleared : Array String
 
 private def unknown := "its goal is not fully known where it stands"
 
-/-- Without the declaration's own name, since a proof by recursion must also be shown to end. -/
-private def pose (context : ContextInfo) (lctx : LocalContext) (type : Expr) : MetaM (Posed × String × Option String) := do
-  let lctx := (← instantiateLCtxMVars lctx).foldl (init := lctx) fun kept decl =>
-    if decl.isAuxDecl then kept.erase decl.fvarId else kept
+/-- Without the declaration's own name, since a proof by recursion must also be shown to end, and
+without the section's variables that it does not take, since a definition would then take them. -/
+private def pose (context : ContextInfo) (untaken : List Name) (lctx : LocalContext) (type : Expr) : MetaM (Posed × String × Option String) := do
+  let whole ← instantiateLCtxMVars lctx
+  let type ← instantiateMVars type
+  let lctx := whole.foldr (init := whole) fun decl kept =>
+    let mentions (e : Expr) := e.containsFVar decl.fvarId
+    let isNeeded := mentions type || kept.any fun other => mentions other.type || other.value?.any mentions
+    let isOfSection := decl.index < ((whole.findDecl? fun d => if d.isAuxDecl then some d.index else none).getD 0)
+    if decl.isAuxDecl || isOfSection && untaken.contains decl.userName && !isNeeded then kept.erase decl.fvarId else kept
+  let cleared ← withLCtx whole #[] <| (whole.decls.toArray.filterMap id).filterMapM fun decl => do
+    if decl.isAuxDecl || lctx.contains decl.fvarId || !(← isProp decl.type) then return none
+    return some (toString decl.userName)
   withLCtx lctx #[] <| withLocalInstances (lctx.decls.toList.filterMap id) do
     let goal ← mkFreshExprSyntheticOpaqueMVar type
     let closed ← instantiateMVars (← mkForallFVars lctx.getFVars type)
@@ -38,14 +50,17 @@ private def pose (context : ContextInfo) (lctx : LocalContext) (type : Expr) : M
       else if !isProof then some "it stands for data, and not for a proof"
       else if closed.hasSorry then some "its goal or a hypothesis holds another `sorry`" else none
     let search := Tactics.sessionAt context (context.parentDecl?.getD `hole) levelParams mctx [goal.mvarId!]
-    return ({ search, levelParams, type := closed }, (← ppGoal goal.mvarId!).pretty, obstacle)
+    return ({ search, levelParams, type := closed, cleared }, (← ppGoal goal.mvarId!).pretty, obstacle)
 
 private def within (state : Command.State) (input : Parser.InputContext) (command : Syntax) :
     IO (Command.State × Array Message × Array (Hole × Option Posed)) := do
-  unless Shape.hasToken command (["sorry", "admit"].contains ·) do
+  unless Shape.hasToken command (["sorry", "admit", "example"].contains ·) do
     let (state, messages) ← Frontend.elaborate { state with infoState := { enabled := false } } input command
     return (state, messages, #[])
   let (state, messages, met) ← Tactics.elaborateWatching state input command
+  let untaken (context : ContextInfo) (lctx : LocalContext) : List Name :=
+    let taken := (context.parentDecl?.bind state.env.find?).map (·.type.getForallBinderNames)
+    (lctx.decls.toList.filterMap (·.map (·.userName))).filter fun name => taken.any (!·.contains name) && !name.hasMacroScopes
   let mut found : Array (Hole × Option Posed) := #[]
   for (context, info) in Steps.infosOf state do
     let some (start, stop) := Steps.rangeOf info.stx | continue
@@ -63,24 +78,35 @@ private def within (state : Command.State) (input : Parser.InputContext) (comman
     let posing : IO (Option Posed × String × Option String) := do
       let some env := met[some (String.Pos.Raw.mk start)]? | throw (.userError "")
       let context := { context with env }
-      Prod.map some id <$> context.runMetaM {} (pose context lctx type)
+      Prod.map some id <$> context.runMetaM {} (pose context (untaken context lctx) lctx type)
     let (posed, goal, obstacle) := (← posing.toBaseIO).toOption.getD (none, "", unknown)
     unless found.any fun (hole, _) => hole.start == start && hole.goal == goal do
-      found := found.push ({ start, stop, isTactic, goal, obstacle }, posed)
+      found := found.push ({ start, stop, isTactic, goal, obstacle, cleared := (posed.map (·.cleared)).getD #[] }, posed)
   return (state, messages, found)
+
+/-- An `example` is gone by the end of its command, but the info trees have it. -/
+private def examplesIn (state : Command.State) : Array ConstantInfo :=
+  (Steps.infosOf state).filterMap fun
+    | (context, .ofTermInfo { isBinder := true, expr := .const name _, .. }) =>
+      if state.env.contains name then none else (context.env.setExporting false).find? name
+    | _ => none
 
 structure Surveyed where
   start : Nat
   stop : Nat
   holes : Array Hole
   errors : Array Note
-  /-- Lean's own word for it, which also covers `stop` and the like. -/
+  /-- This also covers `stop` and the like. -/
   usesSorry : Bool
+  /-- A hash of the name and the number of arguments of each declaration that it makes. -/
+  signatures : Array Nat
+  /-- The declarations with a `sorry` that it uses. -/
+  restsOn : Array String
   deriving ToJson
 
 private def nameOf (name : Name) : String := toString (privateToUserName (Premises.writtenName name))
 
-/-- Each command of the file, and those of its declarations that rest on no `sorry`. -/
+/-- Each command of the file. -/
 def survey (context : Context) (text : String) : IO (List (String × Json)) := do
   let input := Frontend.input (context.text ++ text)
   let mut state := context.state
@@ -91,15 +117,19 @@ def survey (context : Context) (text : String) : IO (List (String × Json)) := d
     if Parser.isTerminalCommand parsed.stx && parsed.errors.isEmpty then break
     let (next, messages, holes) ← within state input parsed.stx
     System.reportProgress
+    let added := newConstants state.env.toKernelEnv next.env.toKernelEnv ++ examplesIn next
+    let bodies := added.filterMap fun | .thmInfo v => some v.value | .defnInfo v => some v.value | .opaqueInfo v => some v.value | _ => none
+    let restsOn ← Frontend.runCore next <| (bodies.flatMap (·.getUsedConstants)).filterM fun name =>
+      return name != ``sorryAx && !added.any (·.name == name) && (← collectAxioms name).contains ``sorryAx
+    let written := added.filter fun info => !Premises.isAuxiliary info.name && !isReservedName next.env info.name
     commands := commands.push {
+      restsOn := restsOn.map nameOf, signatures := written.map fun info => (hash (info.name, info.type.getNumHeadForalls, info.levelParams.length)).toNat % 2 ^ 32
       start := (parsed.stx.getPos?.getD pos).byteIdx, stop := parsed.next.byteIdx
-      holes := holes.map (·.1), usesSorry := messages.any isAboutSorry
+      holes := holes.map (·.1), usesSorry := messages.any isAboutSorry || bodies.any (·.hasSorry)
       errors := ← toNotes (parsed.errors ++ messages.filter isError) id }
     if Parser.isTerminalCommand parsed.stx then break
     (state, pos) := (next, parsed.next)
-  let own := (newConstants context.state.env.toKernelEnv state.env.toKernelEnv).filter (!Premises.isAuxiliary ·.name)
-  let finished ← Frontend.runCore state <| own.filterM fun info => return !(← collectAxioms info.name).contains ``sorryAx
-  return [("commands", toJson commands), ("finished", toJson (finished.map (nameOf ·.name)))]
+  return [("commands", toJson commands)]
 
 /-- The hole of that number in a command, and what the judge must be told of it. -/
 def reach (context : Context) (command : String) (index : Nat) : TaskM (Posed × Bundle) := do

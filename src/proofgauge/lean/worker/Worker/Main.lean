@@ -158,7 +158,7 @@ private def asJudge (process : Process) (request : Json) : IO (Process × Import
 private def onEdit (process : Process) (request : Json) (data : ByteArray) (op : String) : IO Process := do
   let (process, imports, outer) ← asJudge process request
   let tell (scope : Judge.Scope) (infos : Array ConstantInfo) : IO Unit := do
-    let (summaries, identities) ← Edits.summarise scope imports infos
+    let (summaries, identities) ← Edits.summarise scope imports (← field request _ "written") infos
     System.reply [("declarations", toJson summaries)] identities
   if op == "summary" then
     let env := (← need process.imports).env
