@@ -132,6 +132,17 @@ ROWS = [
 ]
 
 
+def test_ape_bench_table_gives_edits(tmp_path):
+    row = {"full_instruction": "Add b.", "file_path_after": "A.lean", "commit_hash": "ab" * 20}
+    rows = [row | {"content_before": old, "content_after": "a\nb"} for old in ("a\n", "")]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "table")
+    changed, new = load_tasks(tmp_path / "table")
+    assert (changed.files, new.files) == ({"A.lean": "a\n"}, {"A.lean": None})
+    assert changed.reference == "--- a/A.lean\n+++ b/A.lean\n@@ -1 +1,2 @@\n a\n+b\n"
+    assert (changed.instruction, changed.commit) == ("Add b.", "ab" * 20)
+    assert changed.id != new.id
+
+
 def test_parquet_reads_as_json_lines_do_and_converts(tmp_path):
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(ROWS), tmp_path / "table")
     tasks = load_tasks(tmp_path / "table")

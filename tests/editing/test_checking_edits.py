@@ -1,11 +1,12 @@
 """Edits of a real Lake project at its commits, and forgeries of them."""
 
+import subprocess
 from contextlib import closing
 
 import msgspec
 import pytest
-from edited_library import BASE, LEMMAS, RENAMED, USER, diff, git
-from helpers import cli, outcome, read_jsonl, words, write_jsonl
+from edited_library import BASE, LEMMAS, RENAMED, USER, diff, git, make_repository
+from helpers import cli, command, outcome, read_jsonl, wait_until, words, write_jsonl
 
 from proofgauge import ProofgaugeError, Task
 from proofgauge.editing.patch import diff_of
@@ -341,6 +342,26 @@ def test_claim_of_native_decide_is_kept_only_as_it_was(mined):
     with closing(CheckerOptions().start([task])) as checker:
         verdicts = in_order(future.result() for future in submit_answers(checker, answers))
     assert list(map(outcome, verdicts)) == ["accepted", "axiom"]
+
+
+def test_runs_share_the_store_after_one_is_killed(mined, own_cache, tmp_path):
+    root = make_repository(tmp_path / "other")
+    for number in range(2):
+        (root / "Tiny" / "Other.lean").write_text(f"def other := 1\ndef more{number} := 2\n")
+        git(root, "commit", "-am", "Add more")
+    runs = [
+        command("extract", root, "--edits", "--commits", 1, "-o", tmp_path / name) for name in "ab"
+    ]
+    with subprocess.Popen(runs[0], stderr=subprocess.DEVNULL) as doomed:
+        builders = own_cache / "snapshots" / "builders"
+        known = set(builders.glob("*/work/.lake/build"))
+        wait_until(lambda: set(builders.glob("*/work/.lake/build")) - known)
+        doomed.kill()
+    both = [subprocess.Popen(run, stderr=subprocess.PIPE, text=True) for run in runs]
+    said = "".join(process.communicate()[1] for process in both)
+    assert [process.returncode for process in both] == [0, 0], said
+    assert said.count("Building commit ") == 2
+    assert read_jsonl(tmp_path / "a") == read_jsonl(tmp_path / "b")
 
 
 def test_store_keeps_each_file_once_and_is_cleaned_only_when_idle(mined, tmp_path):

@@ -105,3 +105,31 @@ def test_page_in_a_browser(width, scheme, results, browser, tmp_path):
     assert page.evaluate("() => [window.hacked, document.images.length]") == [None, 0]
     assert page.evaluate("() => document.documentElement.scrollWidth") <= width
     assert (complaints, len(requests)) == ([], 1)
+
+
+def test_page_shows_an_edit_with_its_votes_and_steps_as_text(browser, tmp_path):
+    change = {"how": "added", "name": MARKUP, "kind": "theorem", "module": "A"}
+    row = {
+        "task_id": "t",
+        "sample": 0,
+        "accepted": True,
+        "edit": {
+            "diff": f"--- a/A.lean\n+++ b/A.lean\n@@ -1 +1 @@\n-old\n+{MARKUP}\n",
+            "changes": [change],
+        },
+        "votes": [{"judge": "j", "number": 0, "grade": "good", "text": f"Because {MARKUP}"}],
+        "steps": [{"action": "check", "observation": f"Saw {MARKUP}"}],
+        "earlier_replies": [{"text": "ACTION: check"}],
+    }
+    cli("report", write_jsonl(tmp_path / "rows", [row]), "--html", tmp_path / "page.html")
+    page = browser.new_page()
+    complaints = []
+    page.on("pageerror", lambda error: complaints.append(error))
+    page.goto((tmp_path / "page.html").as_uri())
+    page.locator("details.task > summary").click()
+    assert page.locator(".added").inner_text() == f"+{MARKUP}"
+    for summary, text in (("j: good", "Because"), ("Step 1: check", "Saw")):
+        page.get_by_text(summary).click()
+        assert page.get_by_text(f"{text} <").inner_text() == f"{text} {MARKUP}"
+    assert page.get_by_text("pass@1, judged").count() == 1
+    assert (page.evaluate("() => document.images.length"), complaints) == (0, [])

@@ -1,5 +1,6 @@
 """A commit's sources and build products: built once with Lake, and then restored from the store."""
 
+import fcntl
 import hashlib
 import logging
 import re
@@ -8,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import filelock
 import msgspec
 
 from proofgauge.core import InputError, ProofgaugeError, SetupError
@@ -63,8 +63,12 @@ class Snapshots:
             :32
         ]
         if not (manifest := self._store.manifest(key)):
-            with filelock.FileLock(self._home / "lock"):
-                manifest = self._store.manifest(key) or self._build(key, commit, tree, toolchain)
+            with (self._home / "lock").open("ab") as lock:
+                # Lake holds it too, since it outlives a run that is killed.
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                manifest = self._store.manifest(key) or self._build(
+                    key, commit, tree, toolchain, lock.fileno()
+                )
         if manifest.failure:
             raise DoesNotBuild(
                 f"commit {commit[:12]} does not build on Lean {toolchain.version}: "
@@ -76,7 +80,7 @@ class Snapshots:
         )
         return Base(workspace, root, manifest.libraries)
 
-    def _build(self, key: str, commit: str, tree: str, toolchain: Toolchain) -> Manifest:
+    def _build(self, key: str, commit: str, tree: str, toolchain: Toolchain, lock: int) -> Manifest:
         log.info("Building commit %s", commit[:12])
         folder = self._home / "work"
         with writing(folder):
@@ -84,7 +88,7 @@ class Snapshots:
         tracked = self.repository.write_out(tree, folder, self._home / "index")
         manifest = Manifest(format=SNAPSHOT_FORMAT, commit=commit, lean=toolchain.version)
         try:
-            manifest.libraries = _built_libraries(toolchain, folder, tracked)
+            manifest.libraries = _built_libraries(toolchain, folder, tracked, lock)
         except SetupError as error:
             # A lost connection or a full disk may pass, so only Lean's own word counts.
             found = re.search(r"^error: \S+\.(?:lean|toml)\b.*", str(error), re.MULTILINE)
@@ -110,8 +114,8 @@ class Snapshots:
 def _library_names(folder: Path) -> list[str]:
     """Those that the project builds by default, or else all."""
     if (path := folder / "lakefile.lean").is_file():
-        found = list(LEAN_LIB.finditer(masked(path.read_text("utf-8", "replace"))))
         text = path.read_text("utf-8", "replace")
+        found = list(LEAN_LIB.finditer(masked(text)))
         names = [text[slice(*one.span("name"))].strip('"«»') for one in found]
         return [name for name, one in zip(names, found, strict=True) if one["default"]] or names
     with suppress(OSError, ValueError, KeyError, TypeError):
@@ -121,7 +125,9 @@ def _library_names(folder: Path) -> list[str]:
     raise SetupError("error: lakefile.toml is missing, or names no lean_lib")
 
 
-def _built_libraries(toolchain: Toolchain, folder: Path, tracked: list[str]) -> list[Library]:
+def _built_libraries(
+    toolchain: Toolchain, folder: Path, tracked: list[str], lock: int
+) -> list[Library]:
     names = _library_names(folder)
     has_cache = "Cache/Main.lean" in tracked or (
         "lake-manifest.json" in tracked
@@ -134,7 +140,7 @@ def _built_libraries(toolchain: Toolchain, folder: Path, tracked: list[str]) -> 
             toolchain.run("lake", "exe", "cache", "get", cwd=folder)
     failed: set[str] = set()
     try:
-        toolchain.run("lake", "build", "--log-level=error", *names, cwd=folder)
+        toolchain.run("lake", "build", "--log-level=error", *names, cwd=folder, lock=lock)
     except SetupError as error:
         listed = str(error).rpartition("logged failures:")
         failed = set(re.findall(r"^- ([^\s:]+)$", listed[2], re.MULTILINE))

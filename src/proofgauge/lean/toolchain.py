@@ -39,9 +39,16 @@ class Toolchain:
     def sources(self) -> Path:
         return self.prefix / "src" / "lean"
 
-    def run(self, tool: str, *arguments: str | Path, cwd: Path | None = None, **env: str) -> str:
-        """Runs one of the toolchain's programs, and gives its output."""
-        return output_of([self._program(tool), *arguments], cwd, self._environment() | env)
+    def run(
+        self,
+        tool: str,
+        *arguments: str | Path,
+        cwd: Path | None = None,
+        lock: int | None = None,
+        **env: str,
+    ) -> str:
+        """Runs one of the toolchain's programs, which also holds `lock`, and gives its output."""
+        return output_of([self._program(tool), *arguments], cwd, self._environment() | env, lock)
 
     def lake_aloud(self, *arguments: str, cwd: Path) -> None:
         """For what takes minutes: Lake's own progress goes to stderr."""
@@ -70,12 +77,21 @@ class Toolchain:
 
 
 def output_of(
-    command: list[str | Path], cwd: Path | None = None, env: dict[str, str] | None = None
+    command: list[str | Path],
+    cwd: Path | None = None,
+    env: dict[str, str] | None = None,
+    lock: int | None = None,
 ) -> str:
     shown = " ".join([Path(command[0]).name, *map(str, command[1:3])])
     try:
         done = subprocess.run(
-            command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=False,
+            pass_fds=() if lock is None else (lock,),
         )
     except OSError as error:
         raise SetupError(f"{command[0]} could not be started: {error.strerror}") from None
