@@ -14,7 +14,7 @@ from proofgauge.cli.app import (
     app,
 )
 from proofgauge.core import InputError
-from proofgauge.workflows import edit_runs, judging
+from proofgauge.workflows import calibration, edit_runs, judging
 from proofgauge.workflows import report as reporting
 
 
@@ -91,7 +91,7 @@ def calibrate(
     limit
         Make controls of only the first so many tasks.
     """
-    lacking = judging.calibrate(run, labels, limit, asking, options)
+    lacking = calibration.calibrate(run, labels, limit, asking, options)
     return INCOMPLETE if reporting.report([run]) or lacking else DONE
 
 

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from proofgauge.core.lean_text import COMMAND
 from proofgauge.editing.alignment import Alignment, Old, align, weight
 from proofgauge.editing.hunks import Hunk, Line, Unplaced
+from proofgauge.editing.layout import indent_of, place_in_gap
 from proofgauge.editing.likeness import FileLines, folded, is_elision
 
 # By which the best place must lead any other, and the share of a perfect score that it must reach.
@@ -15,8 +15,6 @@ MARGIN = 0.45
 ENOUGH = 0.3
 MAX_HUNK_LINES = 20_000
 CLOSING = re.compile(r"(?:`{3,}|~{3,}|</\w+>)\s*")
-# What must stay next to the line after it.
-LEADS_ON = re.compile(r"(?:-/|:=|\bby|\bwhere|\bwith|\bin|\bdo|=>|[,:(\[→↔=]|^\s*@\[.*\])\s*$")
 
 
 @dataclass(frozen=True)
@@ -26,10 +24,6 @@ class Change:
     start: int
     stop: int
     lines: tuple[str, ...]
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip(" "))
 
 
 def _mended(file: FileLines, lines: Sequence[Line]) -> list[Line]:
@@ -64,7 +58,7 @@ def _mended(file: FileLines, lines: Sequence[Line]) -> list[Line]:
 def _shift(file: FileLines, pairs: Sequence[tuple[Line, int]], added: Sequence[str]) -> int:
     """By how much the whole hunk is indented further than the file, if it clearly is."""
     shifts = Counter(
-        _indent(line.text) - _indent(file.lines[at]) for line, at in pairs if line.text.strip()
+        indent_of(line.text) - indent_of(file.lines[at]) for line, at in pairs if line.text.strip()
     )
     if not shifts:
         return 0
@@ -75,53 +69,9 @@ def _shift(file: FileLines, pairs: Sequence[tuple[Line, int]], added: Sequence[s
         and shifts.total() > 1
         and shift % 2 == 0
     )
-    return shift if is_even and all(_indent(line) >= shift for line in added if line.strip()) else 0
-
-
-def _ends_plain_comment(lines: Sequence[str], at: int) -> bool:
-    opening = next((line for line in reversed(lines[:at]) if "/-" in line), "/--")
-    return lines[at - 1].rstrip().endswith("-/") and "/--" not in opening
-
-
-def _gap_place(file: FileLines, first: int, last: int, added: Sequence[str]) -> int | None:
-    """Where new lines go among old ones that the hunk skips, if Lean's layout leaves one choice."""
-    lines, code = file.lines, [line for line in added if line.strip()]
-
-    def keeps_comments(at: int) -> bool:
-        return not (
-            file.in_comment[at]
-            and (
-                COMMAND.match(code[0])
-                or re.match(r"\s*(/-|--)|module$|(public |meta )*import ", code[0])
-            )
-        )
-
-    def keeps_blocks(at: int) -> bool:
-        above = next((line for line in reversed(lines[:at]) if line.strip()), "")
-        below = next((line for line in lines[at:] if line.strip()), "")
-        if _indent(code[0]) == 0 or _indent(code[-1]) == 0:
-            is_a_lead = bool(LEADS_ON.search(code[-1]))
-            splits = _indent(code[0]) == 0 and (_indent(below) > 0 or below.startswith("|"))
-            is_awaited = (
-                LEADS_ON.search(lines[at - 1]) and at and not _ends_plain_comment(lines, at)
-            )
-            return not splits and (is_a_lead or _indent(code[0]) > 0 or not is_awaited)
-        return bool(above) and bool(lines[at - 1].strip() or not added[0].strip())
-
-    def keeps_spacing(at: int) -> bool:
-        above, below = (
-            not lines[n].strip() if 0 <= n < len(lines) else False for n in (at - 1, at)
-        )
-        starts, ends = not added[0].strip(), not added[-1].strip()
-        if starts or ends:
-            return (above, below) == (ends and not starts, starts and not ends)
-        return not below if LEADS_ON.search(code[-1]) else not above if _indent(code[0]) else True
-
-    places = list(range(first, last + 1))
-    for test in (keeps_comments, keeps_blocks, keeps_spacing) if code else ():
-        places = [at for at in places if test(at)] or places
-    results = {(*lines[first:at], *added, *lines[at:last]) for at in places}
-    return places[0] if len(results) == 1 else None
+    return (
+        shift if is_even and all(indent_of(line) >= shift for line in added if line.strip()) else 0
+    )
 
 
 class _Reading:
@@ -160,7 +110,9 @@ class _Reading:
             changes.append(Change(ends[0] + 1, ends[1], ()))
         for here, lines in self.added.items():
             moved = [
-                " " * (_indent(line) - shift) + line.lstrip(" ") if shift and line.strip() else line
+                " " * (indent_of(line) - shift) + line.lstrip(" ")
+                if shift and line.strip()
+                else line
                 for line in lines
             ]
             if (at := self._place_for(here, matched, moved)) is None:
@@ -196,7 +148,7 @@ class _Reading:
         assert early is not None
         assert late is not None
         first, last = max(min(early, late), above[1] + 1), min(max(early, late), below[1])
-        return first if first >= last else _gap_place(self.file, first, last, lines)
+        return first if first >= last else place_in_gap(self.file, first, last, lines)
 
 
 def _outcome(file: FileLines, changes: Sequence[Change] | None) -> object:

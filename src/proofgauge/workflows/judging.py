@@ -1,4 +1,4 @@
-"""`judge` and `calibrate`."""
+"""`judge`."""
 
 import dataclasses
 import logging
@@ -13,20 +13,17 @@ from pathlib import Path
 import msgspec
 
 from proofgauge.benchmarks import load_tasks
-from proofgauge.core import InputError, NoReply, Result, Session, Settings, Task, Usage
-from proofgauge.core.edit import Control, EditFacts, Vote
-from proofgauge.core.jsonl import Rows
+from proofgauge.core import InputError, NoReply, Result, Settings, Task, Usage
+from proofgauge.core.edit import EditFacts, Vote
 from proofgauge.core.model import seed_from
-from proofgauge.editing.controls import controls_of
 from proofgauge.editing.judge import grade_in, judge_prompt
-from proofgauge.editing.session import EditSession
 from proofgauge.provers.prompts import BUILT_IN, read_template
 from proofgauge.report.judged import own_judges
 from proofgauge.report.tally import results_in
 from proofgauge.runs.resume import require_same
 from proofgauge.runs.store import RunStore, open_run
 from proofgauge.workflows.model_options import ModelOptions
-from proofgauge.workflows.options import CheckerOptions, require_positive
+from proofgauge.workflows.options import require_positive
 from proofgauge.workflows.progress import progress
 
 log = logging.getLogger("proofgauge")
@@ -34,7 +31,7 @@ JUDGE_CONTEXT_TOKENS = 16_000
 REASONS_KEPT = 4000
 
 
-class _Judge(msgspec.Struct):
+class Asked(msgspec.Struct):
     """How a judge was asked, so that its controls are asked in the same way."""
 
     settings: Settings
@@ -43,14 +40,8 @@ class _Judge(msgspec.Struct):
     seed: int | None
 
 
-class _Label(msgspec.Struct):
-    task_id: str | int
-    sample: int
-    correct: bool
-
-
 @dataclass
-class _Case:
+class Case:
     task: Task
     place: tuple[object, ...]
     edit: EditFacts
@@ -58,7 +49,7 @@ class _Case:
     keep: Callable[[list[Vote]], None]
 
 
-def _edit_tasks(store: RunStore) -> dict[str, Task]:
+def edit_tasks(store: RunStore) -> dict[str, Task]:
     if not (tasks := msgspec.convert(store.about("edits") or [], list[Task])):
         raise InputError("it is no run of edit tasks, and proofs need no judge", store.folder)
     return {task.id: task for task in tasks}
@@ -93,13 +84,13 @@ def judge(
     names = list(dict.fromkeys([asking.model, *panel]))
     template = read_template(asking.prompt or BUILT_IN / "judge.txt", ("diff",))
     with open_run(folder), open_run(folder, write=True) as store:
-        tasks = _edit_tasks(store)
+        tasks = edit_tasks(store)
         for name in own_judges(names, store.about("settings").get("model")):
             log.warning("%s is to judge its own answers, and may favour them.", name)
 
-        def case_of(row: Result) -> _Case:
+        def case_of(row: Result) -> Case:
             assert row.edit
-            return _Case(
+            return Case(
                 tasks[row.task_id],
                 (row.task_id, row.sample),
                 row.edit,
@@ -109,14 +100,16 @@ def judge(
 
         cases = [case_of(row) for row in store.results() if row.accepted and row.edit]
         for name in names:
-            _collect(store, dataclasses.replace(asking, model=name), cases, votes, (template, seed))
+            collect_votes(
+                store, dataclasses.replace(asking, model=name), cases, votes, (template, seed)
+            )
         store.note(panel=names, votes=votes)
 
 
-def _collect(
+def collect_votes(
     store: RunStore,
     asking: ModelOptions,
-    cases: Sequence[_Case],
+    cases: Sequence[Case],
     votes: int,
     how: tuple[str, int | None],
 ) -> None:
@@ -126,8 +119,8 @@ def _collect(
         fit = dataclasses.replace(
             asking.fit(model.window, JUDGE_CONTEXT_TOKENS), count=model.count_tokens
         )
-        judges = msgspec.convert(store.about("judges") or {}, dict[str, _Judge])
-        now = _Judge(model.settings, template, fit.tokens, seed)
+        judges = msgspec.convert(store.about("judges") or {}, dict[str, Asked])
+        now = Asked(model.settings, template, fit.tokens, seed)
         if name in judges and any(v.judge == name for row in store.results() for v in row.votes):
             require_same(_flat(judges[name]), _flat(now), store.folder)
         store.note(judges=judges | {name: now})
@@ -136,7 +129,7 @@ def _collect(
         allowance = asking.allowance(sum((v.usage for case in cases for v in case.votes), Usage()))
         lock, failures = threading.Lock(), Counter[str]()
 
-        def vote(case: _Case, number: int) -> None:
+        def vote(case: Case, number: int) -> None:
             try:
                 turns = judge_prompt(template, case.task, case.edit, fit)
                 if not (
@@ -178,119 +171,9 @@ def _collect(
         log.warning("%d votes are missing, and the same command asks for them: %s", count, cause)
 
 
-def _flat(judge: _Judge) -> Settings:
+def _flat(judge: Asked) -> Settings:
     return judge.settings | {
         "prompt": judge.prompt,
         "context_tokens": judge.context_tokens,
         "seed": judge.seed,
     }
-
-
-def calibrate(
-    folder: Path,
-    labels: Path | None,
-    limit: int | None,
-    asking: ModelOptions,
-    options: CheckerOptions,
-) -> int:
-    """Gives the number of controls that lack a vote."""
-    with open_run(folder), open_run(folder, write=True) as store:
-        tasks = _edit_tasks(store)
-        if not (panel := store.about("panel")):
-            raise InputError("it has not been judged: run `proofgauge judge` first", folder)
-        if labels:
-            _add_labels(store, labels)
-        tried = set(store.about("controlled") or ())
-        new = [
-            task for task in list(tasks.values())[:limit] if task.reference and task.id not in tried
-        ]
-        _make_controls(store, new, options, tried)
-
-        def case_of(control: Control) -> _Case:
-            place = control.task_id, control.kind, control.number
-            return _Case(
-                tasks[control.task_id],
-                place,
-                control.edit,
-                list(control.votes),
-                lambda cast: store.add_control(msgspec.structs.replace(control, votes=cast)),
-            )
-
-        cases = [case_of(control) for control in store.controls() if control.kind != "labelled"]
-        judges, votes = (
-            msgspec.convert(store.about("judges"), dict[str, _Judge]),
-            store.about("votes"),
-        )
-        for name in panel:
-            was = judges[name]
-            sampling = {
-                key: was.settings[key]
-                for key in ("api", "max_tokens", "temperature", "top_p", "reasoning_effort")
-            }
-            extra = msgspec.json.encode(was.settings["extra_body"]).decode()
-            same = dataclasses.replace(
-                asking, model=name, context_tokens=was.context_tokens, extra_body=extra, **sampling
-            )
-            _collect(store, same, cases, votes, (was.prompt, was.seed))
-    return sum(sum(v.judge in panel for v in case.votes) < votes * len(panel) for case in cases)
-
-
-def _make_controls(
-    store: RunStore, tasks: Sequence[Task], options: CheckerOptions, tried: set[str]
-) -> None:
-    if not tasks:
-        return
-    settings = store.about("settings")
-    rules = {
-        "timeout": settings["timeout"],
-        "allow_axiom": tuple(settings["allow_axioms"]),
-        "edit_rule": "strict",
-        "dependents": settings["dependents"],
-    }
-
-    def make(session: Session) -> tuple[str, list[Control]]:
-        assert isinstance(session, EditSession)
-        return session.task.id, controls_of(session)
-
-    with (
-        closing(dataclasses.replace(options, **rules).start_for_edits(tasks)) as checker,
-        progress("Making controls", len(tasks)) as advance,
-    ):
-        for future in as_completed(checker.submit([(task, make) for task in tasks])):
-            name, controls = future.result()
-            for control in controls:
-                # The judge must be shown as much of a control as of an answer.
-                if settings["edit_rule"] != "strict":
-                    control.edit = EditFacts(diff=control.edit.diff)
-                store.add_control(control)
-            if controls:
-                store.note(controlled=sorted(tried := tried | {name}))
-            else:
-                log.warning("%s gives no control, since its reference does not pass.", name)
-            advance("")
-
-
-def _add_labels(store: RunStore, path: Path) -> None:
-    """They replace any earlier ones."""
-    rows = {(row.task_id, row.sample): row for row in store.results()}
-    controls = []
-    with Rows(path, _Label) as labels:
-        for place, label in labels:
-            if (row := rows.get((str(label.task_id), label.sample))) is None:
-                raise InputError(
-                    f"the run has no sample {label.sample} of task {label.task_id!r}",
-                    path,
-                    place.line,
-                )
-            if row.accepted and row.edit:
-                controls.append(
-                    Control(
-                        task_id=row.task_id,
-                        kind="labelled",
-                        number=row.sample,
-                        is_right=label.correct,
-                        edit=EditFacts(diff=""),
-                    )
-                )
-    store.replace_labels(controls)
-    log.info("%d labels are of edits that reached the judge.", len(controls))

@@ -1,0 +1,140 @@
+"""Searches each hole of a file, and keeps the fills that also work in their places."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import as_completed
+from dataclasses import dataclass
+from pathlib import Path
+
+from proofgauge.core import InputError, Prover, Session, SetupError, Task
+from proofgauge.core.lean_text import SORRY, masked
+from proofgauge.core.pool import Progress
+from proofgauge.lean.checker import LeanChecker
+from proofgauge.lean.fills import Edit, edited, fill_in, tactics_of
+from proofgauge.lean.holes import HoleSession, HoleTask, Survey, survey
+from proofgauge.lean.limits import Ended
+from proofgauge.lean.nodes import Context
+from proofgauge.lean.process import Broken, Fault
+
+
+@dataclass
+class Outcome:
+    """What became of one `sorry`."""
+
+    start: int
+    edit: Edit | None = None
+    why_not: str = ""
+    is_our_fault: bool = False
+
+
+def search_holes(
+    checker: LeanChecker, prover: Prover, source: str, holes: Sequence[HoleTask], progress: Progress
+) -> list[Outcome]:
+    goals: defaultdict[int, list[HoleTask]] = defaultdict(list)
+    for at in holes:
+        goals[at.hole.start].append(at)
+    workable = {
+        at.task.id: at for at in holes if not any(g.hole.obstacle for g in goals[at.hole.start])
+    }
+
+    fatal: list[SetupError] = []
+
+    def work(session: Session) -> tuple[str, str]:
+        """A script, or else any fault of ours. What is found before a server fails is kept."""
+        assert isinstance(session, HoleSession)
+        try:
+            if fatal:
+                return "", str(fatal[0])
+            attempt = prover.attempt(session, 0)
+        except SetupError as failure:
+            fatal.append(failure)
+            return tactics_of(session.second_best), str(failure)
+        if attempt.fault is not None:
+            return tactics_of(session.second_best), " ".join(
+                message.text for message in attempt.fault.messages[:1]
+            )
+        return tactics_of(attempt.text or session.second_best), ""
+
+    futures = checker.submit(
+        [(at.task, work) for at in workable.values()],
+        lambda task, _, abandoned: HoleSession(checker, workable[task.id], abandoned),
+    )
+    with progress("Searching", len(futures)) as advance:
+        for _ in as_completed(futures):
+            advance("")
+    found = {name: future.result() for name, future in zip(workable, futures, strict=True)}
+    outcomes = []
+    for start, group in sorted(goals.items()):
+        if obstacle := next((at.hole.obstacle for at in group if at.hole.obstacle), None):
+            outcomes.append(Outcome(start, why_not=obstacle))
+            continue
+        scripts, faults = zip(*(found[at.task.id] for at in group), strict=True)
+        if all(scripts):
+            hole = group[0].hole
+            opening = f"clear {' '.join(hole.cleared)}\n" if hole.cleared else ""
+            edit = fill_in(
+                source, start, hole.stop, hole.is_tactic, [opening + script for script in scripts]
+            )
+            outcomes.append(Outcome(start, edit))
+        else:
+            outcomes.append(
+                Outcome(
+                    start, why_not=max(faults) or "no proof was found", is_our_fault=any(faults)
+                )
+            )
+    return outcomes
+
+
+class FileToFill:
+    def __init__(self, checker: LeanChecker, path: Path, source: str, like: Task) -> None:
+        self._checker, self._path, self._source, self._like = checker, path, source, like
+        self.before = self._survey(source)
+
+    def _survey(self, text: str) -> Survey:
+        try:
+            return survey(self._checker, Context.of(text, self._like.module, self._like.options))
+        except Broken as failure:
+            raise InputError(" ".join(m.text for m in failure.messages), self._path) from None
+        except (Ended, Fault) as failure:
+            raise SetupError(
+                f"{self._path}: Lean does not get through the file: {failure}"
+            ) from None
+
+    def _with(self, fills: Sequence[Outcome]) -> Survey | None:
+        """None unless the file keeps its commands and signatures, and gains no error."""
+        after = self._survey(edited(self._source, [fill.edit for fill in fills if fill.edit]))
+        pairs = zip(self.before.commands, after.commands, strict=False)
+        is_same = len(after.commands) == len(self.before.commands)
+        return (
+            after
+            if is_same
+            and all(
+                len(new.errors) <= len(old.errors) and new.signatures == old.signatures
+                for old, new in pairs
+            )
+            else None
+        )
+
+    def keep_what_fits(self, outcomes: Sequence[Outcome]) -> Survey:
+        """A proof of its goal can still fail in place, or change a definition for what follows."""
+        kept: list[Outcome] = []
+        after = self.before
+        waiting = [[outcome for outcome in outcomes if outcome.edit]]
+        while waiting and (trial := waiting.pop()):
+            if found := self._with(kept + trial):
+                kept, after = kept + trial, found
+            elif len(trial) > 1:
+                waiting += [trial[len(trial) // 2 :], trial[: len(trial) // 2]]
+            else:
+                trial[0].edit, trial[0].why_not = (
+                    None,
+                    "the proof that was found fails in its place",
+                )
+        return after
+
+
+def unreached(source: str, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    places = {found.start() for found in SORRY.finditer(masked(source))} - {
+        one.start for one in outcomes
+    }
+    return [Outcome(start, why_not="Lean does not reach it") for start in places]
