@@ -2,11 +2,12 @@
 FROM python:3.11-slim-bookworm
 
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends git ca-certificates \
+    && apt-get install -y --no-install-recommends git g++ ca-certificates \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home proofgauge
 
-COPY pyproject.toml README.md LICENSE /opt/proofgauge/
+COPY pyproject.toml CMakeLists.txt README.md LICENSE /opt/proofgauge/
+COPY native /opt/proofgauge/native
 COPY src /opt/proofgauge/src
 RUN pip install --no-cache-dir '/opt/proofgauge[ray]'
 

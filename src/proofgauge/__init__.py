@@ -1,4 +1,4 @@
-"""Sound, fast checking of Lean 4 proofs. The names here are the whole public Python surface."""
+"""Sound, fast checking of Lean 4 and Metamath proofs. These names are the whole public surface."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

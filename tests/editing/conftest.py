@@ -5,7 +5,7 @@ from edited_library import make_repository
 from helpers import cli
 
 from proofgauge import load_tasks
-from proofgauge.lean.cache import cache_dir
+from proofgauge.core.cache import cache_dir
 
 
 @pytest.fixture(scope="session")

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from proofgauge import Checker, ProofgaugeError
+from proofgauge.core.cache import fill_once
 from proofgauge.lean import checker as pool
-from proofgauge.lean.cache import fill_once
 from proofgauge.lean.toolchain import default_toolchain, project_toolchain
 
 
@@ -46,7 +46,7 @@ def test_project_for_another_lean_is_refused_without_elan(only_on_path, tmp_path
 def test_killed_install_leaves_nothing_that_passes_for_complete(tmp_path):
     script = f"""
 import os, pathlib
-from proofgauge.lean.cache import fill_once
+from proofgauge.core.cache import fill_once
 def fill(folder):
     (folder / "half").touch()
     os.kill(os.getpid(), 9)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from os import PathLike, fspath
+from os.path import isfile
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from proofgauge.benchmarks import ape_bench, hub, lean_files, minictx, problem_r
 from proofgauge.benchmarks.tables import read_table
 from proofgauge.core import InputError, Task
 from proofgauge.core.errors import in_row_terms
-from proofgauge.core.task import task_from_row, with_unique_ids
+from proofgauge.core.task import DatabaseFile, task_from_row, with_unique_ids
 
 
 def load_tasks(path: str | PathLike[str]) -> list[Task]:
@@ -23,6 +24,8 @@ def load_tasks(path: str | PathLike[str]) -> list[Task]:
         tasks = _from_tables(hub.download(fspath(path)))
     elif Path(path).is_dir() or Path(path).suffix == ".lean":
         tasks = list(with_unique_ids(lean_files.load(Path(path))))
+    elif Path(path).suffix == ".mm":
+        raise InputError("make tasks of it first: proofgauge extract DB.mm -o tasks.jsonl", path)
     else:
         tasks = _from_tables([(Path(path), None)])
     if not tasks:
@@ -39,6 +42,7 @@ def _from_tables(files: Iterable[tuple[Path, str | None]]) -> list[Task]:
                 task = _from_row(row)
             except (msgspec.ValidationError, ValueError) as error:
                 raise InputError(in_row_terms(error), path, line) from None
+            task = _beside(task, path)
             # A name is not an id: ProofNet uses some twice.
             if "id" in row and task.id in first_seen:
                 cause = f"duplicate id {task.id!r}, first used on {first_seen[task.id]}"
@@ -48,6 +52,15 @@ def _from_tables(files: Iterable[tuple[Path, str | None]]) -> list[Task]:
                 task if task.split or not split else msgspec.structs.replace(task, split=split)
             )
     return list(with_unique_ids(tasks))
+
+
+def _beside(task: Task, path: Path) -> Task:
+    """A database's path is relative to the task file, if there is one there."""
+    if not task.database or task.database.path.startswith("/"):
+        return task
+    if not isfile(found := path.absolute().parent / task.database.path):  # noqa: PTH113
+        return task
+    return msgspec.structs.replace(task, database=DatabaseFile(str(found), task.database.sha256))
 
 
 def _from_row(row: dict[str, Any]) -> Task:

@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import sys
+from importlib import import_module
 
 log = logging.getLogger("proofgauge")
 INTERRUPTED = 130
@@ -24,7 +25,10 @@ class _ToStderr(logging.Handler):
 def _dispatch() -> int:
     from cyclopts import CycloptsError
 
-    from proofgauge.cli import editing, preparing, proving, scoring  # noqa: F401 (they add the commands)
+    # They add the commands. Loading them all takes longer than verifying set.mm.
+    others = () if sys.argv[1:2] == ["mm"] else ("editing", "preparing", "proving", "scoring")
+    for name in ("metamath", *others):
+        import_module(f"proofgauge.cli.{name}")
     from proofgauge.cli.app import BAD_INPUT, DONE, app
     from proofgauge.core import ProofgaugeError
 

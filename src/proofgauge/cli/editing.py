@@ -2,17 +2,8 @@
 
 from pathlib import Path
 
-from proofgauge.cli.app import (
-    DEFAULTS,
-    DONE,
-    INCOMPLETE,
-    NEGATIVE,
-    NO_MODEL,
-    Asking,
-    Checking,
-    MaybeOutput,
-    app,
-)
+from proofgauge.cli.app import DONE, INCOMPLETE, NEGATIVE, MaybeOutput, app
+from proofgauge.cli.flags import DEFAULTS, NO_MODEL, Asking, Checking
 from proofgauge.core import InputError
 from proofgauge.workflows import calibration, edit_runs, judging
 from proofgauge.workflows import report as reporting

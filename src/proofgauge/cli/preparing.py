@@ -2,27 +2,15 @@
 
 from pathlib import Path
 
-from proofgauge.cli.app import (
-    DONE,
-    EVERYTHING,
-    HERE,
-    INCOMPLETE,
-    NEGATIVE,
-    NO_MODEL,
-    CheckingHere,
-    MaybeOutput,
-    Output,
-    Wanted,
-    app,
-    setup,
-)
+from proofgauge.cli.app import DONE, INCOMPLETE, NEGATIVE, MaybeOutput, Output, app, setup
+from proofgauge.cli.flags import EVERYTHING, HERE, NO_MODEL, CheckingHere, Wanted
 from proofgauge.core import InputError
 from proofgauge.workflows import audit as auditing
 from proofgauge.workflows import convert as converting
 from proofgauge.workflows import demo as showing
 from proofgauge.workflows import doctor as examining
 from proofgauge.workflows import extract as extracting
-from proofgauge.workflows import mining
+from proofgauge.workflows import metamath_tasks, mining
 from proofgauge.workflows import run as running
 from proofgauge.workflows.convert import TaskFormat
 from proofgauge.workflows.model_options import ModelOptions
@@ -84,6 +72,19 @@ def mathlib(*, rev: str, repository: str | None = None) -> int:
     return DONE
 
 
+@setup.command
+def metamath(*, url: str | None = None) -> int:
+    """Download a fixed version of set.mm, and print its path.
+
+    Parameters
+    ----------
+    url
+        A mirror of that file. What it gives must have the same hash.
+    """
+    print(metamath_tasks.setup_metamath(url))
+    return DONE
+
+
 @app.command
 def convert(
     tasks: str, /, *, output: Output, to: TaskFormat = "tasks", project: Path | None = None
@@ -122,7 +123,8 @@ def extract(
     Parameters
     ----------
     sources
-        A Lake project's folder, or lean:Module.Name for a module of the toolchain and all below it.
+        A Lake project's folder, a Metamath database (DB.mm), or lean:Module.Name for a module of
+        the toolchain and all below it.
     output
         The task file to write.
     model
@@ -139,13 +141,16 @@ def extract(
         For a system that has no sandbox.
     """
     if not sources:
-        raise InputError("name a source: a Lake project's folder, or lean:Module.Name")
+        raise InputError("name a source: a Lake project's folder, lean:Module.Name or DB.mm")
     if wanted.edits:
         asking = ModelOptions(model=model, base_url=base_url, api_key_env=api_key_env)
         checking = CheckerOptions(jobs=jobs, no_sandbox=no_sandbox, timeout=timeout)
         return INCOMPLETE if mining.mine(sources, output, wanted, asking, checking) else DONE
     if model:
         raise InputError("--model is for --edits")
+    if any(source.lower().endswith(".mm") and not Path(source).is_dir() for source in sources):
+        metamath_tasks.extract(sources, output, wanted)
+        return DONE
     counts = extracting.extract(
         sources, output, wanted, LocalOptions(jobs=jobs, no_sandbox=no_sandbox)
     )

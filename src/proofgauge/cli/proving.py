@@ -6,23 +6,18 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from proofgauge.cli import ma_proofbench as their_flags
-from proofgauge.cli.app import (
+from proofgauge.cli.app import DONE, INCOMPLETE, NEGATIVE, Output, Samples, app
+from proofgauge.cli.flags import (
     DEFAULTS,
-    DONE,
     HERE,
-    INCOMPLETE,
-    NEGATIVE,
     NO_MODEL,
     ONE_EPOCH,
     TEN_SECONDS,
     Asking,
     Checking,
     CheckingHere,
-    Output,
-    Samples,
     Searching,
     Tuning,
-    app,
 )
 from proofgauge.core import InputError
 from proofgauge.workflows import edit_runs
@@ -60,8 +55,8 @@ def run(
     tasks
         A task file, a benchmark's file or folder, or hf:owner/name.
     prover
-        whole-proof or repair (a language model), auto (Lean's automation), best-first or htps
-        (searches over tactics), patch or agent (for edits), or reference (the library's own
+        whole-proof or repair (a language model), auto (with no model), best-first or htps
+        (searches over steps), patch or agent (for edits), or reference (the library's own
         answers).
     output
         The run folder.
@@ -108,7 +103,7 @@ def run(
             repairs=repairs,
             repair_prompt=repair_prompt,
         )
-    elif prover in running.SEARCH_PROVERS:
+    elif prover in running.SEARCH_PROVERS or (prover == "auto" and chosen[0].database):
         running.run_search(chosen, prover, samples, output, options, asking, limits, seed)
     else:
         made = running.make_prover(prover, chosen, limits.search_time, seed)

@@ -6,19 +6,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from proofgauge.cli.app import (
-    DEFAULTS,
-    DONE,
-    HERE,
-    INCOMPLETE,
-    LOOPBACK,
-    Checking,
-    CheckingHere,
-    Listening,
-    MaybeOutput,
-    Output,
-    app,
-)
+from proofgauge.cli.app import DONE, INCOMPLETE, MaybeOutput, Output, app
+from proofgauge.cli.flags import DEFAULTS, HERE, LOOPBACK, Checking, CheckingHere, Listening
 from proofgauge.core import InputError
 from proofgauge.workflows import check as checking
 from proofgauge.workflows import report as reporting

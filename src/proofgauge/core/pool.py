@@ -114,6 +114,8 @@ def _chains(tasks: Sequence[Task]) -> list[list[int]]:
     """Indices of tasks, in runs where each header extends the one before. Long runs go first."""
 
     def file_of(task: Task) -> tuple[str, str, str]:
+        if task.database:
+            return "", task.database.path, task.database.sha256
         return (
             task.module or "",
             repr(task.options or {}),

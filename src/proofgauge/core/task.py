@@ -18,6 +18,13 @@ class Source(msgspec.Struct, frozen=True):
     offset: Annotated[int, msgspec.Meta(ge=0)]
 
 
+class DatabaseFile(msgspec.Struct, frozen=True):
+    """The Metamath database of which a task's `id` names a theorem."""
+
+    path: str
+    sha256: str
+
+
 class Created(msgspec.Struct, frozen=True):
     """When git first saw it. What is not committed has a date alone."""
 
@@ -49,7 +56,8 @@ def _changed_lines(diff: str) -> Counter[str]:
 
 
 class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Asks for a proof of `statement`, after all the source before it, or for an edit of files."""
+    """Asks for a proof of `statement` after the source before it, for a proof of a Metamath
+    theorem, or for an edit of files."""
 
     id: str
     statement: str = ""
@@ -72,6 +80,7 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     files: dict[str, str | None] | None = None
     repository: str | None = None
     commit: str | None = None
+    database: DatabaseFile | None = None
 
     @property
     def is_edit(self) -> bool:
@@ -87,7 +96,8 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         context = (self.source.sha256, self.source.offset) if self.source else self.header
         shown = (self.statement, self.informal, self.reference)
         edit = (self.instruction, self.files, self.commit) if self.is_edit else ()
-        parts = (context, *shown, self.module, self.options or {}, *edit)
+        theorem = (self.database.sha256, self.id) if self.database else ()
+        parts = (context, *shown, self.module, self.options or {}, *edit, *theorem)
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
     @property
@@ -121,7 +131,8 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             )
         proof = "".join(self._proof.split())
         code = "".join(answer.rpartition("</think>")[2].split())
-        starts = ("",) if proof.startswith("|") else (":=", "by", "```", "```lean", "```lean4")
+        starts = [""] if proof.startswith("|") else [":=", "by", "```", "```lean", "```lean4"]
+        starts = ["```", "```metamath"] if self.database else starts
         return bool(proof) and any(f"{start}{proof}```" in f"```{code}```" for start in starts)
 
     @property
@@ -144,7 +155,7 @@ class _TaskRow(Task, frozen=True, kw_only=True):
 
 
 def task_row(task: Task) -> dict[str, object]:
-    header = {} if task.source or task.is_edit else {"header": task.header}
+    header = {} if task.source or task.is_edit or task.database else {"header": task.header}
     return {"format": TASK_FORMAT, **msgspec.to_builtins(task), **header}
 
 
@@ -160,7 +171,9 @@ def task_from_row(fields: dict[str, Any]) -> Task:
     for key in ("created", "file_created", "premises"):
         if not isinstance(fields.get(key), dict):
             fields.pop(key, None)
-    if "statement" in fields and "files" not in fields:
+    if "statement" in fields and not isinstance(fields.get("database"), dict):
+        fields.pop("database", None)
+    if "files" not in fields and ("statement" in fields or "database" in fields):
         fields = {
             k: v for k, v in fields.items() if k not in ("instruction", "repository", "commit")
         }
@@ -173,7 +186,9 @@ def task_from_row(fields: dict[str, Any]) -> Task:
         raise ValueError("a task has `header` or `source`, not both")
     if row.is_edit and not (row.instruction and row.instruction.strip() and row.files):
         raise ValueError("an edit needs an `instruction` and `files`")
-    if not row.is_edit and not row.statement.strip():
+    if row.database and (row.is_edit or row.header or row.source):
+        raise ValueError("a Metamath task has no `header`, `source` or `files`")
+    if not (row.is_edit or row.database or row.statement.strip()):
         raise ValueError(
             "`statement` is empty"
             if "statement" in fields

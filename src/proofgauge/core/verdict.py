@@ -59,6 +59,10 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     compiles: bool | None = None
     seconds: float = 0.0
     edit: EditFacts | None = None
+    # Of Metamath: the axioms that the database's own proof does without, and the `$d` statements
+    # that the answer's dummy variables need.
+    extra_axioms: tuple[str, ...] = ()
+    extra_dv: tuple[tuple[str, str], ...] = ()
 
     def __bool__(self) -> bool:
         """So that `if checker.check(…)` cannot pass a rejected answer."""

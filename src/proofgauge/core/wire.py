@@ -48,3 +48,5 @@ class Info(msgspec.Struct, kw_only=True):
     max_batch: int
     strict: bool
     tasks: int
+    # What `settings` is for Lean tasks.
+    metamath_settings: Settings | None = None

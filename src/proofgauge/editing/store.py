@@ -14,8 +14,8 @@ from pathlib import Path
 import msgspec
 
 from proofgauge.core import InputError, SetupError
+from proofgauge.core.cache import cache_dir, fill_once
 from proofgauge.core.jsonl import write_whole, writing
-from proofgauge.lean.cache import cache_dir, fill_once
 
 SNAPSHOT_FORMAT = 1
 

@@ -14,7 +14,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 from proofgauge.core import SetupError
-from proofgauge.lean.cache import cache_dir, fill_once, is_complete
+from proofgauge.core.cache import cache_dir, fill_once, is_complete
 from proofgauge.lean.toolchain import CONDA_VERSION, Toolchain
 
 log = logging.getLogger("proofgauge")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from proofgauge.core import InputError, SetupError, Task
-from proofgauge.lean.cache import cache_dir, fill_once, is_complete
+from proofgauge.core.cache import cache_dir, fill_once, is_complete
 from proofgauge.lean.toolchain import output_of, project_toolchain
 
 log = logging.getLogger("proofgauge")

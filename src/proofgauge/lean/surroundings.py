@@ -18,9 +18,9 @@ from typing import Literal
 import msgspec
 import numpy as np
 
+from proofgauge.core.cache import cache_dir
 from proofgauge.core.jsonl import write_whole
 from proofgauge.core.lean_text import at_the_margin, last_part, without_comments
-from proofgauge.lean.cache import cache_dir
 from proofgauge.lean.session import LeanSession
 from proofgauge.provers.retrieval import Bm25Index, DenseIndex, Embedder, Index, Query, Vectors
 

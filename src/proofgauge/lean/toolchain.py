@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from proofgauge.core import SetupError
+from proofgauge.core.cache import cache_dir, fill_once
 from proofgauge.core.lean_text import release_of
-from proofgauge.lean.cache import cache_dir, fill_once
 
 log = logging.getLogger("proofgauge")
 CONDA_VERSION = "4.33"

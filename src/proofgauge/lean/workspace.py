@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from proofgauge.core import InputError, Task
+from proofgauge.core.cache import cache_dir
 from proofgauge.core.jsonl import writing
 from proofgauge.core.source import normalised, read_source
-from proofgauge.lean.cache import cache_dir
 from proofgauge.lean.toolchain import Toolchain, default_toolchain, project_toolchain
 
 TOOLCHAIN_SCHEME = "lean:"

@@ -31,7 +31,7 @@ class ServedChecker(ConnectedChecker):
         flags = {"allow_axioms": "--allow-axiom", "allow_native": "--allow-native"}
         if rules.answer_memory_mb != DEFAULT_ANSWER_MEMORY_MB:
             flags["answer_memory_mb"] = "--answer-memory-mb"
-        for key, flag in flags.items():
+        for key, flag in flags.items() if "lean" in info.settings else ():
             if info.settings.get(key) != asked[key]:
                 raise InputError(
                     f"{connection.place} has {key} = {info.settings.get(key)}, and this command "
@@ -71,6 +71,8 @@ class _Session(Session):
 
     def check_all(self, texts: Sequence[str], timeout: float | None = None) -> Iterable[Verdict]:
         settings = self._checker.settings
+        if self.task.database and (theirs := self._checker.info.metamath_settings):
+            settings = theirs | {"timeout": settings["timeout"]}
         seconds = min(timeout or settings["timeout"], settings["timeout"])
         answers = [Answer(self.task.id, normalised(text)) for text in texts]
         request = CheckRequest(tasks=[self._row], answers=answers, timeout=seconds)

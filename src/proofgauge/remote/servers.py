@@ -16,11 +16,20 @@ from proofgauge.remote.served import ServedChecker
 
 
 def open_server(
-    url: str, rules: Rules, header_of: Callable[[Task], str], as_kimina: bool, allow_weak: bool
+    url: str,
+    rules: Rules,
+    header_of: Callable[[Task], str],
+    as_kimina: bool,
+    allow_weak: bool,
+    for_metamath: bool = False,
 ) -> Checker:
     connection = Connection(url, server_key())
     try:
         info = None if as_kimina else _info(connection)
+        if for_metamath:
+            if not (info and info.metamath_settings):
+                raise SetupError(f"the server at {connection.place} takes no Metamath tasks")
+            info = msgspec.structs.replace(info, settings=info.metamath_settings)
         if info and (allow_weak or info.settings.get("guarantee") != WEAK):
             return ServedChecker(connection, info, rules)
         if not info and connection.send("health").is_error:

@@ -25,7 +25,7 @@ def cautions(tally: Tally) -> Iterator[str]:
         yield "The rows were not all checked with the same settings."
     if "weak" in tally.guarantees:
         yield "These verdicts are weak: no proof was replayed, so a forged one may be among them."
-    elif tally.guarantees - {"replay"}:
+    elif tally.guarantees - {"replay", "verified"}:
         yield "There was no sandbox: an answer could have tampered with its checker."
     if (
         not tally.panel
@@ -47,7 +47,7 @@ def cautions(tally: Tally) -> Iterator[str]:
     if (limited := outcomes["timeout"] + outcomes["memory"]) >= NOTABLE * samples:
         yield f"{limited:,} answers reached the checker's limit on time or memory."
     if tally.usage.calls and outcomes["no_answer"] >= MOSTLY * samples:
-        yield f"{outcomes['no_answer']:,} replies hold no Lean: look at the prompt and the replies."
+        yield f"{outcomes['no_answer']:,} replies hold no proof: look at them and at the prompt."
     if tally.adjusted:
         yield f"The server refused {', '.join(sorted(tally.adjusted))}, so its own defaults held."
     if isinstance(settings.get("rounds"), int) and settings["rounds"]:

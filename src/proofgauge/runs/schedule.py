@@ -21,9 +21,14 @@ def shares(samples: Sequence[int], total: int, jobs: int) -> list[Sequence[int]]
 
 
 def submit_answers(
-    checker: Checker, pairs: Sequence[tuple[Task, str]], timeout: float | None = None, load: int = 0
+    checker: Checker,
+    pairs: Sequence[tuple[Task, str]],
+    timeout: float | None = None,
+    load: int = 0,
+    metamath: Checker | None = None,
 ) -> list[Future[Checked]]:
-    """Each future gives some verdicts with their places in `pairs`."""
+    """Each future gives some verdicts with their places in `pairs`. `metamath` takes the tasks of
+    that language."""
     tasks: dict[str, Task] = {}
     digests: dict[int, str] = {}
     indices: defaultdict[str, list[int]] = defaultdict(list)
@@ -36,13 +41,12 @@ def submit_answers(
         verdicts = session.check_all([pairs[index][1] for index in share], timeout)
         return list(zip(share, verdicts, strict=True))
 
-    return checker.submit(
-        [
-            (task, partial(serve, share))
-            for digest, task in tasks.items()
-            for share in shares(indices[digest], max(load, len(pairs)), checker.jobs)
-        ]
-    )
+    jobs: defaultdict[Checker, list[tuple[Task, Callable[[Session], Checked]]]] = defaultdict(list)
+    for digest, task in tasks.items():
+        chosen = metamath if task.database and metamath else checker
+        for share in shares(indices[digest], max(load, len(pairs)), chosen.jobs):
+            jobs[chosen].append((task, partial(serve, share)))
+    return [future for chosen, own in jobs.items() for future in chosen.submit(own)]
 
 
 def in_order(parts: Iterable[Checked]) -> list[Verdict]:

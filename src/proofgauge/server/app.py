@@ -121,14 +121,12 @@ def serve(options: ServerOptions, start: Callable[[], Service]) -> None:
         listener.listen(BACKLOG)
         host, port = listener.getsockname()[:2]
         log.info(
-            "Serving Lean %s (%s, %d jobs) at http://%s:%d",
-            service.settings()["lean"],
+            "Serving %s at http://%s:%d",
             service.description,
-            service.jobs,
             f"[{host}]" if ":" in host else host,
             port,
         )
-        if not (service.strict or service.tasks):
+        if service.has_lean and not (service.strict or service.tasks):
             log.info("Kimina's routes tell only what compiles. --strict and --tasks check more.")
         _Server(config, service).run([listener])
 

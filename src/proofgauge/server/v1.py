@@ -43,7 +43,8 @@ def v1_routes(service: Service, gate: Gate, metrics: Metrics) -> list[Route]:
             pairs.append((task, answer.text))
         verdicts = await service.check(pairs, request.timeout, gate.queued)
         metrics.count_verdicts(verdicts)
-        return CheckReply(verdicts, service.settings(request.timeout))
+        of_metamath = any(task.database for task, _ in pairs)
+        return CheckReply(verdicts, service.settings(request.timeout, of_metamath))
 
     async def outline(request: OutlineRequest) -> OutlineReply:
         facts = await service.outline(_task(request.task, "task"))
@@ -58,6 +59,7 @@ def v1_routes(service: Service, gate: Gate, metrics: Metrics) -> list[Route]:
             max_batch=gate.max_batch,
             strict=service.strict or bool(service.tasks),
             tasks=len(service.tasks),
+            metamath_settings=service.settings(of_metamath=True),
         )
 
     return [

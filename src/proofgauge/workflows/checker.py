@@ -19,10 +19,10 @@ Batch = Iterable[tuple[Task, str]]
 
 
 class Checker:
-    """A pool of Lean workers. Keep one for as long as you have answers; share it among threads.
+    """A pool of workers. Keep one for as long as you have answers; share it among threads.
 
     The arguments mirror the command line's flags. A wrong or hostile answer never raises: it gets
-    a verdict.
+    a verdict. It takes Lean and Metamath tasks, and with `backend="metamath"` needs no Lean.
     """
 
     def __init__(
@@ -40,7 +40,7 @@ class Checker:
         allow_weak: bool = False,
         server: str | None = None,
     ) -> None:
-        self._pool = CheckerOptions(
+        options = CheckerOptions(
             project=None if project is None else Path(project),
             jobs=jobs,
             timeout=timeout,
@@ -52,9 +52,12 @@ class Checker:
             backend=backend,
             allow_weak=allow_weak,
             server=server,
-        ).start()
+        )
+        self._pool = options.start()
+        self._metamath = None if server or backend == "metamath" else options.start_metamath()
+        pools = [self._pool, *filter(None, [self._metamath])]
         self._process = os.getpid()
-        self._close = weakref.finalize(self, _close_if_ours, self._pool, self._process)
+        self._close = weakref.finalize(self, _close_if_ours, pools, self._process)
 
     def check(self, task: Task, answer: str) -> Verdict:
         return self.check_batch([(task, answer)])[0]
@@ -90,7 +93,7 @@ class Checker:
                 raise TypeError("a batch holds pairs of a Task and a str")
             if not (isinstance(task.header, str) and isinstance(task.statement, str)):
                 raise TypeError(f"the header and the statement of task {task.id!r} must be str")
-        return submit_answers(self._pool, pairs)
+        return submit_answers(self._pool, pairs, metamath=self._metamath)
 
     def close(self) -> None:
         """Ends all workers. Checks that are under way raise `ProofgaugeError`."""
@@ -113,6 +116,6 @@ class Checker:
         await asyncio.to_thread(self.close)
 
 
-def _close_if_ours(pool: Pool, process: int) -> None:
-    if os.getpid() == process:
+def _close_if_ours(pools: list[Pool], process: int) -> None:
+    for pool in pools if os.getpid() == process else ():
         pool.close()

@@ -42,7 +42,12 @@ class ExtractOptions:
     no_dates
         Do not read the git history.
     split_by
-        Make train, valid and test of whole files, or of the oldest to the newest theorems.
+        Make train, valid and test of whole files, or of the oldest to the newest theorems. A
+        Metamath database is split by a hash of each statement, or else by position.
+    labels
+        For a database, SPLIT=FILE puts the labels in that file in that split. Repeat it for more.
+    held_out
+        For a database, the share of theorems in valid, and again in test. Default: 0.0265.
     inline
         Write each task's header in full, in place of a pointer to its file.
     to
@@ -63,7 +68,9 @@ class ExtractOptions:
     module: tuple[str, ...] = ()
     since: datetime.date | None = None
     no_dates: bool = False
-    split_by: Literal["file", "date"] | None = None
+    split_by: Literal["file", "date", "statement", "position"] | None = None
+    labels: tuple[str, ...] = ()
+    held_out: float | None = None
     inline: bool = False
     to: TaskFormat = "tasks"
     data: Path | None = None
@@ -84,6 +91,8 @@ class Extracted:
 def extract(
     sources: Sequence[str], output: Path, wanted: ExtractOptions, options: LocalOptions
 ) -> Extracted:
+    if wanted.split_by in ("statement", "position") or wanted.labels or wanted.held_out:
+        raise InputError("--split-by statement or position, --labels and --held-out are for DB.mm")
     require_positive("--context-tokens", wanted.context_tokens)
     project = _project_among(sources, wanted)
     history = _history(project, wanted)
@@ -123,7 +132,9 @@ def _project_among(sources: Sequence[str], wanted: ExtractOptions) -> Path | Non
     if len(sources) > 1:
         raise InputError("extract one Lake project at a time, or any number of lean:MODULE")
     if not Path(projects[0]).is_dir():
-        raise InputError("a source is a Lake project's folder, or lean:Module.Name", projects[0])
+        raise InputError(
+            "a source is a Lake project's folder, lean:Module.Name or DB.mm", projects[0]
+        )
     return Path(projects[0])
 
 

@@ -30,6 +30,9 @@ def generate(
 ) -> int:
     """Gives the number of samples that are still missing."""
     with closing(asking.open_model()) as model:
+        if tasks[0].database:
+            prover = asking.metamath_prover(model, project, seed)
+            return sample_into(output, tasks, samples, model, prover, asking)
         headers = header_reader(tasks, project)
         for task in tasks:
             headers(task)

@@ -14,8 +14,11 @@ import msgspec
 
 from proofgauge.core import InputError, Model, Prices, Task, Usage
 from proofgauge.editing.prompts import shown_files
+from proofgauge.lean.context import Fit
 from proofgauge.lean.describe import describe
 from proofgauge.learning.record import read_record
+from proofgauge.metamath import describe as metamath
+from proofgauge.metamath.database import Database, database_of
 from proofgauge.models import Sampling
 from proofgauge.provers import WholeProofProver
 from proofgauge.provers.prompts import BUILT_IN, read_template
@@ -211,6 +214,42 @@ class ModelOptions(ContextOptions):
             context={"prover": "patch", "context_tokens": fit.tokens},
         )
 
+    def metamath_prover(
+        self,
+        model: Model,
+        folder: Path | None,
+        seed: int | None,
+        repairs: int = 0,
+        repair_prompt: Path | None = None,
+    ) -> WholeProofProver:
+        fit = self.fit(model.window)
+        return self._prover(
+            model,
+            self.metamath_describer(model, folder),
+            fit,
+            "metamath_",
+            seed,
+            repairs,
+            repair_prompt,
+        )
+
+    def metamath_describer(
+        self, model: Model, folder: Path | None
+    ) -> Callable[[Task], Mapping[str, str]]:
+        if self.without or self.retriever != "bm25":
+            raise InputError("--without and --retriever are for Lean tasks")
+        tokens = 0 if self.context == "state" else self.fit(model.window).tokens
+        retrieved = self.premises if self.context == "premises" else 0
+
+        @lru_cache(256)
+        def described(database: Database, label: str) -> Mapping[str, str]:
+            if (theorem := database.theorem(label)) is None:
+                raise InputError(f"it has no theorem {label!r}", database.path)
+            header = metamath.context_for(database, theorem, retrieved, tokens, model.count_tokens)
+            return metamath.describe(database, theorem, header)
+
+        return lambda task: described(database_of(task, folder), task.id)
+
     def prover(
         self,
         model: Model,
@@ -220,11 +259,6 @@ class ModelOptions(ContextOptions):
         repairs: int = 0,
         repair_prompt: Path | None = None,
     ) -> WholeProofProver:
-        api = model.settings["api"]
-        if repairs and api != "chat":
-            raise InputError("`repair` is a conversation, and needs the chat API")
-
-        repair_file = repair_prompt or BUILT_IN / "repair.txt"
         fit = dataclasses.replace(self.fit(model.window), count=model.count_tokens)
         # A task's samples come one after another.
         described = lru_cache(256)(
@@ -236,12 +270,35 @@ class ModelOptions(ContextOptions):
                 premises.get(name, ()),
             )
         )
+        return self._prover(
+            model,
+            lambda task: described(task.id, task.statement, task.informal, header_of(task)),
+            fit,
+            "",
+            seed,
+            repairs,
+            repair_prompt,
+        )
+
+    def _prover(
+        self,
+        model: Model,
+        values_of: Callable[[Task], Mapping[str, str]],
+        fit: Fit,
+        template_prefix: str,
+        seed: int | None,
+        repairs: int,
+        repair_prompt: Path | None,
+    ) -> WholeProofProver:
+        api = model.settings["api"]
+        if repairs and api != "chat":
+            raise InputError("`repair` is a conversation, and needs the chat API")
+        repair_file = repair_prompt or BUILT_IN / f"{template_prefix}repair.txt"
         return WholeProofProver(
-            describe=lambda task: described(
-                task.id, task.statement, task.informal, header_of(task)
-            ),
+            describe=values_of,
             template=read_template(
-                self.prompt or BUILT_IN / f"{api}.txt", ("formal_statement", "statement")
+                self.prompt or BUILT_IN / f"{template_prefix}{api}.txt",
+                ("formal_statement", "statement"),
             ),
             system=self.system,
             repair_template=read_template(repair_file, ("messages", "reason")) if repairs else None,

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 from proofgauge.core import Checker, InputError, Task
 from proofgauge.core.lean_text import release_of
@@ -13,13 +13,15 @@ from proofgauge.editing.checker import EditChecker
 from proofgauge.editing.session import EditRules
 from proofgauge.lean.backends import Local, Witness, open_local
 from proofgauge.lean.checker import LeanChecker, LocalChecker
+from proofgauge.lean.limits import usable_cores
 from proofgauge.lean.mathlib import mathlib_for
 from proofgauge.lean.rules import DEFAULT_ANSWER_MEMORY_MB, DEFAULT_TIMEOUT, Rules
 from proofgauge.lean.toolchain import default_toolchain
 from proofgauge.lean.workspace import header_of, open_workspace, project_of
+from proofgauge.metamath.checker import MetamathChecker
 
 log = logging.getLogger("proofgauge")
-Backend = Literal["auto", "worker", "portable", "weak", "kimina"]
+Backend = Literal["auto", "worker", "portable", "weak", "kimina", "metamath"]
 
 
 def require_positive(flag: str, value: float) -> None:
@@ -34,7 +36,8 @@ class LocalOptions:
     Parameters
     ----------
     project
-        The Lake project whose toolchain and build the tasks import.
+        The Lake project whose toolchain and build the tasks import. For Metamath tasks, the
+        database or its folder, if it has moved.
     jobs
         Checks at a time. Default: all cores.
     timeout
@@ -51,7 +54,7 @@ class LocalOptions:
         Run tasks and answers with all your rights, on a system that has no sandbox.
     backend
         worker, portable (the lean command, with a replay) or weak (with none). Default: the
-        first that works. kimina makes --server use Kimina's routes.
+        first that works. kimina makes --server use Kimina's routes. metamath starts no Lean.
     allow_weak
         Use a back end that cannot replay proofs, and so can be fooled. Its scores are marked.
     """
@@ -83,6 +86,8 @@ class LocalOptions:
     def local_backend(self) -> Local:
         if self.backend == "kimina":
             raise InputError("--backend kimina needs --server")
+        if self.backend == "metamath":
+            raise InputError("the back end metamath checks no Lean")
         if self.backend not in get_args(Backend):
             raise InputError(f"there is no back end {self.backend!r}")
         return self.backend
@@ -94,10 +99,31 @@ class LocalOptions:
         self, tasks: Sequence[Task] = (), witness: Witness | None = None
     ) -> LocalChecker:
         """The caller closes it."""
+        if tasks and tasks[0].database:
+            raise InputError("this is for Lean tasks, and these are Metamath's")
         rules, backend = self.rules, self.local_backend
         workspace = open_workspace(self.project_for(tasks))
         _warn_of_other_leans(tasks, workspace.toolchain.version)
         return open_local(workspace, rules, backend, self.allow_weak, witness)
+
+    def start_metamath(self, discreet: bool = False) -> MetamathChecker:
+        """The caller closes it."""
+        rules = self.rules
+        # Beside Lean, the project is Lean's.
+        folder = self.project if self.backend == "metamath" else None
+        return MetamathChecker(rules.jobs or usable_cores(), rules.timeout, folder, discreet)
+
+    def for_tasks(self, tasks: Sequence[Task]) -> Self:
+        """With the back end that their language needs."""
+        if len({bool(task.database) for task in tasks}) > 1:
+            raise InputError("there are both Lean and Metamath tasks, which must be run apart")
+        if not (tasks and tasks[0].database):
+            if tasks and self.backend == "metamath":
+                raise InputError("the back end metamath checks no Lean")
+            return self
+        if self.backend not in ("auto", "metamath") or self.allow_axiom or self.allow_native:
+            raise InputError("--backend, --allow-axiom and --allow-native are for Lean tasks")
+        return dataclasses.replace(self, backend="metamath")
 
     def start_worker(self, purpose: str, tasks: Sequence[Task] = ()) -> LeanChecker:
         """For what only the forking worker can do. The caller closes it."""
@@ -143,6 +169,12 @@ class CheckerOptions(LocalOptions):
     def start(self, tasks: Sequence[Task] = ()) -> Checker:
         """The caller closes it."""
         checker: Checker
+        options = self.for_tasks(tasks)
+        is_metamath = options.backend == "metamath"
+        if is_metamath and self.ray is not None:
+            raise InputError("Metamath answers are checked faster here than sent: leave out --ray")
+        if is_metamath and self.server is None:
+            return options.start_metamath()
         if tasks and tasks[0].is_edit:
             return self.start_for_edits(tasks)
         if self.server is not None and self.ray is not None:
@@ -150,11 +182,13 @@ class CheckerOptions(LocalOptions):
         if self.server is not None:
             from proofgauge.remote.servers import open_server
 
-            if self.backend not in ("auto", "kimina"):
+            if self.backend not in ("auto", "kimina", "metamath"):
                 raise InputError("a server chooses its own back end: leave out --backend")
             headers = header_reader(tasks, self.project)
             as_kimina = self.backend == "kimina"
-            checker = open_server(self.server, self.rules, headers, as_kimina, self.allow_weak)
+            checker = open_server(
+                self.server, self.rules, headers, as_kimina, self.allow_weak, is_metamath
+            )
         elif self.ray is not None:
             from proofgauge.remote.cluster import ClusterChecker
 
@@ -163,7 +197,7 @@ class CheckerOptions(LocalOptions):
             )
         else:
             return self.start_here(tasks)
-        _warn_of_other_leans(tasks, checker.settings["lean"])
+        _warn_of_other_leans(tasks, checker.settings.get("lean", ""))
         return checker
 
 

@@ -20,6 +20,7 @@ from proofgauge.runs.rows import in_brief, result_of
 from proofgauge.runs.sampling import Sampler
 from proofgauge.runs.schedule import check_samples
 from proofgauge.runs.store import RunStore, open_run
+from proofgauge.workflows.metamath_search import MetamathSearches
 from proofgauge.workflows.model_options import ModelOptions
 from proofgauge.workflows.options import CheckerOptions, header_reader, require_positive
 from proofgauge.workflows.progress import progress, recording
@@ -42,6 +43,8 @@ def select(source: str, split: str | None, limit: int | None) -> list[Task]:
         raise InputError(f"no task is in the split {split!r} (splits here: {known})", source)
     if len({task.is_edit for task in chosen}) > 1:
         raise InputError("it has both edits and proofs, which must be run apart", source)
+    if len({bool(task.database) for task in chosen}) > 1:
+        raise InputError("it has both Lean and Metamath tasks, which must be run apart", source)
     return chosen[:limit]
 
 
@@ -113,16 +116,20 @@ def run_search(
     require_positive("-n", samples)
     if options.server or options.ray:
         raise InputError("a search needs the worker on this machine, and not --server or --ray")
-    with closing(options.start_worker("a search", tasks)) as checker:
+    is_metamath = bool(tasks[0].database)
+    searches = MetamathSearches(limits, options.project, tasks) if is_metamath else limits
+    with closing(
+        options.start(tasks) if is_metamath else options.start_worker("a search", tasks)
+    ) as checker:
         if not asking.model:
-            prover = limits.with_no_model(name, checker, asking, seed)
+            prover = searches.with_no_model(name, checker, asking, seed)
             with open_run(folder, write=True) as store:
                 attempt_all(tasks, prover, samples, checker, store)
             return
         asking = asking.for_tactics(tasks)
         with closing(asking.open_model()) as model, open_run(folder, write=True) as store:
             allowance = asking.allowance(store.spent())
-            prover = limits.with_model(
+            prover = searches.with_model(
                 name, checker, model, asking, seed, allowance, store.add_spending
             )
             attempt_all(tasks, prover, samples, checker, store, **prices_in(asking))
@@ -159,6 +166,8 @@ def run_model(
         prover = (
             asking.patch_prover(model, seed)
             if tasks[0].is_edit
+            else asking.metamath_prover(model, options.project, seed, repairs, repair_prompt)
+            if tasks[0].database
             else asking.prover(
                 model, headers, asking.retrieve_for(tasks, options), seed, repairs, repair_prompt
             )

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from proofgauge.core import InputError, Model, Session, Task, Turn, Usage
+from proofgauge.core import Checker, InputError, Model, Session, Task, Turn, Usage
 from proofgauge.core.model import estimate_tokens, seed_from
 from proofgauge.core.search import Goal, Policy, PolicyFault, ProofEnv
 from proofgauge.lean.checker import LeanChecker
@@ -42,7 +42,7 @@ class SearchOptions:
     expansions
         How many goals a model is asked about in one search.
     tactics
-        How many tactics are sampled from it for each goal.
+        How many tactics or steps are sampled from it for each goal.
     """
 
     search_time: float = 10.0
@@ -55,15 +55,16 @@ class SearchOptions:
             if value is not None:
                 require_positive(f"--{name.replace('_', '-')}", value)
 
-    def _prover(
+    def prover(
         self, name: str, policy_for: Callable[[Session, ProofEnv, int], Policy], **settings: object
     ) -> SearchProver:
         step_time = self.step_time or self.search_time / 5
         return SearchProver(name, policy_for, settings, float(self.search_time), float(step_time))
 
     def with_no_model(
-        self, name: str, checker: LeanChecker, seeing: ModelOptions, seed: int | None
+        self, name: str, checker: Checker, seeing: ModelOptions, seed: int | None
     ) -> SearchProver:
+        assert isinstance(checker, LeanChecker)
         sight = seeing.context or "premises"
         if seeing.without:
             raise InputError("--without is for a model's prompts")
@@ -79,29 +80,13 @@ class SearchOptions:
             )
 
         settings = {"context": sight, "retriever": seeing.retriever, "seed": seed or 0}
-        return self._prover(
+        return self.prover(
             name, policy_for, policy="default", policy_version=POLICY_VERSION, **settings
         )
 
-    def with_model(
-        self,
-        name: str,
-        checker: LeanChecker,
-        model: Model,
-        asking: ModelOptions,
-        seed: int | None,
-        allowance: Allowance,
-        spend: Spend,
-    ) -> SearchProver:
-        # A lane that waits for the model must wake when the checker closes.
-        checker.on_close.append(model.close)
-        is_chat = model.settings["api"] == "chat"
-        built_in = BUILT_IN / ("next_tactic_chat.txt" if is_chat else "next_tactic.txt")
-        template = read_template(asking.prompt or built_in, ("state",))
-        system = [Turn("system", asking.system)] if asking.system else []
-        fit = dataclasses.replace(asking.fit(model.window), count=model.count_tokens)
-        embedder = asking.embedder(asking.context or "file")
-
+    def asker(
+        self, model: Model, seed: int | None, allowance: Allowance, spend: Spend, stop: str | None
+    ) -> Callable[[Task, int, Prompts, int], Replies]:
         def ask(task: Task, sample: int, prompts: Prompts, call: int) -> Replies:
             read = sum(estimate_tokens(turn.content) for turns in prompts for turn in turns)
             written = len(prompts) * model.settings["max_tokens"]
@@ -116,13 +101,37 @@ class SearchOptions:
                     prompts,
                     self.tactics,
                     seed_from(seed, task.id, sample, call),
-                    None if is_chat else END,
+                    stop,
                 )
                 used = sum((reply.usage for samples in replies for reply in samples), used)
             finally:
                 allowance.settle(largest, used)
             spend(task, sample, used)
             return replies
+
+        return ask
+
+    def with_model(
+        self,
+        name: str,
+        checker: Checker,
+        model: Model,
+        asking: ModelOptions,
+        seed: int | None,
+        allowance: Allowance,
+        spend: Spend,
+    ) -> SearchProver:
+        assert isinstance(checker, LeanChecker)
+        # A lane that waits for the model must wake when the checker closes.
+        checker.on_close.append(model.close)
+        is_chat = model.settings["api"] == "chat"
+        built_in = BUILT_IN / ("next_tactic_chat.txt" if is_chat else "next_tactic.txt")
+        template = read_template(asking.prompt or built_in, ("state",))
+        system = [Turn("system", asking.system)] if asking.system else []
+        fit = dataclasses.replace(asking.fit(model.window), count=model.count_tokens)
+        embedder = asking.embedder(asking.context or "file")
+
+        ask = self.asker(model, seed, allowance, spend, None if is_chat else END)
 
         def policy_for(session: Session, env: ProofEnv, sample: int) -> Policy:
             assert isinstance(session, LeanSession)
@@ -153,7 +162,7 @@ class SearchOptions:
                 expansions=self.expansions,
             )
 
-        return self._prover(
+        return self.prover(
             name,
             policy_for,
             policy="model",

@@ -10,11 +10,12 @@ from typing import TypeVar
 import msgspec
 
 from proofgauge.benchmarks import load_tasks
-from proofgauge.core import InputError, Session, Settings, Task, Verdict
+from proofgauge.core import Checker, InputError, Session, Settings, Task, Verdict
 from proofgauge.core.snippet import SnippetOutcome, SnippetRunner, Wishes
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.portable.checker import PortableChecker, PortableSnippets
 from proofgauge.lean.snippets import Snippets
+from proofgauge.metamath.database import database_of
 from proofgauge.runs.schedule import in_order, submit_answers
 from proofgauge.workflows.named_tasks import NamedTasks, as_answer, held
 from proofgauge.workflows.options import LocalOptions, require_positive
@@ -51,12 +52,23 @@ class Service:
         self.strict = strict
         tasks = load_tasks(source) if source is not None else []
         self.tasks = {task.id: task for task in tasks}
-        self._checker = dataclasses.replace(options, timeout=self.max_timeout).start_here(tasks)
-        self.jobs = self._checker.jobs
-        self.description = self._checker.description
+        options = dataclasses.replace(options, timeout=self.max_timeout).for_tasks(tasks)
+        self._metamath = options.start_metamath(discreet=True)
+        self._checker: Checker = self._metamath
+        self._runner: SnippetRunner | None = None
+        self.description = f"Metamath ({self._metamath.jobs} jobs)"
         try:
-            self._runner = self._snippet_runner(exact_imports)
-            self._named = NamedTasks(tasks, self._checker.workspace.header_of)
+            if options.backend == "metamath":
+                for task in {task.database: task for task in tasks}.values():
+                    database_of(task, options.project)
+            else:
+                self._checker = lean = options.start_here(tasks)
+                self.description = (
+                    f"Lean {lean.settings['lean']} ({lean.description}, {lean.jobs} jobs)"
+                )
+                self._runner = self._snippet_runner(exact_imports)
+                self._named = NamedTasks(tasks, lean.workspace.header_of)
+            self.jobs = self._checker.jobs
         except BaseException:
             self.close()
             raise
@@ -69,8 +81,13 @@ class Service:
             raise InputError("--strict needs the worker. On the portable back end, use --tasks.")
         return PortableSnippets(self._checker)
 
-    def settings(self, timeout: float | None = None) -> Settings:
-        return self._checker.settings | {"timeout": timeout or self.default_timeout}
+    @property
+    def has_lean(self) -> bool:
+        return self._runner is not None
+
+    def settings(self, timeout: float | None = None, of_metamath: bool = False) -> Settings:
+        checker = self._metamath if of_metamath else self._checker
+        return checker.settings | {"timeout": timeout or self.default_timeout}
 
     def cache(self) -> tuple[int, int, int]:
         """The sets of imports, the parents, and their memory."""
@@ -82,18 +99,27 @@ class Service:
         """`load` counts all that waits, so a task's answers are split only among idle lanes."""
         if timeout and timeout > self.max_timeout:
             raise InputError(f"`timeout` is over this server's limit of {self.max_timeout:g}")
-        futures = submit_answers(self._checker, pairs, timeout or self.default_timeout, load)
+        files = {task.database: task for task, _ in pairs}
+        if None in files and len(files) > 1:
+            raise InputError("one request takes Lean tasks or Metamath tasks, and not both")
+        for task in (task for task in files.values() if task.database):
+            # Reading a database must not hold up other requests.
+            await asyncio.to_thread(self._metamath.admit, task)
+        seconds = timeout or self.default_timeout
+        futures = submit_answers(self._checker, pairs, seconds, load, self._metamath)
         return in_order(await _gather(futures))
 
     async def outline(self, task: Task) -> Mapping[str, Sequence[str]]:
         def work(session: Session) -> Mapping[str, Sequence[str]]:
             return session.outline()
 
-        return (await _gather(self._checker.submit([(task, work)])))[0]
+        return {} if task.database else (await _gather(self._checker.submit([(task, work)])))[0]
 
     async def snippets(
         self, texts: Sequence[str], wishes: Wishes, load: int
     ) -> list[SnippetOutcome]:
+        if self._runner is None:
+            raise InputError("this server has no Lean: send Metamath answers to /v1/check")
         wishes = msgspec.structs.replace(wishes, strict=self.strict, names=bool(self.tasks))
         outcomes = await _gather(self._runner.submit(texts, wishes))
         if not self.tasks:
@@ -114,4 +140,5 @@ class Service:
         return outcomes
 
     def close(self) -> None:
-        self._checker.close()
+        for checker in {self._checker, self._metamath}:
+            checker.close()

@@ -27,6 +27,9 @@ class SearchProver:
     policy_settings: Settings
     search_time: float
     step_time: float
+    # Where `name` is not that of a search.
+    search: str | None = None
+    batch: int = BATCH
 
     @property
     def settings(self) -> Settings:
@@ -53,7 +56,7 @@ class SearchProver:
     ) -> tuple[str, Verdict | None]:
         graph = Graph(env, policy, self.search_time, self.step_time)
         with suppress(OutOfTime):
-            for _ in SEARCHES[self.name](graph, BATCH):
+            for _ in SEARCHES[self.search or self.name](graph, self.batch):
                 text = env.text_of(graph.proof())
                 verdict = session.check(text)
                 if verdict.accepted is not False:

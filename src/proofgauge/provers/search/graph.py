@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from proofgauge.core.search import Goal, Policy, Proof, ProofEnv, Proposal
 
@@ -99,10 +100,15 @@ class Graph:
                 seen |= above
         return False
 
-    def proof(self, node: Node | None = None) -> Proof:
-        edge = (node or self.root).proof
-        assert edge
-        return Proof(edge.step, tuple(map(self.proof, edge.children)))
+    def proof(self) -> Proof:
+        """A goal that is met twice has one proof, since a tree may be exponentially larger."""
+
+        @cache
+        def proof_of(node: Node) -> Proof:
+            assert node.proof
+            return Proof(node.proof.step, tuple(map(proof_of, node.proof.children)))
+
+        return proof_of(self.root)
 
     def retract(self) -> None:
         """The checker has refused the root's proof. Its last step is taken to be the cause."""

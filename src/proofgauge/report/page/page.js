@@ -253,7 +253,8 @@ function show({ report, tasks }, index) {
   build(main, {}, [
     el("header", {}, el("div", { class: "brand" }, "proofgauge report"), el("h1", {}, title),
       soft([about.model && run.name, about.prover, about.lean && `Lean ${about.lean}`, `${count(run.tasks)} tasks`,
-        run.guarantee === "replay" && "every accepted proof replayed by the kernel"].filter(Boolean).join(" · "))),
+        run.guarantee === "replay" && "every accepted proof replayed by the kernel",
+        run.guarantee === "verified" && "Metamath, every accepted proof verified"].filter(Boolean).join(" · "))),
     report.runs.length > 1 && el("nav", { class: "controls" }, report.runs.map((other, n) =>
       el("button", { class: colour(n), "aria-pressed": n === index, click: () => show({ report, tasks }, n) }, other.name))),
     warnings(run.warnings),

@@ -1,0 +1,127 @@
+"""`mm`: the tools for a Metamath database. Each imports its own workflow, to start quickly."""
+
+from pathlib import Path
+from typing import Literal
+
+from cyclopts import App
+
+from proofgauge.cli.app import DONE, NEGATIVE, MaybeOutput, Output, app
+
+mm = App(name="mm", help="Verify a Metamath database, and make data from it.")
+app.command(mm)
+
+
+@mm.command
+def verify(database: Path, /, *, jobs: int | None = None) -> int:
+    """Verify a database. The exit status is 1 unless it is valid and every proof is complete.
+
+    Parameters
+    ----------
+    database
+        A .mm file.
+    jobs
+        Threads. Default: all cores.
+    """
+    from proofgauge.workflows import metamath_verify
+
+    return DONE if metamath_verify.verify(database, jobs) else NEGATIVE
+
+
+@mm.command
+def write(
+    database: Path,
+    /,
+    *,
+    output: Output,
+    to: Literal["compressed", "normal"] = "compressed",
+    label: tuple[str, ...] = (),
+    answers: Path | None = None,
+) -> int:
+    """Write a database as one file, with its proofs in another form, or with a prover's.
+
+    Parameters
+    ----------
+    database
+        A .mm file. It is not changed.
+    output
+        The database to write.
+    to
+        The form of the proofs.
+    label
+        Only the proofs of these theorems, such as 'sqrt*'. Repeat it for more.
+    answers
+        A run, results or predictions. Each theorem gets its first answer that holds.
+    """
+    from proofgauge.workflows import metamath_data
+
+    metamath_data.write(database, output, to == "normal", label, answers)
+    return DONE
+
+
+@mm.command
+def steps(
+    source: Path,
+    /,
+    *,
+    output: Output,
+    to: Literal["jsonl", "gptf"] = "jsonl",
+    split: str | None = None,
+    label: tuple[str, ...] = (),
+) -> int:
+    """Write each proof step as its goal, assertion and substitutions.
+
+    Parameters
+    ----------
+    source
+        A .mm file, or a task file that was extracted from one.
+    output
+        The file to write.
+    to
+        JSON Lines, or GPT-f's lines of text.
+    split
+        Only the theorems of this split of the task file.
+    label
+        Only these theorems, such as 'sqrt*'. Repeat it for more.
+    """
+    from proofgauge.workflows import metamath_data
+
+    metamath_data.steps(source, output, to == "gptf", split, label)
+    return DONE
+
+
+@mm.command
+def tptp(
+    source: Path,
+    /,
+    *,
+    output: MaybeOutput = None,
+    to: Literal["th0", "th0-plain", "fof"] = "th0",
+    premises: Literal["proof", "all", "retrieved"] = "proof",
+    retrieved: int = 64,
+    split: str | None = None,
+    label: tuple[str, ...] = (),
+) -> int:
+    """Write each theorem as a TPTP problem, for provers such as E, cvc5 and Vampire.
+
+    Parameters
+    ----------
+    source
+        A .mm file, or a task file that was extracted from one.
+    output
+        The folder to write. Default: the source's name and -tptp.
+    to
+        Higher-order with TPTP's own connectives or with none, or first-order.
+    premises
+        Those of the known proof, all earlier assertions, or those most like the statement.
+    retrieved
+        How many are retrieved.
+    split
+        Only the theorems of this split of the task file.
+    label
+        Only these theorems, such as 'sqrt*'. Repeat it for more.
+    """
+    from proofgauge.workflows import metamath_data
+
+    folder = output or Path(f"{source.stem}-tptp")
+    metamath_data.problems(source, folder, to, premises, retrieved, split, label)
+    return DONE

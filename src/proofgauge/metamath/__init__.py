@@ -1,0 +1,1 @@
+"""Metamath: databases, the verifier, the proof environment, and data made from them."""

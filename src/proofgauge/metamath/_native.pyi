@@ -1,0 +1,86 @@
+"""The C++ core. A statement is its place among a database's labelled statements."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+# A syntax axiom or a variable's `$f`, and then a tree for each of its hypotheses.
+Tree: TypeAlias = tuple[int, *tuple[Tree, ...]]
+
+class Fault:
+    kind: Literal["invalid", "incomplete", "too_large", "unreadable", "remark"]
+    cause: str
+    file: str
+    label: str
+    # Both count from 1, and are 0 where there is none.
+    line: int
+    step: int
+    expected: str
+    found: str
+
+class Refusal(Exception):
+    args: tuple[Fault]
+
+class Database:
+    remarks: list[Fault]
+
+    def kinds(self) -> str:
+        """For each statement, one of f, e, a and p."""
+    def find(self, label: str, /) -> int | None: ...
+    def label(self, statement: int, /) -> str: ...
+    def comment(self, statement: int, /) -> str: ...
+    def formula(self, statement: int, /) -> str: ...
+    def proof(self, theorem: int, /) -> str: ...
+    def hypotheses(self, statement: int, /) -> list[int]: ...
+    def disjoint(self, statement: int, /) -> list[list[str]]:
+        """The mandatory `$d` statements."""
+    def can_cite(self, citing: int, cited: int, /) -> bool: ...
+    def line(self, statement: int, /) -> int: ...
+    def start(self, statement: int, /) -> tuple[int, int, int]:
+        """Its file, and the offsets of its comment, if it has one, and of its label."""
+    def proof_span(self, theorem: int, /) -> tuple[int, int, int]:
+        """The file, start and end of what stands between `$=` and `$.`."""
+    def paths(self) -> list[str]: ...
+    def text(self, file: int, /) -> bytes: ...
+    def includes(self, file: int, /) -> list[tuple[int, int, int | None]]:
+        """The start and end of each `$[ … $]`, and the file that it brought in."""
+    def cited(self, theorem: int, /) -> list[int]:
+        """The assertions in its own proof."""
+    def undeclared(
+        self, theorem: int, pairs: Sequence[tuple[str, str]], /
+    ) -> list[tuple[str, str]]:
+        """Those that no `$d` names that is active at the theorem."""
+    def verify(self, threads: int, /) -> list[Fault]: ...
+    def check(
+        self, theorem: int, text: str, /
+    ) -> tuple[Fault | None, list[int], list[tuple[str, str]]]:
+        """An answer's fault, its assertions, and the `$d` pairs that its dummy variables need."""
+    def recode(self, theorem: int, text: str, compressed: bool) -> str: ...
+
+def read_database(path: bytes, /) -> Database: ...
+
+class Library:
+    provable: str
+    formula_type: str
+
+    def __init__(self, database: Database, barred: Sequence[int], /) -> None: ...
+    def is_usable(self, statement: int, /) -> bool: ...
+    def tree(self, statement: int, /) -> Tree | None: ...
+    def trace(self, theorem: int, /) -> list[tuple[int, str, list[tuple[str, str]], list[int]]]:
+        """Its proof's distinct steps: label, formula, substitutions, and the premises' places."""
+
+class Environment:
+    root: int
+
+    def __init__(self, library: Library, theorem: int, /) -> None: ...
+    def apply(self, goal: int, step: str, /) -> list[int] | None: ...
+    def apply_all(self, batch: Sequence[tuple[int, str]], /) -> list[list[int] | None]: ...
+    def fitting(self, goal: int, position: int = 0) -> list[int]: ...
+    def text_of(self, goal: int, /) -> str: ...
+    def assemble(self, nodes: Sequence[tuple[str, Sequence[int]]], /) -> str:
+        """A node is a step and the places of its parts. The last one proves the root."""
+    def generalisation(self) -> int | None: ...
+
+class Lookahead:
+    def __init__(self, environment: Environment, forward_fuel: int, /) -> None: ...
+    def moves(self, goal: int, most: int, /) -> list[tuple[str, float]]: ...
+    def closing(self, goal: int, /) -> str | None: ...
