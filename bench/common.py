@@ -1,5 +1,6 @@
 """What the benchmarks share: the command line, timed, and the community REPL as a peer."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -92,3 +93,11 @@ class Repl:
     def close(self) -> None:
         self._process.kill()
         self._process.wait()
+
+
+def draw_split(tasks: Path, split: str, count: int, output: Path) -> list[dict[str, Any]]:
+    """Writes a fixed subset of a split. A smaller one is the start of a larger one."""
+    rows = [row for row in read_rows(tasks) if row["split"] == split]
+    rows.sort(key=lambda row: hashlib.sha256(row["id"].encode()).digest())
+    write_rows(output, rows[:count])
+    return rows[:count]

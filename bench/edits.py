@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import keep_to_cores, require, timed_check
+from common import keep_to_cores, proofgauge, require, timed_check
 
 from proofgauge.core.jsonl import write_rows
 from proofgauge.core.lean_text import declarations
@@ -28,6 +28,8 @@ def main() -> None:
         for n, end in enumerate(ends)
     ]
     diffs = [diff_of({"Long.lean": text}.get, {"Long.lean": new}) for new in edited]
+    # The worker is built once for a toolchain, and that is not timed.
+    proofgauge("setup", "lean")
     keep_to_cores(1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

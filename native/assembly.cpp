@@ -18,7 +18,8 @@ std::string Environment::assemble(const std::vector<ProofNode>& nodes) try {
     uint32_t node;
     Cluster cluster;
   };
-  std::vector<Job> jobs{{uint32_t(nodes.size() - 1), {{{load(root, ASSEMBLY_FUEL)[0], 0}}, root, {}}}};
+  std::vector<Job> jobs{
+      {uint32_t(nodes.size() - 1), {{{load(root, ASSEMBLY_FUEL)[0], 0}}, root, {}}}};
   uses_.resize(1);
   std::vector<Workbench::Apart> all_conditions;
   // A goal with no work variable needs each proof only once.

@@ -49,7 +49,9 @@ uint32_t Database::line_of(const char* at) const {
       file.line_ends.push_back(uint32_t(end));
   });
   auto& ends = file.line_ends;
-  return uint32_t(std::lower_bound(ends.begin(), ends.end(), at - file.text.data()) - ends.begin()) + 1;
+  return uint32_t(std::lower_bound(ends.begin(), ends.end(), at - file.text.data()) -
+                  ends.begin()) +
+         1;
 }
 
 void Database::locate(Fault& fault) const {

@@ -35,7 +35,8 @@ std::vector<Ref> Environment::load(Term goal, int64_t fuel) {
   std::vector<Ref> formulas;
   for (Term part : node) {
     const Node& inner = bench.terms[part];
-    if (inner.head == APART) bench.apart.push_back({{inner.children[0], 0}, {inner.children[1], 0}});
+    if (inner.head == APART)
+      bench.apart.push_back({{inner.children[0], 0}, {inner.children[1], 0}});
     else formulas.push_back({part, 0});
   }
   return formulas;
@@ -48,7 +49,8 @@ std::string Environment::text_of(Term goal) const {
     if (!text.empty()) text += '\n';
     bool is_condition = bench.terms[part].head == APART;
     text += is_condition ? "$d" : bench.db.name(bench.library.grammar.provable);
-    for (Term term : is_condition ? View<Term>{bench.terms[part].children, 2} : View<Term>{&part, 1})
+    for (Term term :
+         is_condition ? View<Term>{bench.terms[part].children, 2} : View<Term>{&part, 1})
       bench.library.grammar.print(bench.terms, term, text);
   }
   return text;
@@ -110,13 +112,16 @@ bool Environment::substitute(Id label, uint32_t frame, const std::vector<std::st
     size_t number = 0;
     for (Id hypothesis : db.hypotheses(label))
       if (db.statements[hypothesis].kind == 'f') {
-        if (db.formula(hypothesis)[1] == name) variable = bench.library.rules[label].variables[number];
+        if (db.formula(hypothesis)[1] == name)
+          variable = bench.library.rules[label].variables[number];
         ++number;
       }
     if (variable == NONE) return false;
     symbols.clear();
     // A database may have `}}` as a symbol.
-    auto is_end = [&] { return words[at] == "}}" && (at + 1 == words.size() || words[at + 1] == "{{"); };
+    auto is_end = [&] {
+      return words[at] == "}}" && (at + 1 == words.size() || words[at + 1] == "{{");
+    };
     for (at += 3; at < words.size() && !is_end(); ++at)
       if (symbols.emplace_back(db.symbols.find(words[at])) == NONE) return false;
     if (at == words.size()) return false;
@@ -156,7 +161,9 @@ std::optional<std::vector<Environment::Cluster>> Environment::split(const std::v
       return true;
     });
   // One that no formula has any more will be a fresh dummy, which meets every condition.
-  auto is_gone = [&](Ref ref) { return terms[ref.term].is_work() && !homes.count(unifier.slot_of(ref)); };
+  auto is_gone = [&](Ref ref) {
+    return terms[ref.term].is_work() && !homes.count(unifier.slot_of(ref));
+  };
   auto is_idle = [&](auto pair) { return is_gone(pair.first) || is_gone(pair.second); };
   pending.erase(std::remove_if(pending.begin(), pending.end(), is_idle), pending.end());
   auto home_of = [&](Ref work) -> Home& { return homes.at(unifier.slot_of(work)); };
@@ -195,7 +202,8 @@ std::optional<std::vector<Environment::Cluster>> Environment::split(const std::v
         parts.push_back(terms.make(APART, {both, 2}));
       }
     auto conditions = parts.begin() + std::ptrdiff_t(cluster.formulas.size());
-    std::sort(conditions, parts.end(), [&](Term a, Term b) { return terms[a].hash < terms[b].hash; });
+    std::sort(conditions, parts.end(),
+              [&](Term a, Term b) { return terms[a].hash < terms[b].hash; });
     parts.erase(std::unique(conditions, parts.end()), parts.end());
     cluster.goal = terms.make(GOAL + count, parts);
     const Node& made = terms[cluster.goal];
@@ -222,14 +230,27 @@ std::vector<Id> Environment::fitting(Term goal, uint32_t position) {
   return found;
 }
 
-bool Environment::close_by_hypotheses(const Rule& rule, uint32_t frame, size_t premise) {
-  if (premise == rule.premises.size()) return bench.respects_disjoint();
-  bench.unifier.burn(uint32_t(premise));
-  for (Id hypothesis : bench.essentials) {
-    Workbench::Mark mark = bench.mark();
-    if (bench.fit({rule.premises[premise], frame}, hypothesis) != NONE &&
-        close_by_hypotheses(rule, frame, premise + 1))
-      return true;
+// The premise that the fewest hypotheses fit goes first, or a rule with ten would take ages to
+// fail.
+bool Environment::close_by_hypotheses(std::vector<Term> premises, uint32_t frame) {
+  if (premises.empty()) return bench.respects_disjoint();
+  bench.unifier.burn(uint32_t(premises.size()));
+  Workbench::Mark mark = bench.mark();
+  std::vector<Id> fewest, fit;
+  size_t chosen = 0;
+  for (size_t n = 0; n < premises.size(); ++n, fit.clear()) {
+    for (Id hypothesis : bench.essentials) {
+      if (bench.fit({premises[n], frame}, hypothesis) != NONE) fit.push_back(hypothesis);
+      bench.undo(mark);
+    }
+    if (fit.empty()) return false;
+    if (!n || fit.size() < fewest.size()) fewest = fit, chosen = n;
+  }
+  Ref premise{premises[chosen], frame};
+  premises.erase(premises.begin() + std::ptrdiff_t(chosen));
+  for (Id hypothesis : fewest) {
+    bench.fit(premise, hypothesis);
+    if (close_by_hypotheses(premises, frame)) return true;
     bench.undo(mark);
   }
   return false;
@@ -239,7 +260,7 @@ Id Environment::generalisation() {
   for (Id label : fitting(root, 0)) try {
       uint32_t frame = bench.fit(load(root, STEP_FUEL)[0], label);
       const Rule& rule = bench.library.rules[label];
-      if (rule.is_usable && close_by_hypotheses(rule, frame, 0)) return label;
+      if (rule.is_usable && close_by_hypotheses(rule.premises, frame)) return label;
     } catch (OutOfFuel&) {
     }
   return NONE;

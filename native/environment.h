@@ -61,7 +61,7 @@ class Environment {
   void fill_with_dummies(const std::vector<Workbench::Apart>& pending);
   Term proof_of(uint32_t use, std::vector<Term>& proofs, uint32_t depth);
   Term any_variable(Ref work, const std::vector<Id>* unlike);
-  bool close_by_hypotheses(const Rule& rule, uint32_t frame, size_t premise);
+  bool close_by_hypotheses(std::vector<Term> premises, uint32_t frame);
 
   std::vector<Use> uses_;
 };

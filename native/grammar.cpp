@@ -18,7 +18,11 @@ uint64_t edge(uint32_t branch, Symbol constant) { return uint64_t(branch) << 32 
 class Grammar::Chart {
  public:
   Chart(const Grammar& grammar, View<Symbol> symbols, Id at, Id limit)
-      : grammar(grammar), db(grammar.db_), symbols(symbols), limit(limit), starting(symbols.size + 1),
+      : grammar(grammar),
+        db(grammar.db_),
+        symbols(symbols),
+        limit(limit),
+        starting(symbols.size + 1),
         work_left(WORK_PER_SYMBOL * (symbols.size + 10)) {
     items.reserve(2 * symbols.size);
     for (uint32_t start = symbols.size; start-- > 0;) {
@@ -131,7 +135,10 @@ void Grammar::find_typecodes() {
   for (Id id = 0; id < db_.statements.size(); ++id) {
     char kind = db_.statements[id].kind;
     if (kind != 'p')
-      (kind == 'f' ? of_variables : kind == 'e' ? of_hypotheses : of_axioms).insert(db_.formula(id)[0]);
+      (kind == 'f'   ? of_variables
+       : kind == 'e' ? of_hypotheses
+                     : of_axioms)
+          .insert(db_.formula(id)[0]);
   }
   provable = db_.symbols.find("|-");
   for (Symbol typecode : of_hypotheses)
@@ -169,7 +176,8 @@ void Grammar::add_axiom(Id id) {
       notation_[id].push_back({NONE, uint32_t(child)});
       uint32_t type = type_of(db_.formula(floating)[0]);
       auto& edges = branches_[branch].by_type;
-      auto known = std::find_if(edges.begin(), edges.end(), [&](auto one) { return one.first == type; });
+      auto known =
+          std::find_if(edges.begin(), edges.end(), [&](auto one) { return one.first == type; });
       branch = known == edges.end() ? edges.emplace_back(type, next).second : known->second;
     } else {
       notation_[id].push_back({symbol, NONE});

@@ -39,7 +39,8 @@ void Index::strike(uint32_t path, const Terms& terms, Unifier& unifier, Ref quer
   if (node.is_work() || paths_[path].empty()) return;
   auto found = heads_.find(key_of(path, node.head));
   const Word *same = nullptr, *end = nullptr;
-  if (found != heads_.end()) same = found->second.trees.data(), end = same + found->second.trees.size();
+  if (found != heads_.end())
+    same = found->second.trees.data(), end = same + found->second.trees.size();
   uint64_t left = 0;
   for (Word word : paths_[path]) {
     if (word.place >= alive.size()) break;

@@ -2,15 +2,13 @@
 
 namespace mm {
 
-float tune(const char* name, float usual) { const char* v = getenv(name); return v ? float(atof(v)) : usual; }
-
 namespace {
 
 // A pattern that more facts fit says too little to choose among them.
-const size_t MOST_FACTS = tune("MOST_FACTS", 400), MOST_DERIVED = tune("MOST_DERIVED", 40), FEW_DERIVED = tune("FEW_DERIVED", 12);
-const size_t MOST_ACTIVE = tune("MOST_ACTIVE", 3000), MOST_PREMISES = 6;
-const int64_t RULE_FUEL = tune("RULE_FUEL", 30'000);
-const float GROWTH_COST = tune("GROWTH", 0.4f), NOVELTY_COST = tune("FNOV", 0.4f), HIGHEST_COST = tune("HIGHEST", 12);
+constexpr size_t MOST_FACTS = 200, MOST_DERIVED = 12, FEW_DERIVED = 4;
+constexpr size_t MOST_ACTIVE = 3000, MOST_PREMISES = 6;
+constexpr int64_t RULE_FUEL = 3000;
+constexpr float GROWTH_COST = 0.4f, NOVELTY_COST = 0.4f, HIGHEST_COST = 12;
 
 // Backward search does well with a rule whose conclusion tells its premises.
 bool hides_a_variable(const Terms& terms, const Rule& rule) {
@@ -72,6 +70,13 @@ const std::vector<Id>& Known::facts_like(Ref formula, const Shape& shape) {
   if (is_new) {
     bench_.library.facts.find(bench_.terms, bench_.unifier, formula, bench_.theorem, found->second);
     if (found->second.size() > MOST_FACTS) found->second = std::vector<Id>();
+    // Those that spell out most of the formula come first, since the fuel may not last for all.
+    std::vector<std::pair<int, Id>> order;
+    for (Id fact : found->second)
+      order.emplace_back(
+          -int(bench_.overlap(bench_.library.rules[fact].conclusion, formula).shared), fact);
+    std::sort(order.begin(), order.end());
+    for (size_t n = 0; n < order.size(); ++n) found->second[n] = order[n].second;
   }
   return found->second;
 }
@@ -81,7 +86,8 @@ const std::vector<Known::Closer>& Known::candidates(Ref formula, const Shape& sh
   std::vector<Closer>& closers = found->second;
   if (!is_new) return closers;
   index_.find(bench_.terms, bench_.unifier, formula, NONE, closers);
-  if (closers.size() > MOST_DERIVED) closers.resize(std::max(FEW_DERIVED, std::min(closers.size(), bench_.essentials.size())));
+  if (closers.size() > MOST_DERIVED)
+    closers.resize(std::max(FEW_DERIVED, std::min(closers.size(), bench_.essentials.size())));
   for (Closer& closer : closers) closer = DERIVED + active_[closer];
   const std::vector<Id>& facts = facts_like(formula, shape);
   closers.insert(closers.end(), facts.begin(), facts.end());
@@ -167,12 +173,14 @@ void Known::complete(Id label, uint32_t frame, std::vector<Closer>& parts) {
       parts[n] = NONE;
       return;
     }
-    if (shape.size > largest) largest = shape.size, chosen = n, fewest = &candidates(premise, shape);
+    if (shape.size > largest)
+      largest = shape.size, chosen = n, fewest = &candidates(premise, shape);
   }
   if (!fewest) return conclude(label, frame, parts);
   Workbench::Mark mark = bench_.mark();
   for (Closer closer : *fewest) {
-    if (close({rule.premises[chosen], frame}, parts[chosen] = closer)) complete(label, frame, parts);
+    if (close({rule.premises[chosen], frame}, parts[chosen] = closer))
+      complete(label, frame, parts);
     bench_.undo(mark);
   }
   parts[chosen] = NONE;
@@ -186,11 +194,13 @@ void Known::conclude(Id label, uint32_t frame, const std::vector<Closer>& parts)
   uint32_t largest = 0;
   for (Closer part : parts) {
     cost += cost_of(part);
-    if (part >= DERIVED) largest = std::max(largest, bench_.terms[derived_[part - DERIVED].formula].size);
+    if (part >= DERIVED)
+      largest = std::max(largest, bench_.terms[derived_[part - DERIVED].formula].size);
   }
   if (shape.novelty > 1) cost += GROWTH_COST * float(shape.size - std::min(shape.size, largest));
   cost += NOVELTY_COST * float(shape.novelty);
-  if (cost > HIGHEST_COST || closer_of(conclusion, shape) != NONE || !bench_.respects_disjoint()) return;
+  if (cost > HIGHEST_COST || closer_of(conclusion, shape) != NONE || !bench_.respects_disjoint())
+    return;
   Term formula = bench_.unifier.build(conclusion, bench_.terms, [](Ref work) { return work.term; });
   closers_[shape.hash] = DERIVED + Closer(derived_.size());
   waiting_.emplace_back(cost, uint32_t(derived_.size()));

@@ -65,6 +65,4 @@ class Known {
   std::unordered_map<uint64_t, std::vector<Closer>> candidates_;
 };
 
-float tune(const char* name, float usual);
-
 }  // namespace mm

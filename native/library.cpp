@@ -36,7 +36,8 @@ Rule rule_of(Library& library, Id id) {
     }
   }
   auto number_of = [&](Id floating) {
-    return uint32_t(std::lower_bound(floatings.begin(), floatings.end(), floating) - floatings.begin());
+    return uint32_t(std::lower_bound(floatings.begin(), floatings.end(), floating) -
+                    floatings.begin());
   };
   auto as_work = [&](Term term, const Node& node) {
     return db.statements[node.head].kind == 'f' ? rule.variables[number_of(node.head)] : term;
@@ -58,7 +59,8 @@ Library::Library(const Database& db, const std::vector<Id>& barred)
     View<Symbol> whole = db.formula(id), body{whole.first + 1, whole.size - 1};
     uint32_t type = whole[0] == grammar.provable ? grammar.formula_type : grammar.type_of(whole[0]);
     Term& tree = formulas[id];
-    tree = db.statements[id].kind == 'f' ? terms.make(id) : grammar.parse(body, type, id, id + 1, terms);
+    tree = db.statements[id].kind == 'f' ? terms.make(id)
+                                         : grammar.parse(body, type, id, id + 1, terms);
     // A database may state a formula before its syntax axiom.
     if (tree == NONE) tree = grammar.parse(body, type, id, NONE, terms);
     if (tree != NONE && !db.statements[id].is_hypothesis()) rules[id] = rule_of(*this, id);
@@ -105,7 +107,8 @@ std::vector<TracedStep> trace(const Library& library, Id theorem) {
     Term formula = db.statements[node.head].is_hypothesis() ? library.formulas[node.head]
                                                             : library.rules[node.head].conclusion;
     if (formula == NONE)
-      throw Fault(Fault::invalid, in_quotes(db.statements[node.head].label) + " has no single reading");
+      throw Fault(Fault::invalid,
+                  in_quotes(db.statements[node.head].label) + " has no single reading");
     formula = rebuilt(terms, formula, stack, [&](Term term, const Node& leaf) {
       return leaf.is_work() ? values[leaf.work_number()] : term;
     });

@@ -6,10 +6,10 @@ namespace mm {
 namespace {
 
 constexpr Known::Closer UNDECIDED = NONE, OPEN = NONE - 1;
-const int64_t GOAL_FUEL = tune("GOAL_FUEL", 20'000'000), RULE_FUEL = tune("BRULE_FUEL", 30'000);
-const uint32_t MOST_OPEN = 4;
-// Chosen on set.mm's valid split.
-const float STEP_COST = tune("STEP", 1), OPEN_COST = tune("OPENC", 1.0f), NOVELTY_COST = tune("NOV", 0.5f), GROWTH_COST = tune("BGROWTH", 0.3f), CLOSER_COST = tune("CLOSER", 0.2f), DETAIL_GAIN = tune("DETAIL", 1.0f);
+constexpr int64_t GOAL_FUEL = 20'000'000, RULE_FUEL = 1500;
+constexpr uint32_t MOST_OPEN = 4;
+constexpr float STEP_COST = 1, OPEN_COST = 0.5f, NOVELTY_COST = 0.5f, GROWTH_COST = 0.3f;
+constexpr float CLOSER_COST = 0.2f, DETAIL_GAIN = 12;
 
 // How much of a formula a pattern spells out.
 uint32_t detail_of(const Terms& terms, Term pattern) {
@@ -86,7 +86,8 @@ void Lookahead::settle(uint32_t left_open) {
       return;
     }
     ++undecided;
-    if (shape.size > largest) largest = shape.size, chosen = n, candidates = &known_.candidates(premise, shape);
+    if (shape.size > largest)
+      largest = shape.size, chosen = n, candidates = &known_.candidates(premise, shape);
   }
   if (!candidates) return record();
   Workbench::Mark mark = bench_.mark();
@@ -122,10 +123,13 @@ void Lookahead::record() {
       }
     }
     move.cost += CLOSER_COST * known_.cost_of(closer);
-    detail += closer < Known::DERIVED ? detail_of(bench_.terms, bench_.library.rules[closer].conclusion) : 8;
+    detail += closer < Known::DERIVED
+                  ? detail_of(bench_.terms, bench_.library.rules[closer].conclusion)
+                  : 8;
   }
-  move.cost += NOVELTY_COST * float(novelty) + GROWTH_COST * float(size - std::min(size, goal_.size));
-  move.cost += DETAIL_GAIN * 6 / std::sqrt(float(1 + detail));
+  move.cost +=
+      NOVELTY_COST * float(novelty) + GROWTH_COST * float(size - std::min(size, goal_.size));
+  move.cost += DETAIL_GAIN / std::sqrt(float(1 + detail));
   auto earlier = found_.find(left);
   if ((earlier == found_.end() || move.cost < earlier->second.cost) && bench_.respects_disjoint())
     found_[left] = std::move(move);
@@ -135,7 +139,8 @@ std::string Lookahead::text_of(const Move& move) const {
   std::string step(bench_.db.statements[move.label].label);
   // From the last, so that the others keep their positions.
   for (size_t position = move.closers.size(); position; --position)
-    if (move.closers[position - 1] != OPEN) known_.write(move.closers[position - 1], position, step);
+    if (move.closers[position - 1] != OPEN)
+      known_.write(move.closers[position - 1], position, step);
   return step;
 }
 

@@ -39,7 +39,8 @@ class Names {
 
   size_t place_of(std::string_view name, uint32_t hash) const {
     size_t mask = slots_.size() - 1, place = hash & mask;
-    while (slots_[place].value != NONE && (slots_[place].hash != hash || slots_[place].name != name))
+    while (slots_[place].value != NONE &&
+           (slots_[place].hash != hash || slots_[place].name != name))
       place = (place + 1) & mask;
     return place;
   }

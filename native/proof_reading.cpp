@@ -15,9 +15,10 @@ Id cited(const Database& db, Id theorem, std::string_view label) {
   Id id = db.labels.find(label);
   if (id != NONE && db.can_cite(theorem, id)) return id;
   // A later label is told as one that does not exist, so that an answer learns nothing of it.
-  refuse(label.data(), in_quotes(label) + (id == theorem  ? " is the theorem itself"
-                                        : id > theorem ? " is not the label of an earlier statement"
-                                                       : " is a hypothesis that is out of scope"));
+  refuse(label.data(),
+         in_quotes(label) + (id == theorem  ? " is the theorem itself"
+                             : id > theorem ? " is not the label of an earlier statement"
+                                            : " is a hypothesis that is out of scope"));
 }
 
 std::vector<Id> read_labels(const Database& db, Id theorem, Scanner& scanner) {
@@ -27,7 +28,8 @@ std::vector<Id> read_labels(const Database& db, Id theorem, Scanner& scanner) {
     if (token.empty()) refuse(token.data(), "the list of labels has no `)`");
     labels.push_back(cited(db, theorem, token));
     if (std::binary_search(mandatory.begin(), mandatory.end(), labels.back()))
-      refuse(token.data(), in_quotes(token) + " is a mandatory hypothesis, which the list leaves out");
+      refuse(token.data(),
+             in_quotes(token) + " is a mandatory hypothesis, which the list leaves out");
   }
   return labels;
 }
@@ -41,7 +43,8 @@ void read_letters(const std::vector<Id>& labels, Scanner& scanner, Take take) {
       if (letter >= 'A' && letter <= 'T') {
         number = 20 * number + (letter - 'A');
         if (number >= labels.size() + saved) refuse(&letter, "this number names no step");
-        take(number < labels.size() ? labels[number] : RECALL + Step(number - labels.size()), &letter);
+        take(number < labels.size() ? labels[number] : RECALL + Step(number - labels.size()),
+             &letter);
         number = 0;
         can_save = true;
       } else if (letter >= 'U' && letter <= 'Y') {

@@ -30,7 +30,8 @@ void walk(const Terms& terms, Term root, Enter enter, Leave leave) {
 void write_number(std::string& letters, size_t from_zero) {
   size_t start = letters.size();
   letters += char('A' + from_zero % 20);
-  for (size_t rest = from_zero / 20; rest; rest = (rest - 1) / 5) letters += char('U' + (rest - 1) % 5);
+  for (size_t rest = from_zero / 20; rest; rest = (rest - 1) / 5)
+    letters += char('U' + (rest - 1) % 5);
   std::reverse(letters.begin() + std::ptrdiff_t(start), letters.end());
 }
 
@@ -60,8 +61,9 @@ Term proof_tree(const Database& db, Id theorem, std::string_view text, Terms& te
 std::vector<Term> subtrees(const Terms& terms, Term root) {
   std::vector<Term> order;
   std::unordered_set<Term> seen;
-  walk(terms, root, [&](Term term) { return seen.insert(term).second; },
-       [&](Term term) { order.push_back(term); });
+  walk(
+      terms, root, [&](Term term) { return seen.insert(term).second; },
+      [&](Term term) { order.push_back(term); });
   return order;
 }
 
@@ -69,8 +71,9 @@ std::string normal_proof(const Database& db, const Terms& terms, Term root) {
   if (terms[root].size > MAX_NORMAL_STEPS)
     throw Fault(Fault::too_large, "as a normal proof it has over 10 million steps");
   std::string text;
-  walk(terms, root, [](Term) { return true; },
-       [&](Term term) { (text += db.statements[terms[term].head].label) += ' '; });
+  walk(
+      terms, root, [](Term) { return true; },
+      [&](Term term) { (text += db.statements[terms[term].head].label) += ' '; });
   text.pop_back();
   return text;
 }

@@ -25,7 +25,8 @@ bool is_label_character(char c) {
          c == '_' || c == '.';
 }
 
-[[noreturn]] void refuse(std::string_view at, std::string cause, Fault::Kind kind = Fault::invalid) {
+[[noreturn]] void refuse(std::string_view at, std::string cause,
+                         Fault::Kind kind = Fault::invalid) {
   throw Fault(kind, std::move(cause), at.data());
 }
 
@@ -126,7 +127,8 @@ class Reader {
       read_file(path, command);
       --depth;
     } else if (known->second && db.remarks.size() < 10) {
-      std::string cause = "an include cycle: " + in_quotes(name) + " is being read, so this is ignored";
+      std::string cause =
+          "an include cycle: " + in_quotes(name) + " is being read, so this is ignored";
       db.locate(db.remarks.emplace_back(Fault::remark, cause, opening.data()));
     }
   }
@@ -134,7 +136,8 @@ class Reader {
   void open_block(std::string_view token) {
     if (blocks.size() == MAX_BLOCKS)
       refuse(token, "blocks are nested over 1,000 deep", Fault::too_large);
-    blocks.push_back({token, variables.size(), hypotheses.size(), essentials.size(), last_disjoint});
+    blocks.push_back(
+        {token, variables.size(), hypotheses.size(), essentials.size(), last_disjoint});
   }
 
   void close_block(std::string_view token) {
@@ -155,7 +158,8 @@ class Reader {
   static void require_symbol(std::string_view token, std::string_view start, std::string_view end) {
     if (token.empty()) refuse(start, "the file ends inside this statement");
     if (token.find('$') != token.npos)
-      refuse(token, "expected a math symbol or " + in_quotes(end) + ", and found " + in_quotes(token));
+      refuse(token,
+             "expected a math symbol or " + in_quotes(end) + ", and found " + in_quotes(token));
   }
 
   void declare(Scanner& scanner, std::string_view keyword) {
@@ -204,7 +208,8 @@ class Reader {
     if (span.size < 2) refuse(keyword, "`$d` needs two variables");
     ++visit;
     for (Symbol symbol : db.view(span)) {
-      if (!is_variable(symbol)) refuse(keyword, in_quotes(db.name(symbol)) + " in `$d` is a constant");
+      if (!is_variable(symbol))
+        refuse(keyword, in_quotes(db.name(symbol)) + " in `$d` is a constant");
       if (state(symbol).seen_in == visit)
         refuse(keyword, "`$d` names " + in_quotes(db.name(symbol)) + " twice");
       state(symbol).seen_in = visit;
@@ -226,7 +231,8 @@ class Reader {
     if (Id earlier = db.labels.find(token); earlier != NONE)
       refuse(token, "the label " + in_quotes(token) + " is used already, on line " +
                         std::to_string(db.line_of(db.statements[earlier].label.data())));
-    if (db.symbols.find(token) != NONE) refuse(token, in_quotes(token) + " is a math symbol already");
+    if (db.symbols.find(token) != NONE)
+      refuse(token, in_quotes(token) + " is a math symbol already");
     label = token;
     char kind = statement.kind = keyword[1];
     statement.formula = read_symbols(scanner, token, kind == 'p' ? "$=" : "$.", kind != 'f');
@@ -258,7 +264,8 @@ class Reader {
     const char* start = scanner.position();
     std::string_view end = scanner.next_keyword();
     if (end.empty()) refuse(label, "the file ends inside this proof");
-    if (end != "$.") refuse(end, "expected `$.` at the end of the proof, and found " + in_quotes(end));
+    if (end != "$.")
+      refuse(end, "expected `$.` at the end of the proof, and found " + in_quotes(end));
     return {start, size_t(end.data() - start)};
   }
 

@@ -61,7 +61,8 @@ class Unifier {
     if (right.is_work()) return bind_unless_inside(slot_of(b), a, depth);
     if (left.head != right.head) return false;
     for (uint32_t n = 0; n < left.arity; ++n)
-      if (!unify({left.children[n], a.frame}, {right.children[n], b.frame}, depth + 1)) return false;
+      if (!unify({left.children[n], a.frame}, {right.children[n], b.frame}, depth + 1))
+        return false;
     return true;
   }
 

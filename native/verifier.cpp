@@ -97,7 +97,8 @@ class Verifier {
       throw Fault(Fault::invalid,
                   "the proof leaves " + std::to_string(stack.size()) + " formulas, and not one");
     Formula wanted = db.formula(theorem);
-    if (stack[0].size && !std::equal(wanted.begin(), wanted.end(), stack[0].begin(), stack[0].end()))
+    if (stack[0].size &&
+        !std::equal(wanted.begin(), wanted.end(), stack[0].begin(), stack[0].end()))
       differ("the proof proves something else", wanted, stack[0]);
     if (is_incomplete) throw Fault(Fault::incomplete, "the proof is incomplete: it has a `?`");
   }
@@ -106,8 +107,8 @@ class Verifier {
     View<Id> hypotheses = db.view(assertion.hypotheses);
     if (stack.size() < hypotheses.size)
       throw Fault(Fault::invalid, in_quotes(assertion.label) + " takes " +
-                                      std::to_string(hypotheses.size) + " formulas, and there are " +
-                                      std::to_string(stack.size()));
+                                      std::to_string(hypotheses.size) +
+                                      " formulas, and there are " + std::to_string(stack.size()));
     const Formula* given = stack.data() + stack.size() - hypotheses.size;
     bool is_known = true;
     // A variable's `$f` comes before every `$e` that has the variable.
@@ -248,7 +249,8 @@ class Verifier {
   }
 
   void spend(size_t work) {
-    if (work > work_left) throw Fault(Fault::too_large, "the proof's formulas are too long to check");
+    if (work > work_left)
+      throw Fault(Fault::too_large, "the proof's formulas are too long to check");
     work_left -= work;
   }
 
@@ -271,9 +273,10 @@ class Verifier {
     auto pair = [&](Symbol x, Symbol y) {
       return in_quotes("$d " + std::string(db.name(x)) + " " + std::string(db.name(y)));
     };
-    throw Fault(Fault::invalid, in_quotes(assertion.label) + " has " + pair(one, other) + ", and " +
-                                    (a == b ? "both stand for formulas with " + in_quotes(db.name(a))
-                                            : "so the theorem needs " + pair(a, b)));
+    throw Fault(Fault::invalid,
+                in_quotes(assertion.label) + " has " + pair(one, other) + ", and " +
+                    (a == b ? "both stand for formulas with " + in_quotes(db.name(a))
+                            : "so the theorem needs " + pair(a, b)));
   }
 
   const Database& db;

@@ -11,8 +11,10 @@ uint64_t pair_of(Id a, Id b) { return uint64_t(std::min(a, b)) << 32 | std::max(
 
 Workbench::Workbench(const Library& library, Id theorem)
     : library(library), db(library.db), theorem(theorem), terms(&library.terms) {
-  if (library.rules.at(theorem).conclusion == NONE || db.formula(theorem)[0] != library.grammar.provable)
-    throw Fault(Fault::invalid, "the syntax axioms give " + in_quotes(db.statements[theorem].label) +
+  if (library.rules.at(theorem).conclusion == NONE ||
+      db.formula(theorem)[0] != library.grammar.provable)
+    throw Fault(Fault::invalid, "the syntax axioms give " +
+                                    in_quotes(db.statements[theorem].label) +
                                     " no single reading as a provable formula");
   for (Id id : db.hypotheses(theorem))
     if (db.statements[id].kind == 'e') essentials.push_back(id);
@@ -20,7 +22,8 @@ Workbench::Workbench(const Library& library, Id theorem)
   for (const Symbol* one = groups.begin(); one < groups.end(); ++one) {
     for (const Symbol* other = one + 1; *one != NONE && *other != NONE; ++other)
       declared_.insert(pair_of(db.floating_of(*one, theorem), db.floating_of(*other, theorem)));
-    if (declared_.size() > MAX_DECLARED) throw Fault(Fault::too_large, "it has too many `$d` pairs");
+    if (declared_.size() > MAX_DECLARED)
+      throw Fault(Fault::too_large, "it has too many `$d` pairs");
   }
 }
 
@@ -34,7 +37,8 @@ void Workbench::impose(const Rule& rule, uint32_t frame) {
   for (size_t one = 0; one < groups.size(); ++one)
     for (size_t other = one + 1; groups[one] != NONE && groups[other] != NONE; ++other) {
       unifier.burn(0);
-      apart.push_back({{rule.variables[groups[one]], frame}, {rule.variables[groups[other]], frame}});
+      apart.push_back(
+          {{rule.variables[groups[one]], frame}, {rule.variables[groups[other]], frame}});
     }
 }
 
@@ -51,6 +55,18 @@ uint32_t Workbench::fit(Ref formula, Id label) {
   if (!unifier.unify({stated, frame}, formula)) return NONE;
   impose(rule, frame);
   return frame;
+}
+
+Workbench::Overlap Workbench::overlap(Term pattern, Ref formula) const {
+  const Node &part = terms[pattern], &node = terms[(formula = unifier.resolve(formula)).term];
+  if (part.is_work()) return {};
+  if (node.head != part.head) return {0, part.size};
+  Overlap sum{1, 0};
+  for (uint32_t n = 0; n < part.arity; ++n) {
+    Overlap below = overlap(part.children[n], {node.children[n], formula.frame});
+    sum = {sum.shared + below.shared, sum.imposed + below.imposed};
+  }
+  return sum;
 }
 
 void Workbench::variables_of(Ref formula, std::vector<Ref>& found) {

@@ -36,6 +36,12 @@ class Workbench {
   // Unifies a formula with what a label states, and gives the label's frame, or NONE.
   uint32_t fit(Ref formula, Id label);
 
+  // The nodes of a pattern that a formula has too, and those that fall on its work variables.
+  struct Overlap {
+    uint32_t shared = 0, imposed = 0;
+  };
+  Overlap overlap(Term pattern, Ref formula) const;
+
   // Whether the `$d` conditions, from the `first` on, can still hold. `pending` gets those that
   // wait for a work variable.
   bool respects_disjoint(std::vector<Apart>* pending = nullptr, size_t first = 0);

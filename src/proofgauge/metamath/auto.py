@@ -1,6 +1,5 @@
 """The policy that has no training. `native/lookahead.h` makes its steps."""
 
-import os
 import random
 from collections.abc import Sequence
 
@@ -13,7 +12,7 @@ POLICY_VERSION = 1
 STEPS_FOR_A_GOAL = 200
 # Forward reasoning gets about a tenth of the search's time. It is limited by work, and not by a
 # clock, so that it gives the same facts each time.
-FORWARD_FUEL_A_SECOND = int(os.environ.get("FF", 2_000_000))
+FORWARD_FUEL_A_SECOND = 2_000_000
 MOST_FORWARD_FUEL = 200_000_000
 
 
