@@ -4,6 +4,7 @@
 #include <random>
 #include <sstream>
 
+#include "deduction.h"
 #include "lookahead.h"
 #include "proof_trees.h"
 #include "verifier.h"
@@ -63,10 +64,10 @@ void exercise(const Database& db) {
   std::string answer = mutant(std::string(db.statements[theorem].proof));
   check_answer(db, theorem, answer);
   Library library(db, {});
-  if (is_valid) trace(library, theorem);
+  if (is_valid) trace(library, theorem, db.statements[theorem].proof);
   search(library, theorem);
   Terms terms;
-  compressed_proof(db, theorem, terms, proof_tree(db, theorem, answer, terms));
+  compressed_proof(db, db.hypotheses(theorem), terms, proof_tree(db, theorem, answer, terms));
 }
 
 }  // namespace

@@ -15,7 +15,8 @@ from proofgauge.learning.causal import Student
 from proofgauge.report.statistics import mean_interval
 from proofgauge.workflows.options import LocalOptions
 from proofgauge.workflows.report import report
-from proofgauge.workflows.train import Lessons, TrainOptions
+from proofgauge.workflows.train import Lessons
+from proofgauge.workflows.train_options import SMALL_MODEL, TrainOptions
 
 CONTEXTS = ("state", "file")
 
@@ -38,7 +39,7 @@ def main() -> None:
     parser.add_argument(
         "folder", type=Path, help="for the tasks, the models and the runs, which resume"
     )
-    parser.add_argument("--base", default=TrainOptions.base)
+    parser.add_argument("--base", default=SMALL_MODEL)
     parser.add_argument("--steps", type=int, default=100)
     parser.add_argument("--batch-size", type=int, default=4)
     parser.add_argument("--context-tokens", type=int, default=256)

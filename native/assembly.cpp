@@ -54,7 +54,8 @@ std::string Environment::assemble(const std::vector<ProofNode>& nodes) try {
   bench.respects_disjoint(&pending);
   fill_with_dummies(pending);
   std::vector<Term> proofs(uses_.size(), NONE);
-  return compressed_proof(bench.db, bench.theorem, bench.terms, proof_of(0, proofs, 0));
+  return compressed_proof(bench.db, bench.db.hypotheses(bench.theorem), bench.terms,
+                          proof_of(0, proofs, 0));
 } catch (OutOfFuel&) {
   throw Fault(Fault::too_large, "the proof is too large to be written");
 }

@@ -1,25 +1,15 @@
-// What Python sees. `_native.pyi` says what each part means.
-#include <nanobind/nanobind.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
-#include <nanobind/stl/tuple.h>
-#include <nanobind/stl/unique_ptr.h>
-#include <nanobind/stl/vector.h>
+#include "bindings.h"
 
+#include "deduction.h"
 #include "lookahead.h"
 #include "proof_reading.h"
 #include "proof_trees.h"
 #include "verifier.h"
 
-namespace nb = nanobind;
 using namespace nb::literals;
 using namespace mm;
 
 namespace {
-
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 std::optional<uint32_t> unless_none(uint32_t number) {
   return number == NONE ? std::nullopt : std::optional(number);
@@ -173,7 +163,7 @@ void bind_database(nb::module_& module) {
           [](const Database& db, Id id, std::string_view text, bool compressed) {
             Terms terms;
             Term root = proof_tree(db, theorem_at(db, id), text, terms);
-            return compressed ? compressed_proof(db, id, terms, root)
+            return compressed ? compressed_proof(db, db.hypotheses(id), terms, root)
                               : normal_proof(db, terms, root);
           },
           "theorem"_a, "text"_a, "compressed"_a, Unlocked());
@@ -209,16 +199,17 @@ void bind_library(nb::module_& module) {
            })
       .def(
           "trace",
-          [](const Library& library, Id id) {
+          [](const Library& library, Id id, std::optional<std::string> proof) {
+            std::string_view own = library.db.statements[theorem_at(library.db, id)].proof;
             std::vector<std::tuple<Id, std::string, decltype(TracedStep::substitutions),
                                    std::vector<uint32_t>>>
                 rows;
-            for (TracedStep& step : trace(library, theorem_at(library.db, id)))
+            for (TracedStep& step : trace(library, id, proof ? *proof : own))
               rows.emplace_back(step.label, std::move(step.formula), std::move(step.substitutions),
                                 std::move(step.premises));
             return rows;
           },
-          Unlocked());
+          "theorem"_a, "proof"_a = nb::none(), Unlocked());
 }
 
 void bind_environment(nb::module_& module) {
@@ -266,4 +257,5 @@ NB_MODULE(_native, module) {
   bind_database(module);
   bind_library(module);
   bind_environment(module);
+  bind_learning(module);
 }

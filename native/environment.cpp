@@ -23,7 +23,9 @@ std::vector<std::string_view> words_of(std::string_view line) {
 }  // namespace
 
 Environment::Environment(const Library& library, Id theorem)
-    : bench(library, theorem), root(bench.terms.make(GOAL, {&library.formulas[theorem], 1})) {}
+    : bench(library, theorem), root(goal_of(library.formulas[theorem])) {}
+
+Term Environment::goal_of(Term formula) { return bench.terms.make(GOAL, {&formula, 1}); }
 
 std::vector<Ref> Environment::load(Term goal, int64_t fuel) {
   if (goal >= bench.terms.count() || (bench.terms[goal].head & (GOAL | WORK)) != GOAL)
@@ -67,6 +69,19 @@ std::optional<std::vector<Term>> Environment::apply(Term goal, std::string_view 
   return goals;
 } catch (OutOfFuel&) {
   return std::nullopt;
+}
+
+std::vector<Environment::Part> Environment::parts_after(Term goal, std::string_view step) {
+  std::vector<Open> open;
+  for (Ref formula : load(goal, STEP_FUEL)) open.push_back({formula, uint32_t(open.size())});
+  uses_.resize(open.size());
+  std::vector<Part> parts;
+  if (take(open, step))
+    for (const Cluster& cluster : split(open).value_or(std::vector<Cluster>())) {
+      parts.push_back({cluster.goal, {}});
+      for (Open formula : cluster.formulas) parts.back().origins.push_back(formula.use);
+    }
+  return parts;
 }
 
 bool Environment::take(std::vector<Open>& open, std::string_view step) {

@@ -23,6 +23,15 @@ class Environment {
 
   // The goals that remain. One that is a hypothesis of the theorem does not.
   std::optional<std::vector<Term>> apply(Term goal, std::string_view step);
+  // The same for a step of one line, and none if it fails. An origin counts through the goal's
+  // formulas and then the label's premises.
+  struct Part {
+    Term goal;
+    std::vector<uint32_t> origins;
+  };
+  std::vector<Part> parts_after(Term goal, std::string_view step);
+  // For a formula with no work variable.
+  Term goal_of(Term formula);
   // The labels that can be applied to one formula of a goal.
   std::vector<Id> fitting(Term goal, uint32_t position);
   std::string text_of(Term goal) const;

@@ -36,15 +36,4 @@ struct Library {
   Index premises;
 };
 
-// A logical step of a proof. Formulas are text, and `premises` are places of earlier steps.
-struct TracedStep {
-  Id label;
-  std::string formula;
-  std::vector<std::pair<std::string_view, std::string>> substitutions;
-  std::vector<uint32_t> premises;
-};
-
-// The distinct steps of a theorem's own proof, which must be valid. The last one proves it.
-std::vector<TracedStep> trace(const Library& library, Id theorem);
-
 }  // namespace mm

@@ -78,14 +78,15 @@ std::string normal_proof(const Database& db, const Terms& terms, Term root) {
   return text;
 }
 
-std::string compressed_proof(const Database& db, Id theorem, const Terms& terms, Term root) {
+std::string compressed_proof(const Database& db, View<Id> mandatory, const Terms& terms,
+                             Term root) {
   std::vector<Term> order = subtrees(terms, root);
   std::unordered_map<Term, size_t> uses{{root, 1}}, saved;
   for (Term term : order)
     for (Term child : terms[term]) ++uses[child];
 
   std::unordered_map<Id, size_t> numbers, counts;
-  for (Id hypothesis : db.hypotheses(theorem)) numbers.emplace(hypothesis, numbers.size());
+  for (Id hypothesis : mandatory) numbers.emplace(hypothesis, numbers.size());
   std::vector<Id> listed;
   for (Term term : order) {
     const Node& node = terms[term];

@@ -13,6 +13,6 @@ std::vector<Term> subtrees(const Terms& terms, Term root);
 
 // Throws a `Fault` if the tree is too large to be written out.
 std::string normal_proof(const Database& db, const Terms& terms, Term root);
-std::string compressed_proof(const Database& db, Id theorem, const Terms& terms, Term root);
+std::string compressed_proof(const Database& db, View<Id> mandatory, const Terms& terms, Term root);
 
 }  // namespace mm

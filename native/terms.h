@@ -112,4 +112,16 @@ class Terms {
   std::vector<std::vector<Term>> chunks_;
 };
 
+// `leaf` gives what a node with no children becomes.
+template <class Leaf>
+Term rebuilt(Terms& terms, Term term, std::vector<Term>& stack, const Leaf& leaf) {
+  Node node = terms[term];
+  if (!node.arity) return leaf(term, node);
+  for (Term child : node) {
+    Term made = rebuilt(terms, child, stack, leaf);
+    stack.push_back(made);
+  }
+  return terms.make_from(stack, node.head, node.arity);
+}
+
 }  // namespace mm

@@ -9,7 +9,8 @@ from tiny_model import make_model
 
 from proofgauge import ProofgaugeError
 from proofgauge.workflows.options import LocalOptions
-from proofgauge.workflows.train import TrainOptions, train
+from proofgauge.workflows.train import train
+from proofgauge.workflows.train_options import TrainOptions
 
 SMALL = {"context_tokens": 60, "step_tokens": 200, "batch_size": 4, "micro_batch": 3}
 

@@ -1,4 +1,4 @@
-"""Both searches on made-up hypergraphs, where what can be proved is known."""
+"""The searches on made-up hypergraphs, where what can be proved is known."""
 
 import pytest
 from hypothesis import given
@@ -69,7 +69,7 @@ def test_search_proves_exactly_what_can_be_proved(name, world):
 def test_cycles_end_and_prove_nothing(name, world):
     found = list(proofs(name, world))
     assert all(world.proves("a", proof) for proof in found)
-    assert found or not world.provable() or name == "htps"
+    assert found or not world.provable() or name != "best-first"
     asked = [goal for batch in world.batches for goal in batch]
     assert len(asked) == len(set(asked))
 

@@ -9,7 +9,7 @@ from proofgauge.workflows.extract import ExtractOptions
 from proofgauge.workflows.model_options import ModelOptions
 from proofgauge.workflows.options import CheckerOptions, LocalOptions
 from proofgauge.workflows.searching import SearchOptions
-from proofgauge.workflows.train import TrainOptions
+from proofgauge.workflows.train_options import TrainOptions
 
 Checking = Annotated[CheckerOptions, Parameter(name="*", group=Group("Checker"))]
 CheckingHere = Annotated[LocalOptions, Parameter(name="*", group=Group("Checker"))]

@@ -1,9 +1,9 @@
 """`mm`: the tools for a Metamath database. Each imports its own workflow, to start quickly."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from proofgauge.cli.app import DONE, NEGATIVE, MaybeOutput, Output, app
 
@@ -124,4 +124,38 @@ def tptp(
 
     folder = output or Path(f"{source.stem}-tptp")
     metamath_data.problems(source, folder, to, premises, retrieved, split, label)
+    return DONE
+
+
+@mm.command
+def synth(
+    source: Path,
+    /,
+    *,
+    output: Output,
+    count: Annotated[int, Parameter(name=["--count", "-n"])] = 1000,
+    kind: tuple[Literal["forward", "unfold", "arithmetic", "ring"], ...] = ("forward",),
+    model: Path | None = None,
+    seed: int = 0,
+) -> int:
+    """Write a database with new theorems at its end, for train --synthetic.
+
+    Parameters
+    ----------
+    source
+        A .mm file, which is split as extract does by default, or a task file with its own splits.
+    output
+        The database to write.
+    count
+        How many theorems.
+    kind
+        How they are made. Repeat it for equal shares of several.
+    model
+        A model of train --method generator, which chooses the forward steps. Default: chance.
+    seed
+        The same one gives the same theorems.
+    """
+    from proofgauge.workflows import metamath_synth
+
+    metamath_synth.synth(source, output, count, kind, model, seed)
     return DONE

@@ -20,7 +20,7 @@ from proofgauge.cli.flags import (
     Tuning,
 )
 from proofgauge.core import InputError
-from proofgauge.workflows import edit_runs
+from proofgauge.workflows import edit_runs, metamath_prove
 from proofgauge.workflows import generate as generating
 from proofgauge.workflows import prove as proving
 from proofgauge.workflows import report as reporting
@@ -55,8 +55,8 @@ def run(
     tasks
         A task file, a benchmark's file or folder, or hf:owner/name.
     prover
-        whole-proof or repair (a language model), auto (with no model), best-first or htps
-        (searches over steps), patch or agent (for edits), or reference (the library's own
+        whole-proof or repair (a language model), auto (with no model), best-first, bandit or
+        htps (searches over steps), patch or agent (for edits), or reference (the library's own
         answers).
     output
         The run folder.
@@ -125,20 +125,21 @@ def prove(
     asking: Asking = NO_MODEL,
     options: CheckingHere = HERE,
 ) -> int:
-    """Fill each sorry of a Lean file with a checked proof, and print the diff.
+    """Fill each sorry of a Lean file, or each ? of a database, and print the diff.
 
     Parameters
     ----------
     file
-        A .lean file. Within a Lake project, it is read as that project builds it.
+        A .mm file or a .lean file. Within a Lake project, it is read as that project builds it.
     write
         Change the file, in place of printing.
     prover
-        best-first or htps.
+        best-first, bandit or htps.
     seed
         Each model call's seed is made from it.
     """
-    proved = proving.prove(file, write, prover, limits, asking, seed, options)
+    fill = metamath_prove.prove if file.suffix.lower() == ".mm" else proving.prove
+    proved = fill(file, write, prover, limits, asking, seed, options)
     return INCOMPLETE if proved.has_faults else DONE if proved.is_complete else NEGATIVE
 
 
@@ -146,7 +147,7 @@ def prove(
 def train(
     tasks: str, /, *, output: Output, how: Tuning = ONE_EPOCH, options: CheckingHere = HERE
 ) -> int:
-    """Tune a language model on the tactics of the train split. The same command resumes.
+    """Train a model on the proof steps of the train split. The same command resumes.
 
     Parameters
     ----------

@@ -22,7 +22,7 @@ class Student:
     def __init__(
         self, base: str, lora_rank: int | None = None, seed: int = 0, rows_at_once: int = 1
     ) -> None:
-        self.model, self._tokenizer = load_language_model(base, full_precision=not lora_rank)
+        self.model, self.tokenizer = load_language_model(base, full_precision=not lora_rank)
         if self.model.config.is_encoder_decoder:
             raise InputError(
                 f"{base} is an encoder and a decoder, and `train` needs a causal model"
@@ -42,12 +42,12 @@ class Student:
             self.model = peft.get_peft_model(self.model, adapters)
 
     def count_tokens(self, text: str) -> int:
-        return len(self._tokenizer(text, add_special_tokens=False)["input_ids"])
+        return len(self.tokenizer(text, add_special_tokens=False)["input_ids"])
 
     def _encode(self, pair: Pair) -> Encoded:
         """Apart, as the model will meet them when it writes."""
-        completion = self._tokenizer(pair[1], add_special_tokens=False)["input_ids"]
-        return self._tokenizer(pair[0])["input_ids"], completion
+        completion = self.tokenizer(pair[1], add_special_tokens=False)["input_ids"]
+        return self.tokenizer(pair[0])["input_ids"], completion
 
     def _summed_losses(self, rows: Sequence[Encoded]) -> Any:
         """For each row, over its completion. Padding is on the left, so few logits are needed."""
@@ -92,9 +92,17 @@ class Student:
         with torch.inference_mode():
             return self._summed_losses([row]).item(), len(row[1])
 
+    def assess(self, pairs: Sequence[Pair]) -> dict[str, float]:
+        was_training = self.model.training
+        self.model.eval()
+        measured = list(map(self.measure, pairs))
+        self.model.train(was_training)
+        tokens = sum(count for _, count in measured)
+        return {"loss": sum(total for total, _ in measured) / tokens} if pairs else {}
+
     def save(self, folder: Path) -> None:
         """With any adapters merged in, so that every tool can load it."""
         whole = self.model.merge_and_unload() if self._has_adapters else self.model
         with writing(folder):
             whole.save_pretrained(folder)
-            self._tokenizer.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)

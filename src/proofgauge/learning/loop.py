@@ -58,10 +58,11 @@ class Training(Generic[T]):
         folder: Path,
         settings: Settings,
     ) -> None:
-        self._model, self._rows, self._losses_of, self._schedule = model, rows, losses_of, schedule
+        self._model, self.rows, self._losses_of, self.schedule = model, rows, losses_of, schedule
         self._path, self._settings = folder / CHECKPOINT, settings
         self._weights = {n: p for n, p in model.named_parameters() if p.requires_grad}
-        self._optimiser = torch.optim.AdamW(self._weights.values(), weight_decay=0.0)
+        self.device = next(iter(self._weights.values())).device
+        self._optimiser = torch.optim.AdamW(self._weights.values(), weight_decay=0.0, fused=True)
         # One for each step that has been taken.
         self.losses: list[float] = []
         if self._path.exists():
@@ -69,14 +70,14 @@ class Training(Generic[T]):
 
     def run(self, checkpoint_every: int) -> Iterator[float]:
         """Gives each step's loss."""
-        schedule = self._schedule
+        schedule = self.schedule
         self._model.train()
         for step in range(len(self.losses), schedule.steps):
             torch.manual_seed(seed_from(schedule.seed, step))
             self._optimiser.param_groups[0]["lr"] = schedule.rate_at(step)
             total = 0.0
             for part in self._losses_of(
-                [self._rows[n] for n in schedule.batch_at(step, len(self._rows))]
+                [self.rows[n] for n in schedule.batch_at(step, len(self.rows))]
             ):
                 part.backward()
                 total += part.item()
@@ -123,9 +124,7 @@ class Training(Generic[T]):
                     weight.data.copy_(stored.get_tensor(f"weight/{name}"))
                     if f"step/{name}" in keys:
                         self._optimiser.state[weight] = {
-                            kind: stored.get_tensor(f"{kind}/{name}").to(
-                                "cpu" if kind == "step" else weight.device, copy=True
-                            )
+                            kind: stored.get_tensor(f"{kind}/{name}").to(weight.device, copy=True)
                             for kind in ("step", "exp_avg", "exp_avg_sq")
                         }
         except (

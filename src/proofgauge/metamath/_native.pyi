@@ -65,8 +65,10 @@ class Library:
     def __init__(self, database: Database, barred: Sequence[int], /) -> None: ...
     def is_usable(self, statement: int, /) -> bool: ...
     def tree(self, statement: int, /) -> Tree | None: ...
-    def trace(self, theorem: int, /) -> list[tuple[int, str, list[tuple[str, str]], list[int]]]:
-        """Its proof's distinct steps: label, formula, substitutions, and the premises' places."""
+    def trace(
+        self, theorem: int, proof: str | None = None
+    ) -> list[tuple[int, str, list[tuple[str, str]], list[int]]]:
+        """A valid proof's distinct steps: label, formula, substitutions and premises' places."""
 
 class Environment:
     root: int
@@ -84,3 +86,50 @@ class Lookahead:
     def __init__(self, environment: Environment, forward_fuel: int, /) -> None: ...
     def moves(self, goal: int, most: int, /) -> list[tuple[str, float]]: ...
     def closing(self, goal: int, /) -> str | None: ...
+
+EXAMPLE_BYTES: int
+
+class Habits:
+    def __init__(self, library: Library, proofs: Sequence[tuple[int, Sequence[int]]], /) -> None:
+        """Each training theorem, in order, with the assertions in its proof."""
+    def rule_words(self) -> bytes: ...
+
+class Network:
+    def __init__(self, habits: Habits, weights: bytes, /) -> None: ...
+
+class Guide:
+    def __init__(
+        self, network: Network, environment: Environment, forward_fuel: int, /
+    ) -> None: ...
+    def advise(
+        self, goal: int, breadth: int, lowest: float, piece_odds: float, /
+    ) -> tuple[list[tuple[str, float]], float]:
+        """Steps with their log-probabilities, and the goal's payoff."""
+
+class Teacher:
+    def __init__(
+        self, habits: Habits, environment: Environment, horizon: int, seed: int, /
+    ) -> None: ...
+    def teach_proof(self, proof: str, most: int, wrong_share: float, /) -> None: ...
+    def teach_forward(self, proof: str, most: int, /) -> None: ...
+    def teach_payoff(self, goal: int, payoff: float, /) -> None: ...
+    def examples(self) -> bytes: ...
+
+class Made:
+    hypotheses: list[int]
+    formula: str
+    proof: str
+    disjoint: set[tuple[str, str]]
+
+class Forge:
+    def __init__(
+        self,
+        habits: Habits,
+        network: Network | None,
+        environment: Environment,
+        is_barred: bytes,
+        seed: int,
+        /,
+    ) -> None: ...
+    def grow(self, count: int, /) -> list[Made]: ...
+    def unfold(self) -> Made | None: ...

@@ -16,7 +16,7 @@ VARIANT = re.compile(r"(?<=.)(?:(?:ALTV?|OLD|VD|ALTN|OLDN)\d*)+$")
 DUPLICATE = "duplicate"
 
 
-def canonical(database: Database, assertion: int) -> str:
+def canonical(database: Database, assertion: int, with_hypotheses: bool = True) -> str:
     """The same whatever its variables are called and its hypotheses' order. `$d` is ignored."""
     types = dict(database.formula(f).split()[::-1] for f in database.floatings(assertion))
     hypotheses = [database.formula(e).split() for e in database.essentials(assertion)]
@@ -32,7 +32,7 @@ def canonical(database: Database, assertion: int) -> str:
         return [names.get(symbol) or ("$" if symbol in types else symbol) for symbol in symbols]
 
     formulas = [named(database.formula(assertion).split())]
-    while hypotheses:
+    while hypotheses and with_hypotheses:
         # Names that are given already tell apart hypotheses that look alike.
         hypotheses.sort(key=outline, reverse=True)
         count = len(names)

@@ -11,7 +11,8 @@ from proofgauge.metamath.database import DATABASES_KEPT, Database
 from proofgauge.metamath.proof_env import MetamathProofEnv
 
 STEP_FORMAT = 1
-MARK = "PROOFSTEP"
+MARK, OUTCOME, PROVED, UNPROVED = "PROOFSTEP", "OUTCOME", "PROVED", "UNPROVED"
+KEYWORDS = ("GOAL", "[[", "]]", "{{", ":", "}}", MARK, OUTCOME, PROVED, UNPROVED)
 
 
 class StepRow(msgspec.Struct, kw_only=True):
@@ -56,8 +57,8 @@ def _braced(substitutions: Iterable[tuple[str, str]]) -> str:
     return "".join([f" {{{{ {name} : {value} }}}}" for name, value in substitutions])
 
 
-def prompt_of(hypotheses: str, goal: str) -> str:
-    return f"GOAL {hypotheses} {goal} {MARK}"
+def prompt_of(hypotheses: str, goal: str, mark: str = MARK) -> str:
+    return f"GOAL {hypotheses} {goal} {mark}"
 
 
 class Notation:
@@ -73,11 +74,19 @@ class Notation:
         for assertion, stated in self._stated.items():
             self._assertions.setdefault(stated, []).append(assertion)
 
-    def lines_of(self, theorem: int) -> Iterator[str]:
-        hypotheses = in_brackets(self._database, theorem)
-        for cited, formula, substitutions, _ in self._database.library.trace(theorem):
+    def pairs_of(
+        self, theorem: int, proof: str | None = None, in_short: bool = False
+    ) -> Iterator[tuple[str, str]]:
+        """Each step's prompt and completion. `in_short` leaves out what the goal settles."""
+        database, hypotheses = self._database, in_brackets(self._database, theorem)
+        for cited, formula, substitutions, _ in database.library.trace(theorem, proof):
             if stated := self._stated.get(cited):
-                yield f"{prompt_of(hypotheses, formula)} {stated}{_braced(substitutions)}\n"
+                settled = database.formula(cited).split() if in_short else ()
+                braced = _braced(one for one in substitutions if one[0] not in settled)
+                yield prompt_of(hypotheses, formula), f" {stated}{braced}\n"
+
+    def lines_of(self, theorem: int) -> Iterator[str]:
+        return map("".join, self.pairs_of(theorem))
 
     def step_in(self, reply: str, theorem: int) -> str:
         """A step of the environment, or nothing. The reply has a label or a statement."""

@@ -84,7 +84,11 @@ def splices_for(database: Database, proofs: Mapping[int, str]) -> dict[int, list
         margin = " " * (len(line) - len(line.lstrip(b" ")))
         new = wrapped(proof, len(margin) + 2)
         if pairs := native.undeclared(theorem, native.check(theorem, proof)[2]):
-            lines = ["${", *_packed([f"$d {a} {b} $." for a, b in pairs], WIDTH - len(margin)), ""]
+            lines = [
+                "${",
+                *packed_items([f"$d {a} {b} $." for a, b in pairs], WIDTH - len(margin)),
+                "",
+            ]
             before = f"{newlines[file]}{margin}".join(lines)
             splices[file].append((opening, opening, before.encode()))
             new += f"\n{margin}$}}"
@@ -92,7 +96,7 @@ def splices_for(database: Database, proofs: Mapping[int, str]) -> dict[int, list
     return splices
 
 
-def _packed(items: Iterable[str], room: int) -> list[str]:
+def packed_items(items: Iterable[str], room: int) -> list[str]:
     lines: list[str] = []
     for item in items:
         if lines and len(lines[-1]) + 2 + len(item) <= room:

@@ -37,10 +37,13 @@ class _Writing:
 
 
 class LocalModel:
-    def __init__(self, name: str, sampling: Sampling) -> None:
-        self._model, self._tokenizer = load_language_model(name)
+    def __init__(
+        self, name: str, sampling: Sampling, loaded: tuple[Any, Any] | None = None
+    ) -> None:
+        """`loaded` is a model in training, with its tokenizer."""
+        self._model, self._tokenizer = loaded or load_language_model(name)
         self._name = name
-        self._weights = identity_of(name)
+        self._weights = name if loaded else identity_of(name)
         self._sampling = sampling
         self._lock = threading.Lock()
         self._closed = False

@@ -56,7 +56,7 @@ class _Slot:
     number: int
 
 
-def _connect(address: str) -> Any:
+def connect(address: str) -> Any:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if address != "auto":
         host, _, port = address.removeprefix("ray://").rpartition(":")
@@ -86,7 +86,7 @@ class ClusterChecker(Checker):
     def __init__(
         self, address: str, project: Path | None, rules: Rules, backend: Local, allow_weak: bool
     ) -> None:
-        self.ray = _connect(address)
+        self.ray = connect(address)
         super().__init__(0)
         self._project = project and project.resolve()
         self._rules = rules

@@ -33,6 +33,8 @@ def cautions(tally: Tally) -> Iterator[str]:
         and not any(any(t.votes.values()) for t in tasks)
     ):
         yield "Accepted edits have passed the formal checks alone: `judge` asks if they are right."
+    if (tally.settings or {}).get("transductive"):
+        yield "Transductive: the model searched test statements in its training."
     if tally.native:
         yield f"{tally.native:,} accepted answers also trust Lean's compiler."
     settings = tally.settings or {}

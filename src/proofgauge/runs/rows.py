@@ -83,5 +83,6 @@ def in_brief(settings: Settings) -> Settings | None:
         "rounds",
         "search_time",
         "context",
+        "transductive",
     )
     return {key: settings[key] for key in keys if settings.get(key) is not None} or None

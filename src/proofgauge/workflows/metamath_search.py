@@ -1,46 +1,83 @@
 """From flags to a search on Metamath tasks, and its policy."""
 
 import dataclasses
+import logging
 import random
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from proofgauge.core import Checker, InputError, Model, Session, Task, Turn
-from proofgauge.core.search import Goal, Policy, ProofEnv
-from proofgauge.metamath.auto import POLICY_VERSION, SymbolicPolicy
+from proofgauge.core import Checker, InputError, Model, Session, Settings, Task, Turn
+from proofgauge.core.search import EnvFault, Policy, ProofEnv
+from proofgauge.learning.metamath.folder import load_network, require_related
+from proofgauge.learning.record import NETWORKS, Record, among, knows_outcomes, read_record
+from proofgauge.metamath import auto, guided
 from proofgauge.metamath.database import NoGrammar, database_of
 from proofgauge.metamath.proof_env import MetamathProofEnv
-from proofgauge.metamath.steps import in_brackets, notation_of, prompt_of
+from proofgauge.metamath.step_policy import step_policy
 from proofgauge.provers.prompts import BUILT_IN, fill, read_template
 from proofgauge.provers.search import SearchProver
-from proofgauge.provers.search.model_policy import ModelPolicy
 from proofgauge.runs.allowance import Allowance
-from proofgauge.workflows.model_options import ModelOptions
+from proofgauge.workflows.model_options import ModelOptions, warn_of_seen
 from proofgauge.workflows.searching import SearchOptions, Spend
+
+log = logging.getLogger("proofgauge")
 
 
 class MetamathSearches:
     def __init__(self, limits: SearchOptions, folder: Path | None, tasks: Sequence[Task]) -> None:
-        self._limits, self._folder = limits, folder
-        for task in {task.database: task for task in tasks}.values():
+        self._limits, self._folder, self._tasks = limits, folder, tasks
+        one_each = {task.database: task for task in tasks}
+        self._databases = {file: database_of(task, folder) for file, task in one_each.items()}
+        for database in self._databases.values():
             try:
-                database_of(task, folder).prepare_for_search()
+                database.prepare_for_search()
             except NoGrammar as cause:
                 raise InputError(f"{cause}. So no search can run.") from None
 
-    def with_no_model(
-        self, name: str, checker: Checker, seeing: ModelOptions, seed: int | None
-    ) -> SearchProver:
+    def with_no_language_model(
+        self, name: str, checker: Checker, asking: ModelOptions, seed: int | None
+    ) -> SearchProver | None:
+        """None where `--model` names one."""
+        if name == "auto" and asking.model:
+            raise InputError("the prover auto uses no --model")
+        networks = {}
+        settings: Settings = {"policy": "symbolic", "policy_version": auto.POLICY_VERSION}
+        if asking.model:
+            record = read_record(folder := Path(asking.model))
+            if record is None or record.settings.get("objective") not in NETWORKS:
+                return None
+            if record.settings["objective"] == "generator":
+                raise InputError("it makes theorems for `mm synth`, and guides no search", folder)
+            networks = {f: load_network(folder, record, db) for f, db in self._databases.items()}
+            settings = {"policy": "networks", "policy_version": guided.POLICY_VERSION}
+            settings |= {"model": asking.model, "weights": record.files, **self._exposure(record)}
+
         def policy_for(session: Session, env: ProofEnv, sample: int) -> Policy:
             assert isinstance(env, MetamathProofEnv)
             noise = random.Random(f"{seed or 0} {session.task.id} {sample}") if sample else None
-            return SymbolicPolicy(env, self._limits.search_time, noise)
+            seconds, file = self._limits.search_time, session.task.database
+            if not networks:
+                return auto.SymbolicPolicy(env, seconds, noise)
+            if env.database is not self._databases[file]:
+                raise EnvFault("the database was saved again during the run")
+            return guided.NetworkPolicy(networks[file], env, seconds, noise)
 
-        prover = self._limits.prover(
-            name, policy_for, policy="symbolic", policy_version=POLICY_VERSION, seed=seed or 0
-        )
+        prover = self._limits.prover(name, policy_for, seed=seed or 0, **settings)
         return dataclasses.replace(prover, search="best-first" if name == "auto" else name, batch=1)
+
+    def _exposure(self, record: Record) -> Settings:
+        """Warns of tasks that the model has seen. A report tells of those that it searched."""
+        stated = [
+            Task(id=task.id, statement=database.statement(theorem))
+            for task in self._tasks
+            for database in [self._databases[task.database]]
+            if (theorem := database.theorem(task.id)) is not None and theorem not in database.faults
+        ]
+        warn_of_seen(record, stated)
+        if searched := among(record.searched, stated):
+            log.warning("The model searched %d of these statements in training.", len(searched))
+        return {"transductive": True} if record.searched else {}
 
     def with_model(
         self,
@@ -52,8 +89,9 @@ class MetamathSearches:
         allowance: Allowance,
         spend: Spend,
     ) -> SearchProver:
-        if name == "auto":
-            raise InputError("the prover auto uses no --model")
+        if record := read_record(folder := Path(asking.model or "")):
+            for database in self._databases.values():
+                require_related(folder, record, database)
         # A lane that waits for the model must wake when the checker closes.
         checker.on_close.append(model.close)
         is_chat = model.settings["api"] == "chat"
@@ -66,17 +104,13 @@ class MetamathSearches:
         def policy_for(session: Session, env: ProofEnv, sample: int) -> Policy:
             assert isinstance(env, MetamathProofEnv)
             context = describe(session.task)["header"] if "{context}" in template else ""
-            hypotheses = in_brackets(env.database, env.theorem)
 
-            def prompt(goal: Goal) -> list[Turn]:
-                state = prompt_of(hypotheses, goal.text.partition("\n")[0])
+            def turns_for(state: str) -> list[Turn]:
                 return [*system, Turn("user", fill(template, {"state": state, "context": context}))]
 
-            return ModelPolicy(
-                ask=partial(ask, session.task, sample),
-                prompt=prompt,
-                step_in=partial(notation_of(env.database).step_in, theorem=env.theorem),
-                expansions=self._limits.expansions,
+            asks = partial(ask, session.task, sample)
+            return step_policy(
+                env, asks, turns_for, self._limits.expansions, knows_outcomes(record)
             )
 
         return self._limits.prover(
@@ -90,4 +124,5 @@ class MetamathSearches:
             tactics=self._limits.tactics,
             **asking.prompt_settings(asking.fit(model.window)),
             **model.settings,
+            **(self._exposure(record) if record else {}),
         )

@@ -16,7 +16,7 @@ from proofgauge.core import InputError, Model, Prices, Task, Usage
 from proofgauge.editing.prompts import shown_files
 from proofgauge.lean.context import Fit
 from proofgauge.lean.describe import describe
-from proofgauge.learning.record import read_record
+from proofgauge.learning.record import NETWORKS, Record, among, read_record
 from proofgauge.metamath import describe as metamath
 from proofgauge.metamath.database import Database, database_of
 from proofgauge.models import Sampling
@@ -42,6 +42,15 @@ def prices_of(price_in: float | None, price_out: float | None) -> Prices | None:
     ):
         raise InputError("give both --price-in and --price-out, each 0 or more")
     return Prices(price_in, price_out)
+
+
+def warn_of_seen(record: Record, tasks: Sequence[Task]) -> None:
+    if seen := among(record.trained_on, tasks):
+        log.warning(
+            "%d of these tasks, such as %s, are in the model's training data.",
+            len(seen),
+            seen[0].id,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,12 +166,11 @@ class ModelOptions(ContextOptions):
         options = dataclasses.replace(self, max_tokens=self.max_tokens or TACTIC_TOKENS)
         if not (record := self.model and read_record(Path(self.model))):
             return options
-        if seen := record.has_seen(tasks):
-            log.warning(
-                "%d of these tasks, such as %s, are in the model's training data.",
-                len(seen),
-                seen[0].id,
-            )
+        is_for_lean = record.settings.get("objective") == "next-tactic"
+        if is_for_lean == any(task.database for task in tasks):
+            raise InputError("it was trained for the other language", self.model)
+        if is_for_lean:
+            warn_of_seen(record, tasks)
         return dataclasses.replace(
             options,
             api=self.api or "completions",
@@ -174,6 +182,12 @@ class ModelOptions(ContextOptions):
         """The caller closes it."""
         if not self.model:
             raise InputError("this needs --model")
+        if (record := read_record(Path(self.model))) and record.settings.get(
+            "objective"
+        ) in NETWORKS:
+            raise InputError(
+                "it is no language model, and only guides Metamath searches", self.model
+            )
         # A server such as vLLM names its model by its folder.
         url = self.base_url or os.environ.get("OPENAI_BASE_URL")
         if self.model.startswith("hf:") or (not url and Path(self.model).is_dir()):

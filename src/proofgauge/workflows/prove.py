@@ -44,7 +44,7 @@ def prove(
     options: LocalOptions,
 ) -> Proved:
     if path.suffix != ".lean":
-        raise InputError("`prove` takes a .lean file", path)
+        raise InputError("`prove` takes a .lean file or a .mm file", path)
     if search not in SEARCHES:
         raise InputError(f"there is no search {search!r}: choose one of {', '.join(SEARCHES)}")
     if options.allow_native:
@@ -64,8 +64,9 @@ def prove(
                 search, checker, model, asking, seed, asking.allowance(Usage()), lambda *_: None
             )
             if model
-            else limits.with_no_model(search, checker, asking, seed)
+            else limits.with_no_language_model(search, checker, asking, seed)
         )
+        assert prover
         module = module_at(checker.workspace, path)
         like = Task(id="", statement="", module=module.name, options=module.options)
         file = FileToFill(checker, path, source, like)

@@ -121,8 +121,7 @@ def run_search(
     with closing(
         options.start(tasks) if is_metamath else options.start_worker("a search", tasks)
     ) as checker:
-        if not asking.model:
-            prover = searches.with_no_model(name, checker, asking, seed)
+        if prover := searches.with_no_language_model(name, checker, asking, seed):
             with open_run(folder, write=True) as store:
                 attempt_all(tasks, prover, samples, checker, store)
             return

@@ -61,9 +61,12 @@ class SearchOptions:
         step_time = self.step_time or self.search_time / 5
         return SearchProver(name, policy_for, settings, float(self.search_time), float(step_time))
 
-    def with_no_model(
+    def with_no_language_model(
         self, name: str, checker: Checker, seeing: ModelOptions, seed: int | None
-    ) -> SearchProver:
+    ) -> SearchProver | None:
+        """None where `--model` names one."""
+        if seeing.model:
+            return None
         assert isinstance(checker, LeanChecker)
         sight = seeing.context or "premises"
         if seeing.without:

@@ -1,7 +1,7 @@
 """The AND/OR hypergraph of every search: a goal needs one step, and a step all its goals."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -23,6 +23,7 @@ class Node:
     parents: list["Edge"] = field(default_factory=list)
     # The first edge whose goals were all proved, so that proofs have no cycles.
     proof: "Edge | None" = None
+    was_asked: bool = False
 
 
 @dataclass(eq=False)
@@ -32,6 +33,9 @@ class Edge:
     log_probability: float
     children: tuple[Node, ...]
     is_dead: bool = False
+    # Kept by the searches that rate steps: how often it was chosen, and the sum of its values.
+    visits: int = 0
+    total: float = 0.0
 
     @property
     def is_proved(self) -> bool:
@@ -47,6 +51,10 @@ class Graph:
         self._step_seconds = step_seconds
         self._allowed = seconds + env.seconds + time.thread_time()
 
+    @property
+    def nodes(self) -> Iterable[Node]:
+        return self._nodes.values()
+
     def seconds_left(self) -> float:
         """Raises `OutOfTime` if there are none."""
         left = self._allowed - self._env.seconds - time.thread_time()
@@ -61,6 +69,8 @@ class Graph:
         self.seconds_left()
         started = time.thread_time()
         proposals = self._policy.propose([node.goal for node in nodes])
+        for node in nodes:
+            node.was_asked = True
         if not self._policy.is_timed:
             self.charge(started - time.thread_time())
         return proposals

@@ -1,9 +1,8 @@
 """HyperTree Proof Search (Lample et al., 2022): select a hypertree, expand its leaves, back up."""
 
 import math
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from proofgauge.provers.search.graph import Edge, Graph, Node
 
@@ -15,14 +14,6 @@ FIRST_PLAY = 0.5
 Hypertree = dict[Node, Edge | None]
 
 
-@dataclass
-class _Statistics:
-    visits: int = 0
-    # Selections that wait for their backup, and count as losses meanwhile.
-    virtual: int = 0
-    total: float = 0.0
-
-
 class _Cycle(Exception):
     pass
 
@@ -30,7 +21,8 @@ class _Cycle(Exception):
 class _Search:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.statistics: defaultdict[Edge, _Statistics] = defaultdict(_Statistics)
+        # Selections that wait for their backup, and count as losses meanwhile.
+        self.virtual: Counter[Edge] = Counter()
         self.critic: dict[Node, float] = {}
         self.untried: dict[Node, list[tuple[str, float]]] = {}
 
@@ -42,14 +34,13 @@ class _Search:
 
     def puct(self, node: Node) -> Edge:
         edges = [edge for edge in node.edges if not edge.is_dead]
-        counts = {e: self.statistics[e].visits + self.statistics[e].virtual for e in edges}
+        counts = {e: e.visits + self.virtual.get(e, 0) for e in edges}
         likeliest = max(edge.log_probability for edge in edges)
         priors = {edge: math.exp(edge.log_probability - likeliest) for edge in edges}
         scale = EXPLORATION * math.sqrt(max(1, sum(counts.values()))) / sum(priors.values())
 
         def score(edge: Edge) -> float:
-            seen = self.statistics[edge]
-            value = (seen.total if seen.visits else FIRST_PLAY) / max(1, counts[edge])
+            value = (edge.total if edge.visits else FIRST_PLAY) / max(1, counts[edge])
             return value + scale * priors[edge] / (1 + counts[edge])
 
         return max(edges, key=score)
@@ -97,9 +88,9 @@ class _Search:
             else:
                 parts = [self.back_up(child, tree, values) for child in edge.children]
                 values[node] = DEPTH_PENALTY * math.prod(parts)
-                seen = self.statistics[edge]
-                seen.visits, seen.virtual = seen.visits + 1, seen.virtual - 1
-                seen.total += values[node]
+                self.virtual[edge] -= 1
+                edge.visits += 1
+                edge.total += values[node]
         return values[node]
 
 
@@ -116,7 +107,7 @@ def htps(graph: Graph, batch: int) -> Iterator[None]:
             except _Cycle:
                 continue
             for edge in filter(None, tree.values()):
-                search.statistics[edge].virtual += 1
+                search.virtual[edge] += 1
             trees.append(tree)
         leaves = dict.fromkeys(node for tree in trees for node in tree)
         search.expand([node for node in leaves if search.needs_expanding(node)])

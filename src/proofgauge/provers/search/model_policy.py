@@ -12,6 +12,14 @@ Prompts = Sequence[Sequence[Turn]]
 Replies = Sequence[Sequence[Reply | NoReply]]
 
 
+@dataclass(frozen=True)
+class Critic:
+    """How a model that was taught outcomes is asked for a goal's odds."""
+
+    prompt: Callable[[Goal], Sequence[Turn]]
+    odds_in: Callable[[Sequence[Reply | NoReply]], float]
+
+
 @dataclass(kw_only=True)
 class ModelPolicy(Policy):
     """Its budget is a number of goals, so that a slow server cannot change a score."""
@@ -21,6 +29,7 @@ class ModelPolicy(Policy):
     prompt: Callable[[Goal], Sequence[Turn]]
     step_in: Callable[[str], str]
     expansions: int
+    critic: Critic | None = None
     is_timed: bool = False
     usage: Usage = field(default_factory=Usage)
     fault: str | None = None
@@ -30,6 +39,10 @@ class ModelPolicy(Policy):
         allowed = goals[: self.expansions - self._asked]
         replies = self.ask([self.prompt(goal) for goal in allowed], self._asked) if allowed else []
         proposals = [self._proposal(samples) for samples in replies]
+        if self.critic and allowed:
+            rated = self.ask([self.critic.prompt(goal) for goal in allowed], -1 - self._asked)
+            self.usage = sum((one.usage for samples in rated for one in samples), self.usage)
+            proposals = list(map(_weighed, proposals, map(self.critic.odds_in, rated)))
         self._asked += len(allowed)
         return proposals + [Proposal([], value=0.0)] * (len(goals) - len(allowed))
 
@@ -56,3 +69,8 @@ class ModelPolicy(Policy):
         return Proposal(
             steps, value=max((math.exp(score) for _, score in steps), default=0.0) ** 0.5
         )
+
+
+def _weighed(proposal: Proposal, odds: float) -> Proposal:
+    doubt = math.log(max(odds, 1e-6))
+    return Proposal([(step, score + doubt) for step, score in proposal.steps], odds)

@@ -1,0 +1,35 @@
+// A proof as logical steps on formula trees.
+#pragma once
+
+#include "library.h"
+
+namespace mm {
+
+struct LogicalStep {
+  Id label;
+  Term formula;
+  // One for each of the label's variables.
+  std::vector<Term> values;
+  // Places of earlier steps.
+  std::vector<uint32_t> premises;
+};
+
+// The distinct steps of a valid proof. The last one proves the theorem.
+std::vector<LogicalStep> logical_steps(const Library& library, Id theorem, std::string_view proof,
+                                       Terms& terms);
+
+// The proof tree of a label on its variables' values and its premises' proofs.
+Term applied(const Database& db, Terms& terms, Id label, const std::vector<Term>& values,
+             const std::vector<Term>& premises);
+
+// A step with its formulas as text.
+struct TracedStep {
+  Id label;
+  std::string formula;
+  std::vector<std::pair<std::string_view, std::string>> substitutions;
+  std::vector<uint32_t> premises;
+};
+
+std::vector<TracedStep> trace(const Library& library, Id theorem, std::string_view proof);
+
+}  // namespace mm

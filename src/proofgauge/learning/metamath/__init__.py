@@ -1,0 +1,1 @@
+"""Learned Metamath provers, and synthetic theorems for them to learn from."""

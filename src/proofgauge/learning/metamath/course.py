@@ -1,0 +1,72 @@
+"""Which proofs of a database may be learned from. All that learns reads them through this."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from proofgauge.core import InputError, Task
+from proofgauge.metamath import _native
+from proofgauge.metamath.database import Database, database_of
+
+
+@dataclass(frozen=True)
+class Course:
+    database: Database
+    # For each theorem that has a task.
+    splits: Mapping[int, str | None]
+    # The theorems whose proofs are read.
+    taught: Sequence[int]
+
+    @classmethod
+    def of_tasks(cls, tasks: Sequence[Task], source: str, folder: Path | None = None) -> Self:
+        """A task of the split `train` with no `reference` lends only its statement."""
+        if len({task.database for task in tasks}) > 1 or not tasks[0].database:
+            raise InputError("its tasks must all be of one Metamath database", source)
+        database = database_of(tasks[0], folder)
+        splits, with_proof = {}, set()
+        for task in tasks:
+            if (theorem := database.theorem(task.id)) is None:
+                raise InputError(f"the database has no theorem {task.id!r}", source)
+            splits[theorem] = task.split
+            with_proof |= {theorem} if task.reference else set()
+        return cls.of(database, splits, with_proof)
+
+    @classmethod
+    def of(cls, database: Database, splits: Mapping[int, str | None], with_proof: set[int]) -> Self:
+        database.require_valid()
+        database.prepare_for_search()
+        taught = sorted(
+            t for t in with_proof if splits.get(t) == "train" and database.library.is_usable(t)
+        )
+        if not taught:
+            raise InputError("no theorem with a proof is in the split `train`", database.path)
+        return cls(database, splits, taught)
+
+    def in_split(self, split: str) -> list[int]:
+        is_usable = self.database.library.is_usable
+        return [t for t, name in sorted(self.splits.items()) if name == split and is_usable(t)]
+
+    @cached_property
+    def held_out(self) -> list[int]:
+        return [
+            t
+            for t in filter(self.database.library.is_usable, self.database.of_kinds("p"))
+            if self.splits.get(t) != "train"
+        ]
+
+    @cached_property
+    def citations(self) -> list[tuple[int, list[int]]]:
+        is_usable, cited = self.database.library.is_usable, self.database.native.cited
+        return [(theorem, list(filter(is_usable, cited(theorem)))) for theorem in self.taught]
+
+    @cached_property
+    def habits(self) -> _native.Habits:
+        return _native.Habits(self.database.library, self.citations)
+
+    @cached_property
+    def digest(self) -> str:
+        named = (self.database.sha256, list(self.taught), self.held_out)
+        return hashlib.sha256(repr(named).encode()).hexdigest()[:16]

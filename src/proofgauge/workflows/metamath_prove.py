@@ -1,0 +1,108 @@
+"""`prove DB.mm`."""
+
+import dataclasses
+import logging
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+from proofgauge.core import InputError, Task, Usage
+from proofgauge.core.jsonl import write_whole
+from proofgauge.core.task import DatabaseFile
+from proofgauge.editing.patch import file_diff
+from proofgauge.metamath.database import Database, open_database
+from proofgauge.metamath.writing import rewritten, spliced, splices_for
+from proofgauge.provers.search import SEARCHES
+from proofgauge.workflows.metamath_search import MetamathSearches
+from proofgauge.workflows.model_options import ModelOptions
+from proofgauge.workflows.options import LocalOptions
+from proofgauge.workflows.progress import progress
+from proofgauge.workflows.prove import Proved
+from proofgauge.workflows.searching import SearchOptions
+
+log = logging.getLogger("proofgauge")
+
+
+def prove(
+    path: Path,
+    write: bool,
+    search: str,
+    limits: SearchOptions,
+    asking: ModelOptions,
+    seed: int | None,
+    options: LocalOptions,
+) -> Proved:
+    """No proof may rest on an unproved theorem, so those that fail are tried again after a gain."""
+    if search not in ("auto", *SEARCHES):
+        raise InputError(
+            f"there is no search {search!r}: choose one of auto, {', '.join(SEARCHES)}"
+        )
+    database = current = open_database(path)
+    database.require_valid()
+    proofs: dict[int, str] = {}
+    has_faults, wanted = False, sorted(database.faults)
+    with tempfile.TemporaryDirectory() as folder:
+        while wanted:
+            found, has_faults = _search(current, wanted, search, limits, asking, seed, options)
+            if not found:
+                break
+            proofs |= found
+            write_whole(draft := Path(folder) / "draft.mm", rewritten(database, proofs))
+            current = open_database(draft)
+            current.require_valid()
+            wanted = [theorem for theorem in sorted(current.faults) if theorem > min(found)]
+    for theorem, fault in sorted(database.faults.items()):
+        outcome = "filled" if theorem in proofs else "left: no proof was found"
+        log.info("%s:%d: %s: %s", fault.file, fault.line, fault.label, outcome)
+    log.info("Filled %d of %d.", len(proofs), len(database.faults))
+    _put_in(database, proofs, write)
+    return Proved(len(proofs) == len(database.faults), has_faults)
+
+
+def _search(
+    database: Database,
+    theorems: list[int],
+    search: str,
+    limits: SearchOptions,
+    asking: ModelOptions,
+    seed: int | None,
+    options: LocalOptions,
+) -> tuple[dict[int, str], bool]:
+    file = DatabaseFile(str(database.path.resolve()), database.sha256)
+    tasks = [Task(id=database.label(theorem), database=file) for theorem in theorems]
+    options = dataclasses.replace(options, project=None).for_tasks(tasks)
+    searches = MetamathSearches(limits, None, tasks)
+    with ExitStack() as stack:
+        checker = stack.enter_context(closing(options.start_metamath()))
+        if (prover := searches.with_no_language_model(search, checker, asking, seed)) is None:
+            asking = asking.for_tactics(tasks)
+            model = stack.enter_context(closing(asking.open_model()))
+            allowance = asking.allowance(Usage())
+            prover = searches.with_model(
+                search, checker, model, asking, seed, allowance, lambda *_: None
+            )
+        attempt = partial(prover.attempt, sample=0)
+        attempts = checker.gather([(task, attempt) for task in tasks], progress, "Searching")
+    for task, one in zip(tasks, attempts, strict=True):
+        if one.fault:
+            log.warning("%s: %s", task.id, " ".join(message.text for message in one.fault.messages))
+    pairs = zip(theorems, attempts, strict=True)
+    return {t: a.text for t, a in pairs if a.text and not a.fault}, any(a.fault for a in attempts)
+
+
+def _put_in(database: Database, proofs: Mapping[int, str], write: bool) -> None:
+    is_stale = write and database.is_stale
+    for file, splices in sorted(splices_for(database, proofs).items()):
+        name, old = database.native.paths()[file], database.native.text(file)
+        if write and not is_stale:
+            write_whole(Path(name), spliced(old, splices))
+        else:
+            new = b"".join(spliced(old, splices))
+            sys.stdout.buffer.write(file_diff(old.decode(), new.decode(), (name, name)).encode())
+    if is_stale and proofs:
+        raise InputError(
+            "it changed during the search, so the fills are only printed", database.path
+        )

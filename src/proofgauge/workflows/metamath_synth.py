@@ -1,0 +1,62 @@
+"""`mm synth`."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from proofgauge.benchmarks import load_tasks
+from proofgauge.core import InputError
+from proofgauge.core.jsonl import write_whole
+from proofgauge.learning.metamath.course import Course
+from proofgauge.learning.metamath.folder import load_network
+from proofgauge.learning.metamath.synthetic import Kind, Sieve, candidates, synthesise
+from proofgauge.learning.record import read_record
+from proofgauge.metamath import _native, splits
+from proofgauge.metamath.database import open_database
+from proofgauge.metamath.extract import keys_of
+from proofgauge.workflows.metamath_data import protect
+from proofgauge.workflows.progress import progress
+
+log = logging.getLogger("proofgauge")
+
+
+def synth(
+    source: Path, output: Path, count: int, kinds: Sequence[Kind], model: Path | None, seed: int
+) -> None:
+    if count < 1:
+        raise InputError(f"-n must be at least 1, not {count}")
+    kinds = list(dict.fromkeys(kinds))
+    if model and "forward" not in kinds:
+        raise InputError("--model is for --kind forward")
+    course = _course_of(source)
+    protect(output, course.database, source)
+    network = _generator(model, course) if model else None
+    theorems = []
+    with tempfile.TemporaryDirectory() as folder, progress("Making theorems", count) as advance:
+        sieve = Sieve(course, Path(folder) / "draft.mm")
+        for rank, kind in enumerate(kinds):
+            share = len(range(rank, count, len(kinds)))
+            theorems += synthesise(sieve, candidates(course, kind, network, seed), share, advance)
+    if len(theorems) < count:
+        log.warning("The database gave only %d theorems that are new.", len(theorems))
+    write_whole(output, sieve.database_with(theorems))
+    log.info("Wrote %s with %d synthetic theorems at its end.", output, len(theorems))
+
+
+def _course_of(source: Path) -> Course:
+    """A database is split as `extract` splits it by default."""
+    if source.suffix.lower() != ".mm":
+        return Course.of_tasks(load_tasks(source), str(source))
+    database = open_database(source)
+    drawn = splits.drawn(database, keys_of(database), False, splits.HELD_OUT)
+    return Course.of(database, drawn, set(drawn))
+
+
+def _generator(folder: Path, course: Course) -> _native.Network:
+    record = read_record(folder)
+    if record is None or record.settings.get("objective") != "generator":
+        raise InputError("it is no model that `train --method generator` made", folder)
+    if record.split != course.digest:
+        raise InputError("it was trained on another database or split than this", folder)
+    return load_network(folder, record, course.database)
