@@ -84,9 +84,9 @@ def test_search_goes_on_after_the_checker_refuses_a_proof(name):
 def test_policy_is_asked_in_batches_and_time_runs_out(name):
     world = World({"a": ["bcd"], **{goal: ["e", "f", "g"] for goal in "bcd"}}, cost=1.0)
     with pytest.raises(OutOfTime):
-        list(proofs(name, world, seconds=4.5))
+        list(proofs(name, world, seconds=3.5))
     assert world.batches[1] == ["b", "c", "d"]
-    assert world.seconds == 5
+    assert world.seconds == 4
 
 
 def test_critic_steers_htps_and_virtual_loss_spreads_its_batch():

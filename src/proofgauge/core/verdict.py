@@ -91,6 +91,8 @@ class Attempt(msgspec.Struct, frozen=True):
     # How many of those reached their token limit.
     truncated: int = 0
     steps: tuple[Step, ...] = ()
+    # The CPU time that a search took to find `text`.
+    search_seconds: float | None = None
 
     @property
     def usage(self) -> Usage | None:
@@ -111,6 +113,7 @@ class Result(Verdict, frozen=True, kw_only=True):
     earlier_replies: tuple[Reply, ...] = ()
     truncated: int = 0
     steps: tuple[Step, ...] = ()
+    search_seconds: float | None = None
     votes: tuple[Vote, ...] = ()
     statement: str | None = None
     file: str | None = None

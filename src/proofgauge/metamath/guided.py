@@ -12,9 +12,9 @@ from proofgauge.metamath.proof_env import MetamathProofEnv
 POLICY_VERSION = 1
 # All of these were chosen on set.mm's valid split.
 BREADTH, LOWEST_LOG_PROBABILITY = 32, -9.0
-PIECE_ODDS = 0.4
+PIECE_ODDS = 0.8
 PAYOFF_WEIGHT = 0.5
-FORWARD_FUEL_A_SECOND, MOST_FORWARD_FUEL = 500_000, 200_000_000
+FORWARD_FUEL_A_SECOND, MOST_FORWARD_FUEL = 200_000, 200_000_000
 
 
 class NetworkPolicy(Policy):

@@ -64,6 +64,13 @@ def _sheets(score: Score) -> Iterator[Sheet]:
     if score.judgement:
         yield from _judged_sheets(score, score.judgement)
 
+    if curve := score.by_search_time:
+        yield Sheet(
+            f"{score.name} at shorter search times",
+            ["seconds", "pass@1", "95% interval"],
+            [[seconds, *_figure(estimate)] for seconds, estimate in curve.items()],
+        )
+
     ks = list(dict.fromkeys([*score.pass_at_k][:: max(1, len(score.pass_at_k) - 1)]))
     groups = [(name, group) for name, group in score.groups() if group.tasks < score.tasks]
     if groups:

@@ -60,6 +60,8 @@ class Score(msgspec.Struct):
     guarantee: str | None
     warnings: list[str]
     settings: Settings | None
+    # For shorter limits on a search, in seconds, the pass@1 that it had reached by then.
+    by_search_time: Estimates
     judgement: Judgement | None = None
 
     def groups(self) -> Iterator[tuple[str, Group]]:
@@ -149,6 +151,23 @@ def _periods(tally: Tally, ks: Sequence[int]) -> dict[str, Period]:
     return periods
 
 
+def _curve(tally: Tally) -> Estimates:
+    settings, tasks = tally.settings or {}, tally.tasks
+    limit = settings.get("search_time")
+    # A language model's time is not counted, so its curve would say nothing.
+    if tally.usage.calls or not isinstance(limit, int | float):
+        return {}
+
+    def within(seconds: float) -> Estimate:
+        def counts(name: str) -> tuple[int, int]:
+            return sum(one <= seconds for one in tasks[name].search_seconds), tasks[name].missing
+
+        return estimates_of(tasks, [1], counts)["1"]
+
+    shares = (0.01, 0.03, 0.1, 0.3) if any(task.search_seconds for task in tasks.values()) else ()
+    return {f"{share * limit:g}": within(share * limit) for share in shares}
+
+
 def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
     ks = _ks(tally, wanted_ks)
     tasks = tally.tasks.values()
@@ -177,6 +196,7 @@ def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
         guarantee=next(iter(tally.guarantees), None),
         warnings=[*cautions(tally), *(judged.warnings if judged else ())],
         settings=tally.settings,
+        by_search_time=_curve(tally),
         judgement=judged,
     )
 

@@ -34,6 +34,8 @@ class TaskTally:
     compiling: int = 0
     repeating: int = 0
     broken: bool = False
+    # Of each accepted answer that a search found.
+    search_seconds: list[float] = field(default_factory=list)
     # For each accepted edit, by sample.
     votes: dict[int, list[Vote]] = field(default_factory=dict)
 
@@ -89,6 +91,8 @@ class Tally:
             "accepted" if row.accepted else row.reason or "rejected"
         )
         task.accepted += row.accepted
+        if row.accepted and row.search_seconds is not None:
+            task.search_seconds.append(row.search_seconds)
         if row.accepted and row.edit:
             task.votes[row.sample] = [msgspec.structs.replace(vote, text="") for vote in row.votes]
         task.repeating += row.accepted and row.repeats_reference

@@ -50,6 +50,7 @@ def result_of(
         else attempt.replies,
         truncated=attempt.truncated,
         steps=attempt.steps,
+        search_seconds=attempt.search_seconds,
         repeats_reference=task.is_repeated_by(verdict.edit.diff if verdict.edit else attempt.text),
         task_digest=task.digest,
         checker=checker,

@@ -25,10 +25,10 @@ if TYPE_CHECKING:
     from proofgauge.workflows.metamath_train import Plan
 
 log = logging.getLogger("proofgauge")
-BATCH_SIZE, EPOCHS, VALID_ROWS, CHECKPOINT_EVERY = 1024, 4, 4096, 200
+BATCH_SIZE, EPOCHS, VALID_ROWS, CHECKPOINT_EVERY = 1024, 2, 4096, 200
 LEARNING_RATE, FURTHER_RATE = 0.01, 0.0005
 # So that a small database still gets enough updates.
-BATCHES_AN_EPOCH = 64
+BATCHES_AN_EPOCH = 150
 
 
 def _examples(plan: "Plan") -> tuple[Examples, Examples]:

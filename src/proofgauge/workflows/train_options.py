@@ -65,7 +65,7 @@ class TrainOptions:
     lora
         Train adapters of this rank, and not all weights.
     epochs
-        Passes over the training steps. Default: 1 for a language model, and else 4.
+        Passes over the training steps. Default: 1 for a language model, and else 2.
     steps
         Updates of the weights, in place of --epochs.
     batch_size

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from proofgauge.core import Attempt, Session, Settings, Verdict
+from msgspec.structs import replace
+
+from proofgauge.core import Attempt, Session, Settings
 from proofgauge.core.search import EnvFault, Policy, PolicyFault, ProofEnv
 from proofgauge.core.verdict import no_verdict
 from proofgauge.provers.search.bandit import bandit
@@ -44,27 +46,27 @@ class SearchProver:
         try:
             with closing(session.proof_env()) as env:
                 policy = self.policy_for(session, env, sample)
-                text, fault = self._search(session, env, policy)
+                attempt = self._search(session, env, policy)
         except EnvFault as cause:
-            text, fault = "", no_verdict("checker_fault", cause)
+            attempt = Attempt("", no_verdict("checker_fault", cause))
         except PolicyFault as cause:
-            text, fault = "", no_verdict("model_fault", cause)
+            attempt = Attempt("", no_verdict("model_fault", cause))
         if policy is None:
-            return Attempt(text, fault)
-        return Attempt(text, fault, other_usage=policy.usage, truncated=policy.truncated)
+            return attempt
+        return replace(attempt, other_usage=policy.usage, truncated=policy.truncated)
 
-    def _search(
-        self, session: Session, env: ProofEnv, policy: Policy
-    ) -> tuple[str, Verdict | None]:
+    def _search(self, session: Session, env: ProofEnv, policy: Policy) -> Attempt:
         graph = Graph(env, policy, self.search_time, self.step_time)
         with suppress(OutOfTime):
             for _ in SEARCHES[self.search or self.name](graph, self.batch):
-                text = env.text_of(graph.proof())
+                text, seconds = env.text_of(graph.proof()), round(graph.seconds_used(), 3)
                 verdict = session.check(text)
                 if verdict.accepted is not False:
-                    return text, None if verdict.accepted else verdict
+                    return Attempt(
+                        text, None if verdict.accepted else verdict, search_seconds=seconds
+                    )
                 graph.charge(verdict.seconds)
                 graph.retract()
         if policy.fault:
             raise PolicyFault(policy.fault)
-        return "", None
+        return Attempt("")

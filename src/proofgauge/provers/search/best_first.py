@@ -38,6 +38,6 @@ def best_first(graph: Graph, batch: int) -> Iterator[None]:
             yield
         if was_proved or meets_old_goal:
             # Goals that were of no use may be needed again.
-            steps += set_aside
-            heapq.heapify(steps)
+            for entry in set_aside:
+                heapq.heappush(steps, entry)
             set_aside.clear()

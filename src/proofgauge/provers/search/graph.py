@@ -49,7 +49,8 @@ class Graph:
         self._env = env
         self._policy = policy
         self._step_seconds = step_seconds
-        self._allowed = seconds + env.seconds + time.thread_time()
+        self._seconds = seconds
+        self._start = env.seconds + time.thread_time()
 
     @property
     def nodes(self) -> Iterable[Node]:
@@ -57,13 +58,15 @@ class Graph:
 
     def seconds_left(self) -> float:
         """Raises `OutOfTime` if there are none."""
-        left = self._allowed - self._env.seconds - time.thread_time()
-        if left <= 0:
+        if (left := self._seconds - self.seconds_used()) <= 0:
             raise OutOfTime
         return left
 
+    def seconds_used(self) -> float:
+        return self._env.seconds + time.thread_time() - self._start
+
     def charge(self, seconds: float) -> None:
-        self._allowed -= seconds
+        self._start -= seconds
 
     def propose(self, nodes: Sequence[Node]) -> Sequence[Proposal]:
         self.seconds_left()
