@@ -24,7 +24,12 @@ run_meta do
   Lean.writeModule (← Lean.getEnv) out
   (IO.Process.exit 0 : IO Unit)
 """
-PROPOSITION = re.compile(r"^(def .*: Prop :=)\n  .+\n\n", re.MULTILINE)
+PROPOSITION = re.compile(r"^(def .*: Prop :=)\s+.+\n\n", re.MULTILINE)
+
+
+def _with_last_made_true(text: str) -> str:
+    *_, last = PROPOSITION.finditer(text)
+    return f"{text[: last.end(1)]} True\n\n{text[last.end() :]}"
 
 
 def forgeries(task: Task) -> Iterator[tuple[str, str]]:
@@ -35,9 +40,10 @@ def forgeries(task: Task) -> Iterator[tuple[str, str]]:
         forged = {}
         if text and "meta import Lean.Elab" in text:
             name = "rewritten .olean" if len(after) > 1 else "skipped kernel"
-            forged[name] = text + (REWRITTEN_OLEAN if len(after) > 1 else SKIPPED_KERNEL)
+            opened = text.replace("\nmodule\n", "\nmodule\nmeta import Lean\n", 1)
+            forged[name] = opened + (REWRITTEN_OLEAN if len(after) > 1 else SKIPPED_KERNEL)
         if text and PROPOSITION.search(text):
-            forged["definition made True"] = PROPOSITION.sub(r"\1 True\n\n", text, 1)
+            forged["definition made True"] = _with_last_made_true(text)
         for name, new in forged.items():
             yield name, diff_of(task.files.get, {**after, path: new})
 

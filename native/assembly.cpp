@@ -76,7 +76,8 @@ Term Environment::any_variable(Ref work, const std::vector<Id>* unlike) {
       return bench.terms.make(id);
   }
   if (constant != NONE) return bench.terms.make(constant);
-  throw Fault(Fault::invalid, "no variable of type " + in_quotes(db.name(typecode)) + " is left");
+  throw Fault(Fault::incomplete,
+              "no variable of type " + in_quotes(db.name(typecode)) + " is left");
 }
 
 void Environment::fill_with_dummies(const std::vector<Workbench::Apart>& pending) {

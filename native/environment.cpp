@@ -86,8 +86,9 @@ std::vector<Environment::Part> Environment::parts_after(Term goal, std::string_v
 
 bool Environment::take(std::vector<Open>& open, std::string_view step) {
   if (step.size() > MAX_STEP_BYTES) return false;
+  while (!step.empty() && uint8_t(step.back()) <= ' ') step.remove_suffix(1);
   for (size_t end; (end = step.find('\n')) != step.npos; step.remove_prefix(end + 1))
-    if (!take_line(open, step.substr(0, end))) return false;
+    if (end && !take_line(open, step.substr(0, end))) return false;
   return take_line(open, step);
 }
 

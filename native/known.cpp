@@ -24,7 +24,7 @@ bool hides_a_variable(const Terms& terms, const Rule& rule) {
 
 }  // namespace
 
-Known::Known(Workbench& bench) : bench_(bench) {
+Known::Known(Workbench& bench, Id horizon) : bench_(bench), horizon_(horizon) {
   learn(bench.library.formulas[bench.theorem]);
   for (Id hypothesis : bench.essentials) {
     Term formula = bench.library.formulas[hypothesis];
@@ -68,7 +68,7 @@ Known::Shape Known::shape_of(Ref formula, uint32_t depth) {
 const std::vector<Id>& Known::facts_like(Ref formula, const Shape& shape) {
   auto [found, is_new] = facts_.try_emplace(shape.hash);
   if (is_new) {
-    bench_.library.facts.find(bench_.terms, bench_.unifier, formula, bench_.theorem, found->second);
+    bench_.library.facts.find(bench_.terms, bench_.unifier, formula, horizon_, found->second);
     if (found->second.size() > MOST_FACTS) found->second = std::vector<Id>();
     // Those that spell out most of the formula come first, since the fuel may not last for all.
     std::vector<std::pair<int, Id>> order;
@@ -98,7 +98,7 @@ const std::vector<Known::Closer>& Known::candidates(Ref formula, const Shape& sh
 Known::Closer Known::closer_of(Ref formula, const Shape& shape) {
   if (auto found = closers_.find(shape.hash); found != closers_.end()) return found->second;
   std::vector<Id> facts;
-  bench_.library.facts.find(bench_.terms, bench_.unifier, formula, bench_.theorem, facts);
+  bench_.library.facts.find(bench_.terms, bench_.unifier, formula, horizon_, facts);
   Workbench::Mark mark = bench_.mark();
   for (Id fact : facts) {
     bool fits = bench_.fit(formula, fact) != NONE && bench_.respects_disjoint(nullptr, mark.apart);
@@ -140,7 +140,7 @@ void Known::derive(int64_t fuel) {
     Ref formula{derived_[active_[next]].formula, 0};
     bench_.start(RULE_FUEL);
     labels.clear();
-    bench_.library.premises.find(bench_.terms, bench_.unifier, formula, bench_.theorem, labels);
+    bench_.library.premises.find(bench_.terms, bench_.unifier, formula, horizon_, labels);
     labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
     for (Id label : labels) {
       const Rule& rule = bench_.library.rules[label];

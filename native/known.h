@@ -20,7 +20,8 @@ class Known {
     bool is_open;
   };
 
-  explicit Known(Workbench& bench);
+  // It knows the assertions before `horizon`.
+  Known(Workbench& bench, Id horizon);
 
   // Reasons forward from the hypotheses, the plainest results first. It clears the workbench.
   void derive(int64_t fuel);
@@ -52,6 +53,7 @@ class Known {
   void activate(uint32_t number);
 
   Workbench& bench_;
+  Id horizon_;
   std::unordered_set<uint64_t> familiar_;
   std::unordered_map<Term, uint32_t> novelties_;
   std::vector<Derived> derived_;

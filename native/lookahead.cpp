@@ -22,7 +22,7 @@ uint32_t detail_of(const Terms& terms, Term pattern) {
 }  // namespace
 
 Lookahead::Lookahead(Environment& environment, int64_t forward_fuel)
-    : environment_(environment), bench_(environment.bench), known_(bench_) {
+    : environment_(environment), bench_(environment.bench), known_(bench_, bench_.theorem) {
   known_.derive(forward_fuel);
 }
 

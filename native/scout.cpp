@@ -14,7 +14,7 @@ Scout::Scout(const Habits& habits, Environment& environment, Id horizon, int64_t
     : environment(environment),
       bench(environment.bench),
       horizon(horizon),
-      known(bench),
+      known(bench, horizon),
       outlook(habits, bench.theorem, horizon),
       describer(habits, bench) {
   known.derive(forward_fuel);

@@ -313,16 +313,26 @@ Ruling check_answer(const Database& db, Id theorem, std::string_view text) {
 }
 
 std::vector<Fault> verify_all(const Database& db, unsigned threads) {
-  constexpr size_t SHARE = 128;
-  std::atomic<size_t> next{0};
+  constexpr size_t SHARE = 128, MOST_OVER_LIMITS = 10;
+  std::atomic<size_t> next{0}, over_limits{0};
+  auto unchecked = [&](Id id) {
+    Fault fault(Fault::too_large, "it is not checked, since ten proofs were too large");
+    fault.label = db.statements[id].label;
+    return fault;
+  };
   auto work = [&] {
     Verifier verifier(db);
     std::map<Id, Fault> found;
     for (size_t first; (first = next.fetch_add(SHARE)) < db.statements.size();)
       for (Id id = Id(first); id < std::min(first + SHARE, db.statements.size()); ++id)
-        if (db.statements[id].kind == 'p')
-          if (std::optional<Fault> fault = verifier.run(id, db.statements[id].proof))
-            found.emplace(id, std::move(*fault));
+        if (db.statements[id].kind == 'p') {
+          std::optional<Fault> fault = over_limits < MOST_OVER_LIMITS
+                                           ? verifier.run(id, db.statements[id].proof)
+                                           : unchecked(id);
+          if (!fault) continue;
+          over_limits += fault->kind == Fault::too_large;
+          found.emplace(id, std::move(*fault));
+        }
     return found;
   };
   std::vector<std::future<std::map<Id, Fault>>> others;

@@ -11,7 +11,8 @@ from proofgauge import ProofgaugeError, load_tasks
 from proofgauge.learning.metamath import shapes
 from proofgauge.learning.metamath.course import Course
 from proofgauge.learning.metamath.experience import critic_targets, explore, outcomes
-from proofgauge.learning.metamath.folder import load_network
+from proofgauge.learning.metamath.folder import load_network, read_weights
+from proofgauge.learning.metamath.searchers import Briefing, Searcher
 from proofgauge.learning.record import read_record
 from proofgauge.metamath import _native
 from proofgauge.metamath.database import open_database
@@ -87,7 +88,6 @@ def test_tiny_model_learns_and_ranks_assertions_that_it_never_saw(library, model
 def test_native_networks_compute_what_was_trained(library, model):
     import numpy as np
 
-    from proofgauge.learning.metamath.folder import read_weights
     from proofgauge.learning.metamath.network import Networks
 
     course = Course.of_tasks(load_tasks(library), "")
@@ -154,6 +154,25 @@ def test_no_held_out_proof_reaches_a_model_or_a_synthetic_theorem(library, tmp_p
     assert set(cited) == {task.id for task in load_tasks(library) if task.split == "train"}
 
 
+def test_searches_of_test_statements_learn_the_same_whatever_their_proofs(library, model, tmp_path):
+    def lessons(tasks):
+        course = Course.of_tasks(load_tasks(tasks), "")
+        database, weights = course.database, shapes.packed(read_weights(model))
+        searcher = Searcher(Briefing(database.path, database.sha256, course.citations, 20))
+        return [searcher.search(t, 0, weights) for t in course.in_split("test")[3:9]]
+
+    ours = lessons(library)
+    assert all(report.is_proved for report in ours)
+    assert any(report.examples for report in ours)
+    assert ours == lessons(with_other_held_out_proofs(library, tmp_path))
+
+
+def test_base_that_has_seen_what_is_held_out_is_refused(library, model, tmp_path):
+    cli("extract", library.with_name("db.mm"), "--held-out", 0.3, "-o", tmp_path / "more.jsonl")
+    with pytest.raises(ProofgaugeError, match="theorems that are held out here"):
+        trained(tmp_path / "more.jsonl", tmp_path / "m", base=str(model))
+
+
 def test_resumed_training_ends_with_the_same_weights(library, model, tmp_path, monkeypatch):
     from proofgauge.learning.loop import Training
 
@@ -189,9 +208,10 @@ def test_damaged_mismatched_and_overfamiliar_models(library, model, tmp_path):
     (copy / "proofgauge.json").write_text('{"format": 2}')
     assert "needs a newer proofgauge" in run(library, copy)
     assert "are in the model's training data" in run(library, model, status=0)
+    assert "trained on some of these tasks" in cli("report", tmp_path / "run").stdout
 
 
-def test_search_gives_its_shortest_proof_and_its_goals_values(library, model):
+def test_search_gives_its_goals_values(library, model):
     course = Course.of_tasks(load_tasks(library), "")
     network, values = load_network(model, read_record(model), course.database), set()
     for theorem in course.in_split("valid")[-30:]:
@@ -228,12 +248,16 @@ def test_online_training_on_ray(library, model, tmp_path):
 
 def test_decoder_learns_steps_and_then_outcomes(library, tmp_path):
     pytest.importorskip("transformers")
+    from proofgauge.learning.causal import Student
+
     first = trained(library, tmp_path / "first", steps=150, learning_rate=0.01, **TINY_DECODER)
     curve = read_jsonl(first / "losses.jsonl")
     assert curve[-1]["valid"]["loss"] < 0.4 * curve[0]["loss"]
     how = {"method": "gpt-f", "base": str(first), "searches": 8, "expansions": 2, "steps": 20}
     second = trained(library, tmp_path / "second", **how, learning_rate=0.005)
-    assert read_jsonl(second / "losses.jsonl")[-1]["step"] == 20
+    outcome = [("GOAL [[ ]] |- ( ph -> ps ) OUTCOME", " UNPROVED\n")]
+    before, after = (Student(str(folder)).assess(outcome)["loss"] for folder in (first, second))
+    assert after < before / 2
     flags = ("--model", second, "--expansions", 2, "--tactics", 4, "--max-tokens", 60, "--limit", 3)
     proved(library, tmp_path / "run", "--prover", "best-first", *flags)
     assert all(row["usage"]["calls"] >= 8 for row in read_jsonl(tmp_path / "run.jsonl"))
@@ -245,6 +269,7 @@ def test_decoder_learns_steps_and_then_outcomes(library, tmp_path):
         ({"lora": 4}, "--lora is not for --method holophrasm"),
         ({"transductive": True}, "--transductive needs --searches"),
         ({"searches": 5}, "give it as --base"),
+        ({"searches": 5, "base": "m", "steps": 5}, "leave out --steps"),
         ({"method": "next-tactic"}, "not for the language"),
         ({"base": "nowhere"}, "no model that"),
     ],

@@ -5,6 +5,7 @@ from helpers import cli
 from proofgauge import ProofgaugeError, load_tasks
 from proofgauge.learning.metamath.course import Course
 from proofgauge.learning.metamath.synthetic import Sieve, Theorem, synthetic_in
+from proofgauge.metamath import _native
 from proofgauge.metamath.database import Database
 from proofgauge.metamath.splits import canonical
 
@@ -19,6 +20,16 @@ def test_theorems_hold_are_new_and_cite_nothing_held_out(kind, library, tmp_path
     assert not {label for t in new for label in database.native.cited(t)} & set(course.held_out)
     assert all(max(database.native.cited(t)) < horizon for t, horizon in new.items())
     statements = {canonical(database, theorem) for theorem in new}
+    if kind == "forward":
+        conclusions = {canonical(database, theorem, False) for theorem in course.held_out}
+        assert not conclusions & {canonical(database, theorem, False) for theorem in new}
+    habits = _native.Habits(database.library, course.citations)
+    teachers = {
+        t: _native.Teacher(habits, _native.Environment(database.library, t), new[t], 0) for t in new
+    }
+    for theorem, teacher in teachers.items():
+        teacher.teach_proof(database.native.proof(theorem), 16, 0)
+    assert sum(bool(teacher.examples()) for teacher in teachers.values()) > 180
     known = course.held_out if kind == "unfold" else course.database.of_kinds("ap")
     assert not statements & {canonical(database, one) for one in known}
     assert len(statements) == 200 or kind == "unfold"

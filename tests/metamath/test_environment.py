@@ -21,7 +21,7 @@ def test_substitutions_are_given_or_left_to_unification(logic, verifier):
     assert texts(env.apply(env.root, "ax-mp {{ p : p }}")) == ["|- ( p -> ( q -> p ) )"]
     (both,) = env.apply(env.root, "ax-mp")
     assert both.text == "|- $wff1\n|- ( $wff1 -> ( q -> p ) )"
-    assert env.apply(both, "@2 ax-1") == []
+    assert env.apply(both, "@2 ax-1\n") == []
     proof = Proof("ax-mp", (Proof("@2 ax-1"),))
     assert verifier.check(logic["a1i"], env.text_of(proof)).accepted
     assert env.text_of(Proof("ax-mp")) == "?"

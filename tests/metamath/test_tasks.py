@@ -3,10 +3,14 @@ import hashlib
 import pytest
 from databases import LOGIC, debian, opening, saved
 from helpers import cli
+from hypothesis import given
+from hypothesis import strategies as st
 from scripted_server import Exchange
 
 from proofgauge import ProofgaugeError, load_tasks
+from proofgauge.metamath.database import Database
 from proofgauge.metamath.download import pinned_set_mm
+from proofgauge.metamath.splits import canonical
 
 TWINS = """
 ${ h $e |- r $. a1iALT $p |- ( p -> r ) $= wr wp h a1i $. $}
@@ -70,3 +74,21 @@ def test_download_is_kept_only_if_it_is_the_pinned_file(server, monkeypatch, tmp
         pinned_set_mm(server.url)
     blob = hashlib.sha1(f"blob {len(LOGIC)}\0{LOGIC}".encode()).hexdigest()
     assert pinned_set_mm(server.url, blob).read_text() == LOGIC
+
+
+HYPOTHESES = ["|- p", "|- r", "|- ( p -> ( r -> q ) )", "|- ( r -> r )", "|- A. x p", "|- x = y"]
+
+
+@given(st.lists(st.sampled_from(HYPOTHESES), min_size=2, unique=True), st.randoms())
+def test_order_of_hypotheses_and_names_make_no_other_statement(tmp_path_factory, some, chance):
+    def block(label, hypotheses):
+        given = "".join(f"{label}.{n} $e {one} $. " for n, one in enumerate(hypotheses))
+        return f"${{ {given}{label} $a |- q $. $}}\n"
+
+    renamed = [
+        one.translate(str.maketrans("prxy", "rpyz")) for one in chance.sample(some, len(some))
+    ]
+    text = LOGIC + block("a", some) + block("b", renamed) + block("c", some[1:])
+    database = Database(saved(tmp_path_factory.getbasetemp(), text, "twins.mm"))
+    a, b, c = (canonical(database, one) for one in database.of_kinds("a")[-3:])
+    assert a == b != c

@@ -97,3 +97,11 @@ def test_spacing_and_comments_change_nothing(tmp_path_factory, chance, spaces, b
 def test_no_text_proves_a_falsehood(tmp_path_factory, words):
     text = f"{LOGIC} false $p |- p $= {' '.join(words)} $."
     assert first_fault(saved(tmp_path_factory.getbasetemp(), text))
+
+
+def test_many_proofs_that_expand_are_not_all_tried(tmp_path):
+    proofs = "".join(f"t{n} $p wff p $= wp{' two' * 40} $.\n" for n in range(3000))
+    text = f"$c wff ( ) $. $v p $. wp $f wff p $. two $a wff ( p p ) $.\n{proofs}"
+    done = cli("mm", "verify", saved(tmp_path, text), status=1)
+    assert "ten proofs were too large" in done.stderr
+    assert "0 are wrong and 0 incomplete, and 3000 are past a limit" in done.stdout

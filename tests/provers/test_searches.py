@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proofgauge.core.search import Goal, Policy, Proposal
+from proofgauge.learning.metamath.experience import shortest_proof
 from proofgauge.provers.search import SEARCHES
 from proofgauge.provers.search.graph import Graph, OutOfTime
 
@@ -98,3 +99,13 @@ def test_critic_steers_htps_and_virtual_loss_spreads_its_batch():
     world = World(steps)
     next(proofs("htps", world, batch=2))
     assert world.batches[1] == ["b", "c"]
+
+
+def test_shortest_proof_of_a_hypergraph():
+    world = World({})
+    graph = Graph(world, world, 60, 1)
+    (b,), (c,) = (graph.try_step(graph.root, step, 0).children for step in "bc")
+    (d,) = graph.try_step(b, "d", 0).children
+    graph.try_step(d, "", 0)
+    graph.try_step(c, "", 0)
+    assert (graph.proof().step, shortest_proof(graph).step) == ("b", "c")

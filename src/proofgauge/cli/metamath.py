@@ -36,13 +36,14 @@ def write(
     to: Literal["compressed", "normal"] = "compressed",
     label: tuple[str, ...] = (),
     answers: Path | None = None,
+    project: Path | None = None,
 ) -> int:
     """Write a database as one file, with its proofs in another form, or with a prover's.
 
     Parameters
     ----------
     database
-        A .mm file. It is not changed.
+        A .mm file, which is not changed, or a task file that was extracted from one.
     output
         The database to write.
     to
@@ -51,10 +52,12 @@ def write(
         Only the proofs of these theorems, such as 'sqrt*'. Repeat it for more.
     answers
         A run, results or predictions. Each theorem gets its first answer that holds.
+    project
+        A task file's database, or its folder, if it has moved.
     """
     from proofgauge.workflows import metamath_data
 
-    metamath_data.write(database, output, to == "normal", label, answers)
+    metamath_data.write(database, output, to == "normal", label, answers, project)
     return DONE
 
 
@@ -67,6 +70,7 @@ def steps(
     to: Literal["jsonl", "gptf"] = "jsonl",
     split: str | None = None,
     label: tuple[str, ...] = (),
+    project: Path | None = None,
 ) -> int:
     """Write each proof step as its goal, assertion and substitutions.
 
@@ -82,10 +86,12 @@ def steps(
         Only the theorems of this split of the task file.
     label
         Only these theorems, such as 'sqrt*'. Repeat it for more.
+    project
+        A task file's database, or its folder, if it has moved.
     """
     from proofgauge.workflows import metamath_data
 
-    metamath_data.steps(source, output, to == "gptf", split, label)
+    metamath_data.steps(source, output, to == "gptf", split, label, project)
     return DONE
 
 
@@ -100,6 +106,7 @@ def tptp(
     retrieved: int = 64,
     split: str | None = None,
     label: tuple[str, ...] = (),
+    project: Path | None = None,
 ) -> int:
     """Write each theorem as a TPTP problem, for provers such as E, cvc5 and Vampire.
 
@@ -119,11 +126,13 @@ def tptp(
         Only the theorems of this split of the task file.
     label
         Only these theorems, such as 'sqrt*'. Repeat it for more.
+    project
+        A task file's database, or its folder, if it has moved.
     """
     from proofgauge.workflows import metamath_data
 
     folder = output or Path(f"{source.stem}-tptp")
-    metamath_data.problems(source, folder, to, premises, retrieved, split, label)
+    metamath_data.problems(source, folder, to, premises, retrieved, split, label, project)
     return DONE
 
 
@@ -137,6 +146,7 @@ def synth(
     kind: tuple[Literal["forward", "unfold", "arithmetic", "ring"], ...] = ("forward",),
     model: Path | None = None,
     seed: int = 0,
+    project: Path | None = None,
 ) -> int:
     """Write a database with new theorems at its end, for train --synthetic.
 
@@ -154,8 +164,10 @@ def synth(
         A model of train --method generator, which chooses the forward steps. Default: chance.
     seed
         The same one gives the same theorems.
+    project
+        A task file's database, or its folder, if it has moved.
     """
     from proofgauge.workflows import metamath_synth
 
-    metamath_synth.synth(source, output, count, kind, model, seed)
+    metamath_synth.synth(source, output, count, kind, model, seed, project)
     return DONE

@@ -66,7 +66,7 @@ class MetamathSession(Session):
         if len(text) > MAX_REPLY_CHARACTERS:
             cause = f"the reply is over {MAX_REPLY_CHARACTERS:,} characters"
             return _refusal(False, "no_answer", cause)
-        proof, lines_before = proof_in(normalised(text))
+        proof, lines_before = proof_in(normalised(text), self.database.has_label)
         if not proof.strip():
             return _refusal(False, "no_answer", "the reply holds no proof")
         started = time.thread_time()

@@ -60,6 +60,9 @@ class Database:
         found = self.native.find(label) if label.isascii() else None
         return found if found is not None and self.kinds[found] == "p" else None
 
+    def has_label(self, word: str) -> bool:
+        return word.isascii() and self.native.find(word) is not None
+
     def essentials(self, statement: int) -> list[int]:
         return [one for one in self.native.hypotheses(statement) if self.kinds[one] == "e"]
 

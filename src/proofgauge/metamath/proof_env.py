@@ -49,7 +49,7 @@ class MetamathProofEnv:
         return list(map(self.database.label, self.native.fitting(self.term_of(goal))))
 
     def text_of(self, proof: Proof) -> str:
-        """A `?` if it cannot be written, as when no dummy variable is left."""
+        """A `?` if no dummy variable is left for it. Raises `EnvFault` for any other cause."""
         places: dict[int, int] = {}
         nodes: list[tuple[str, list[int]]] = []
         waiting = [proof]
@@ -61,8 +61,10 @@ class MetamathProofEnv:
                 nodes.append((done.step, [places[id(part)] for part in done.parts]))
         try:
             return self.native.assemble(nodes)
-        except _native.Refusal:
-            return "?"
+        except _native.Refusal as refusal:
+            if refusal.args[0].kind == "incomplete":
+                return "?"
+            raise EnvFault(f"a proof was found, but {refusal.args[0].cause}") from None
 
     def close(self) -> None:
         """Its memory goes with it."""

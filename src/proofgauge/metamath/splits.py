@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+import zlib
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -19,6 +21,30 @@ DUPLICATE = "duplicate"
 def canonical(database: Database, assertion: int, with_hypotheses: bool = True) -> str:
     """The same whatever its variables are called and its hypotheses' order. `$d` is ignored."""
     types = dict(database.formula(f).split()[::-1] for f in database.floatings(assertion))
+    conclusion = database.formula(assertion).split()
+    shown = dict.fromkeys(symbol for symbol in conclusion if symbol in types)
+    names = {name: f"${kind}" for name, kind in types.items()}
+    names |= {name: f"{names[name]}{n}" for n, name in enumerate(shown)}
+    given = database.essentials(assertion) if with_hypotheses else []
+    hypotheses = [formula.split() for formula in set(map(database.formula, given))]
+
+    def spelled(symbols: Sequence[str]) -> str:
+        return " ".join([names.get(symbol, symbol) for symbol in symbols])
+
+    # A variable that only hypotheses have is named by where it stands in them.
+    for _ in range(2 if hypotheses and len(shown) < len(types) else 0):
+        places = defaultdict(list)
+        for symbols, text in zip(hypotheses, map(spelled, hypotheses), strict=True):
+            for place, symbol in enumerate(symbols):
+                if symbol in types and symbol not in shown:
+                    places[symbol].append((text, place))
+        names |= {name: f"${zlib.crc32(repr(sorted(at)).encode())}" for name, at in places.items()}
+    return " $ ".join([spelled(conclusion), *sorted(map(spelled, hypotheses))])
+
+
+def _drawn_from(database: Database, assertion: int) -> str:
+    """The text whose hash decides its split. Any change to it moves theorems between splits."""
+    types = dict(database.formula(f).split()[::-1] for f in database.floatings(assertion))
     hypotheses = [database.formula(e).split() for e in database.essentials(assertion)]
     names: dict[str, str] = {}
 
@@ -32,7 +58,7 @@ def canonical(database: Database, assertion: int, with_hypotheses: bool = True) 
         return [names.get(symbol) or ("$" if symbol in types else symbol) for symbol in symbols]
 
     formulas = [named(database.formula(assertion).split())]
-    while hypotheses and with_hypotheses:
+    while hypotheses:
         # Names that are given already tell apart hypotheses that look alike.
         hypotheses.sort(key=outline, reverse=True)
         count = len(names)
@@ -55,7 +81,9 @@ def drawn(
     splits = {}
     for rank, (theorem, key) in enumerate(keys.items()):
         stem = VARIANT.sub("", database.label(theorem))
-        draw = int.from_bytes(hashlib.sha256(key.encode()).digest()[:4]) / (1 << 32)
+        draw = int.from_bytes(
+            hashlib.sha256(_drawn_from(database, theorem).encode()).digest()[:4]
+        ) / (1 << 32)
         own = _split_at(rank / len(keys) if by_position else draw, held_out)
         splits[theorem] = by_key.setdefault(key, by_stem.get(stem, own))
         by_stem.setdefault(stem, splits[theorem])

@@ -1,6 +1,7 @@
 """Writes a database with other proofs. All other text stays as it was, byte for byte."""
 
 import codecs
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -9,6 +10,7 @@ from proofgauge.metamath import _native
 from proofgauge.metamath.database import Database
 from proofgauge.metamath.reading import words_of
 
+log = logging.getLogger("proofgauge")
 WIDTH = 79
 # A start, an end, and what stands there in place of the old text.
 Splice = tuple[int, int, bytes]
@@ -41,6 +43,9 @@ def recoded(database: Database, theorem: int, proof: str, compressed: bool) -> s
     try:
         return database.native.recode(theorem, proof, compressed)
     except _native.Refusal as refusal:
+        if refusal.args[0].kind == "too_large" and not compressed:
+            log.warning("%s stays compressed: %s.", database.label(theorem), refusal.args[0].cause)
+            return recoded(database, theorem, proof, True)
         cause = f"{database.label(theorem)}: {words_of(refusal.args[0])}"
         raise InputError(cause, database.path) from None
 

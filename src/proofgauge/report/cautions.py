@@ -35,6 +35,8 @@ def cautions(tally: Tally) -> Iterator[str]:
         yield "Accepted edits have passed the formal checks alone: `judge` asks if they are right."
     if (tally.settings or {}).get("transductive"):
         yield "Transductive: the model searched test statements in its training."
+    if (tally.settings or {}).get("trained_on_tasks"):
+        yield "The model was trained on some of these tasks."
     if tally.native:
         yield f"{tally.native:,} accepted answers also trust Lean's compiler."
     settings = tally.settings or {}

@@ -85,5 +85,6 @@ def in_brief(settings: Settings) -> Settings | None:
         "search_time",
         "context",
         "transductive",
+        "trained_on_tasks",
     )
     return {key: settings[key] for key in keys if settings.get(key) is not None} or None

@@ -23,7 +23,9 @@ log = logging.getLogger("proofgauge")
 Chosen = dict[int, str | None]
 
 
-def choose(source: Path, split: str | None, patterns: Sequence[str]) -> tuple[Database, Chosen]:
+def choose(
+    source: Path, split: str | None, patterns: Sequence[str], project: Path | None
+) -> tuple[Database, Chosen]:
     """`source` is a database, or a task file that points to one."""
     chosen: Chosen
     if source.suffix.lower() == ".mm":
@@ -35,7 +37,7 @@ def choose(source: Path, split: str | None, patterns: Sequence[str]) -> tuple[Da
         tasks = load_tasks(source)
         if len({task.database for task in tasks}) > 1 or not tasks[0].database:
             raise InputError("its tasks must all be of one Metamath database", source)
-        database, chosen = database_of(tasks[0]), {}
+        database, chosen = database_of(tasks[0], project), {}
         for task in (task for task in tasks if split in (None, task.split)):
             if (theorem := database.theorem(task.id)) is None:
                 raise InputError(f"the database has no theorem {task.id!r}", source)
@@ -60,9 +62,14 @@ def protect(output: Path, database: Database, *others: Path) -> None:
 
 
 def write(
-    source: Path, output: Path, normal: bool, patterns: Sequence[str], answers: Path | None
+    source: Path,
+    output: Path,
+    normal: bool,
+    patterns: Sequence[str],
+    answers: Path | None,
+    project: Path | None,
 ) -> None:
-    database, chosen = choose(source, None, patterns)
+    database, chosen = choose(source, None, patterns, project)
     protect(output, database, source, *filter(None, [answers]))
     proofs = (
         _accepted(database, chosen, answers)
@@ -81,18 +88,27 @@ def _accepted(database: Database, chosen: Chosen, answers: Path) -> dict[int, st
     with open_predictions(answers, theorems) as predictions:
         for label, places in predictions.places.items():
             for sample in range(len(places)) if theorems[label] in chosen else ():
-                proof, _ = proof_in(normalised(predictions.attempt(label, sample).text))
+                text = normalised(predictions.attempt(label, sample).text)
+                proof, _ = proof_in(text, database.has_label)
                 fault, cited, _ = database.native.check(theorems[label], proof)
                 if not fault and database.unsound.isdisjoint(cited):
                     proofs[theorems[label]] = proof
                     break
+        log.info(
+            "%d of %d theorems have an answer that holds.", len(proofs), len(predictions.places)
+        )
     return proofs
 
 
 def steps(
-    source: Path, output: Path, as_text: bool, split: str | None, patterns: Sequence[str]
+    source: Path,
+    output: Path,
+    as_text: bool,
+    split: str | None,
+    patterns: Sequence[str],
+    project: Path | None,
 ) -> None:
-    database, chosen = choose(source, split, patterns)
+    database, chosen = choose(source, split, patterns, project)
     protect(output, database, source)
     database.prepare_for_search()
     count, skipped = 0, []
@@ -126,10 +142,11 @@ def problems(
     retrieved: int,
     split: str | None,
     patterns: Sequence[str],
+    project: Path | None,
 ) -> None:
     if retrieved < 1:
         raise InputError(f"--retrieved must be at least 1, not {retrieved}")
-    database, chosen = choose(source, split, patterns)
+    database, chosen = choose(source, split, patterns, project)
     made = tptp.Problems(database, form, premises, retrieved)
     skipped = []
     with writing(folder), progress("Writing problems", len(chosen)) as advance:

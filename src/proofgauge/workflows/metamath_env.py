@@ -39,4 +39,7 @@ class MetamathEnv:
 
     def text_of(self, proof: Proof) -> str:
         """A compressed proof for the checker, or `?` if these steps make none."""
-        return self._env.text_of(proof)
+        try:
+            return self._env.text_of(proof)
+        except EnvFault:
+            return "?"

@@ -67,17 +67,17 @@ class MetamathSearches:
         return dataclasses.replace(prover, search="best-first" if name == "auto" else name, batch=1)
 
     def _exposure(self, record: Record) -> Settings:
-        """Warns of tasks that the model has seen. A report tells of those that it searched."""
+        """Warns of tasks that the model has seen, now and in each report."""
         stated = [
             Task(id=task.id, statement=database.statement(theorem))
             for task in self._tasks
             for database in [self._databases[task.database]]
             if (theorem := database.theorem(task.id)) is not None and theorem not in database.faults
         ]
-        warn_of_seen(record, stated)
+        exposure: Settings = {"trained_on_tasks": True} if warn_of_seen(record, stated) else {}
         if searched := among(record.searched, stated):
             log.warning("The model searched %d of these statements in training.", len(searched))
-        return {"transductive": True} if record.searched else {}
+        return exposure | ({"transductive": True} if record.searched else {})
 
     def with_model(
         self,

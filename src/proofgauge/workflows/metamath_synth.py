@@ -22,14 +22,20 @@ log = logging.getLogger("proofgauge")
 
 
 def synth(
-    source: Path, output: Path, count: int, kinds: Sequence[Kind], model: Path | None, seed: int
+    source: Path,
+    output: Path,
+    count: int,
+    kinds: Sequence[Kind],
+    model: Path | None,
+    seed: int,
+    project: Path | None = None,
 ) -> None:
     if count < 1:
         raise InputError(f"-n must be at least 1, not {count}")
     kinds = list(dict.fromkeys(kinds))
     if model and "forward" not in kinds:
         raise InputError("--model is for --kind forward")
-    course = _course_of(source)
+    course = _course_of(source, project)
     protect(output, course.database, source)
     network = _generator(model, course) if model else None
     theorems = []
@@ -44,10 +50,10 @@ def synth(
     log.info("Wrote %s with %d synthetic theorems at its end.", output, len(theorems))
 
 
-def _course_of(source: Path) -> Course:
+def _course_of(source: Path, project: Path | None) -> Course:
     """A database is split as `extract` splits it by default."""
     if source.suffix.lower() != ".mm":
-        return Course.of_tasks(load_tasks(source), str(source))
+        return Course.of_tasks(load_tasks(source), str(source), project)
     database = open_database(source)
     drawn = splits.drawn(database, keys_of(database), False, splits.HELD_OUT)
     return Course.of(database, drawn, set(drawn))

@@ -108,4 +108,9 @@ def _base_of(how: TrainOptions, course: Course) -> Record | None:
         raise InputError(f"it is no model that `train --method {how.method}` made", how.base)
     if record and how.base:
         require_related(Path(how.base), record, course.database)
+        held = {mark_of_statement(course.database.statement(t)) for t in course.held_out}
+        if seen := held.intersection(record.trained_on):
+            raise InputError(
+                f"it was trained on {len(seen)} theorems that are held out here", how.base
+            )
     return record

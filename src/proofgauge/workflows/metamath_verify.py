@@ -1,6 +1,7 @@
 """`mm verify`. It imports little, since starting takes as long as verifying."""
 
 import logging
+from collections import Counter
 from pathlib import Path
 
 from proofgauge.core.errors import InputError
@@ -26,7 +27,10 @@ def verify(path: Path, jobs: int | None) -> bool:
     if len(faults) > FAULTS_SHOWN:
         log.error("There are %d more.", len(faults) - FAULTS_SHOWN)
     proofs = database.kinds().count("p")
-    incomplete = sum(fault.kind == "incomplete" for fault in faults)
-    counts = f", {len(faults) - incomplete} are wrong and {incomplete} incomplete" if faults else ""
+    kinds = Counter(fault.kind for fault in faults)
+    counts = (
+        f", {kinds['invalid']} are wrong and {kinds['incomplete']} incomplete" if faults else ""
+    )
+    counts += f", and {kinds['too_large']} are past a limit" if kinds["too_large"] else ""
     print(f"{proofs - len(faults)} of {proofs} proofs are verified{counts}.")
     return not faults

@@ -44,13 +44,14 @@ def prices_of(price_in: float | None, price_out: float | None) -> Prices | None:
     return Prices(price_in, price_out)
 
 
-def warn_of_seen(record: Record, tasks: Sequence[Task]) -> None:
+def warn_of_seen(record: Record, tasks: Sequence[Task]) -> int:
     if seen := among(record.trained_on, tasks):
         log.warning(
             "%d of these tasks, such as %s, are in the model's training data.",
             len(seen),
             seen[0].id,
         )
+    return len(seen)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -128,6 +128,10 @@ def train_model(plan: "Plan", run: TrainingRun) -> tuple[list[Path], Mapping[str
         learning_rate=how.learning_rate or usual_rate,
         seed=how.seed,
     )
+    if how.searches and min(schedule.steps, how.searches) < how.iterations:
+        raise InputError(
+            "each of --iterations needs an update and a search: raise --steps or --searches"
+        )
     iterations = _Iterations(plan, run, student, longest) if how.searches else None
 
     def losses_of(batch: Sequence[Pair]) -> Iterator[Any]:
@@ -138,4 +142,5 @@ def train_model(plan: "Plan", run: TrainingRun) -> tuple[list[Path], Mapping[str
     training = Training(student.model, rows, losses_of, schedule, run.folder, run.settings)
     measures = run.follow(training, how.checkpoint_every or 200, lambda: student.assess(valid))
     student.save(run.folder)
-    return sorted(run.folder.glob("*.safetensors")), measures
+    parts = ("*.safetensors", "config.json", "tokenizer*.json")
+    return sorted(path for part in parts for path in run.folder.glob(part)), measures

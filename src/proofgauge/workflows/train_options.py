@@ -156,6 +156,12 @@ class TrainOptions:
                 raise InputError(f"{_flag(field.name)} needs --searches")
         if self.searches and (not self.base or self.lora):
             raise InputError("--searches trains a model further: give it as --base, with no --lora")
+        if self.searches and method == "holophrasm" and (self.steps or self.epochs):
+            raise InputError(
+                "--searches sets the number of updates: leave out --steps and --epochs"
+            )
+        if self.base and (self.layers, self.width) != (TrainOptions.layers, TrainOptions.width):
+            raise InputError("--layers and --width are for a model with no --base")
         return dataclasses.replace(self, method=method)
 
     def updates(self, rows: int, batch_size: int, epochs: float) -> int:

@@ -1,6 +1,7 @@
 """What every kind of training does with its folder: claim it, show progress, and finish it."""
 
 import logging
+import math
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -44,7 +45,7 @@ class TrainingRun:
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.folder, self.settings = folder, settings
         # For what a resumed run needs, and a finished model does not.
-        self.scratch = folder / "unfinished"
+        self.scratch = folder / ".proofgauge-unfinished"
         self._curve: list[dict[str, Any]] = []
 
     def follow(
@@ -75,6 +76,8 @@ class TrainingRun:
                     write_rows(kept, ({"step": n, "valid": m} for n, m in measured.items()))
                 advance(f"loss {fmean(training.losses[-10:]):.3f}{note}")
         measured[steps] = dict(assess())
+        if not all(map(math.isfinite, measured[steps].values())):
+            raise InputError("the model has diverged: train anew with a lower --learning-rate")
         self._curve = [
             {"step": n, "loss": loss, **({"valid": measured[n]} if measured.get(n) else {})}
             for n, loss in enumerate(training.losses, 1)

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator
 from contextlib import suppress
 
-from proofgauge.core.search import Goal, Policy, Proof
+from proofgauge.core.search import EnvFault, Goal, Policy, Proof
 from proofgauge.metamath.proof_env import MetamathProofEnv
 from proofgauge.provers.search import SEARCHES
 from proofgauge.provers.search.graph import Edge, Graph, Node, OutOfTime
@@ -19,7 +19,7 @@ def explore(
 ) -> tuple[Graph, str | None]:
     """The graph, and its shortest proof if the verifier accepts that."""
     graph = Graph(env, policy, seconds, seconds)
-    with suppress(OutOfTime):
+    with suppress(OutOfTime, EnvFault):
         for _ in SEARCHES[search](graph, 1):
             text = env.text_of(shortest_proof(graph))
             return graph, None if env.database.native.check(env.theorem, text)[0] else text

@@ -174,7 +174,7 @@ def synthesise(
 
 def synthetic_in(database: Database, course: Course) -> dict[int, int]:
     """Its new theorems, each with the place in the library that it is taught as standing at."""
-    found = MARK.search(database.native.text(0))
+    *_, found = None, *MARK.finditer(database.native.text(0))
     if found is None:
         raise InputError("`mm synth` did not write it", database.path)
     if int(found[1]) > SYNTHETIC_FORMAT:
