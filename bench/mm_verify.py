@@ -29,19 +29,22 @@ def measured(command: list[object], must_say: str, rounds: int) -> tuple[float, 
 
 def repeated(path: Path, times: int, output: Path) -> None:
     """Each copy has labels and symbols of its own."""
-    database = open_database(path)
-    text = path.read_text()
-    pieces = re.split(r"(\$\(\s.*?\$\)|\$=\s+\(|(?<=\s)\)\s+[A-Z?\s]+\$\.)", text, flags=re.DOTALL)
-    with output.open("w") as file:
-        for copy in range(times):
-            # A symbol's mark is no character of a label, so the two cannot meet.
-            def rename(found: re.Match[str], copy: int = copy) -> str:
-                word = found[0]
-                is_label = database.native.find(word) is not None
-                return word if word[0] == "$" else f"{word}{'.' if is_label else '@'}{copy}"
+    database, text = open_database(path), path.read_text()
 
-            for number, piece in enumerate(pieces):
-                file.write(piece if number % 2 or not copy else re.sub(r"\S+", rename, piece))
+    def renamed(word: str) -> str:
+        # A symbol's mark is no character of a label, so the two cannot meet.
+        return f"{word}.\0" if database.has_label(word) else f"{word}@\0"
+
+    def marked(found: re.Match[str]) -> str:
+        if found["labels"] is not None:
+            return f"$= ( {' '.join(map(renamed, found['labels'].split()))} ){found['letters']}"
+        return found[0] if found[0][0] == "$" else renamed(found[0])
+
+    parts = r"\$\(\s.*?\$\)|\$=\s+\((?P<labels>[^)]*)\)(?P<letters>[^$]*)|\S+"
+    template = re.sub(parts, marked, text, flags=re.DOTALL)
+    with output.open("w") as file:
+        file.write(text)
+        file.writelines(template.replace("\0", str(copy)) for copy in range(1, times))
 
 
 def main() -> None:

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 from scripted_server import ScriptedServer
@@ -6,6 +8,8 @@ from serving import serving
 from proofgauge import Checker
 from proofgauge.lean.toolchain import default_toolchain
 
+# Tests run side by side, where the threads of PyTorch would only spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150
 )

@@ -110,6 +110,7 @@ def test_page_in_a_browser(width, scheme, results, browser, tmp_path):
 def test_page_shows_an_edit_with_its_votes_and_steps_as_text(browser, tmp_path):
     change = {"how": "added", "name": MARKUP, "kind": "theorem", "module": "A"}
     row = {
+        "format": 1,
         "task_id": "t",
         "sample": 0,
         "accepted": True,

@@ -17,7 +17,10 @@ def claim(n):
 def test_public_surface_is_explicit():
     assert proofgauge.__all__ == [
         "Checker",
+        "Goal",
         "Message",
+        "MetamathEnv",
+        "Proof",
         "ProofgaugeError",
         "Task",
         "Verdict",

@@ -8,7 +8,7 @@ from typing import Protocol
 from proofgauge.core.model import Usage
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Goal:
     """What is left to prove, and can be proved apart from all else. Equal texts are one goal."""
 
