@@ -33,7 +33,7 @@ def repeated(path: Path, times: int, output: Path) -> None:
 
     def renamed(word: str) -> str:
         # A symbol's mark is no character of a label, so the two cannot meet.
-        return f"{word}.\0" if database.has_label(word) else f"{word}@\0"
+        return f"{word}_c\0" if database.has_label(word) else f"{word}@\0"
 
     def marked(found: re.Match[str]) -> str:
         if found["labels"] is not None:
