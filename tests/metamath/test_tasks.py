@@ -52,6 +52,9 @@ def test_own_lists_and_direct_instances(tmp_path):
     labels.write_text("weak\nnone\n")
     done = cli("extract", tmp_path / "db.mm", "--labels", f"test={labels}", "-o", "x", status=2)
     assert "test.txt:2: the database has no theorem 'none'" in done.stderr
+    labels.write_text("")
+    done = cli("extract", tmp_path / "db.mm", "--labels", f"test={labels}", "-o", "x", status=2)
+    assert "test.txt: it names no theorem" in done.stderr
 
 
 def test_statement_shows_no_dummy_variable(tmp_path):

@@ -103,6 +103,8 @@ def listed(database: Database, keys: Mapping[int, str], lists: Sequence[str]) ->
                     raise InputError(f"the database has no theorem {label[:60]!r}", name, number)
                 if splits.setdefault(theorem, split) != split:
                     raise InputError(f"{label} is in {splits[theorem]} already", name, number)
+        if split not in splits.values():
+            raise InputError("it names no theorem", name)
     held = [theorem for theorem, split in splits.items() if split != "train"]
     taken = {keys.get(theorem) for theorem in held}
     stems = {VARIANT.sub("", database.label(theorem)) for theorem in held}
