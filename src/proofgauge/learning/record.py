@@ -34,6 +34,10 @@ class Record(_Versioned, kw_only=True):
     # The SHA-256 of each file that holds weights or statistics.
     files: dict[str, str] = {}
 
+    @property
+    def objective(self) -> object:
+        return self.settings.get("objective")
+
 
 def knows_outcomes(record: Record | None) -> bool:
     settings = record.settings if record else {}

@@ -10,7 +10,7 @@ from proofgauge.metamath.proof_env import MetamathProofEnv
 
 # It changes whenever the policy would search otherwise.
 POLICY_VERSION = 1
-# All of these were chosen on set.mm's valid split.
+# The score on set.mm's valid split changed little with the values that were tried around these.
 BREADTH, LOWEST_LOG_PROBABILITY = 32, -9.0
 PIECE_ODDS = 0.8
 PAYOFF_WEIGHT = 0.5

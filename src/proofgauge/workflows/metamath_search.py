@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import random
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -19,7 +18,7 @@ from proofgauge.provers.prompts import BUILT_IN, fill, read_template
 from proofgauge.provers.search import SearchProver
 from proofgauge.runs.allowance import Allowance
 from proofgauge.workflows.model_options import ModelOptions, warn_of_seen
-from proofgauge.workflows.searching import SearchOptions, Spend
+from proofgauge.workflows.searching import SearchOptions, Spend, noise_for
 
 log = logging.getLogger("proofgauge")
 
@@ -45,9 +44,9 @@ class MetamathSearches:
         settings: Settings = {"policy": "symbolic", "policy_version": auto.POLICY_VERSION}
         if asking.model:
             record = read_record(folder := Path(asking.model))
-            if record is None or record.settings.get("objective") not in NETWORKS:
+            if record is None or record.objective not in NETWORKS:
                 return None
-            if record.settings["objective"] == "generator":
+            if record.objective == "generator":
                 raise InputError("it makes theorems for `mm synth`, and guides no search", folder)
             networks = {f: load_network(folder, record, db) for f, db in self._databases.items()}
             settings = {"policy": "networks", "policy_version": guided.POLICY_VERSION}
@@ -55,7 +54,7 @@ class MetamathSearches:
 
         def policy_for(session: Session, env: ProofEnv, sample: int) -> Policy:
             assert isinstance(env, MetamathProofEnv)
-            noise = random.Random(f"{seed or 0} {session.task.id} {sample}") if sample else None
+            noise = noise_for(seed, session.task, sample)
             seconds, file = self._limits.search_time, session.task.database
             if not networks:
                 return auto.SymbolicPolicy(env, seconds, noise)

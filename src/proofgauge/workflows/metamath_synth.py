@@ -61,7 +61,7 @@ def _course_of(source: Path, project: Path | None) -> Course:
 
 def _generator(folder: Path, course: Course) -> _native.Network:
     record = read_record(folder)
-    if record is None or record.settings.get("objective") != "generator":
+    if record is None or record.objective != "generator":
         raise InputError("it is no model that `train --method generator` made", folder)
     if record.split != course.digest:
         raise InputError("it was trained on another database or split than this", folder)

@@ -4,6 +4,7 @@ import logging
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from proofgauge.core import InputError, Task
@@ -36,7 +37,7 @@ class Plan:
     base: Record | None
     jobs: int | None
 
-    @property
+    @cached_property
     def searched(self) -> list[int]:
         """The theorems of the model's own searches, in their order."""
         split = "test" if self.how.transductive else "train"
@@ -103,7 +104,7 @@ def train(
 
 def _base_of(how: TrainOptions, course: Course) -> Record | None:
     record = read_record(Path(how.base)) if how.base else None
-    is_ours = record is not None and record.settings.get("objective") == how.method
+    is_ours = record is not None and record.objective == how.method
     if how.base and not is_ours and (record or how.method != "gpt-f"):
         raise InputError(f"it is no model that `train --method {how.method}` made", how.base)
     if record and how.base:

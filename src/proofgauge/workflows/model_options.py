@@ -167,7 +167,7 @@ class ModelOptions(ContextOptions):
         options = dataclasses.replace(self, max_tokens=self.max_tokens or TACTIC_TOKENS)
         if not (record := self.model and read_record(Path(self.model))):
             return options
-        is_for_lean = record.settings.get("objective") == "next-tactic"
+        is_for_lean = record.objective == "next-tactic"
         if is_for_lean == any(task.database for task in tasks):
             raise InputError("it was trained for the other language", self.model)
         if is_for_lean:
@@ -183,9 +183,7 @@ class ModelOptions(ContextOptions):
         """The caller closes it."""
         if not self.model:
             raise InputError("this needs --model")
-        if (record := read_record(Path(self.model))) and record.settings.get(
-            "objective"
-        ) in NETWORKS:
+        if (record := read_record(Path(self.model))) and record.objective in NETWORKS:
             raise InputError(
                 "it is no language model, and only guides Metamath searches", self.model
             )

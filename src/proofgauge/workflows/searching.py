@@ -29,6 +29,11 @@ from proofgauge.workflows.options import require_positive
 Spend = Callable[[Task, int, Usage], None]
 
 
+def noise_for(seed: int | None, task: Task, sample: int) -> random.Random | None:
+    """A task's first sample has none."""
+    return random.Random(f"{seed or 0} {task.id} {sample}") if sample else None
+
+
 @dataclass(frozen=True, kw_only=True)
 class SearchOptions:
     """How long a proof is searched for.
@@ -77,7 +82,7 @@ class SearchOptions:
         def policy_for(session: Session, env: ProofEnv, sample: int) -> Policy:
             assert isinstance(session, LeanSession)
             assert isinstance(env, LeanProofEnv)
-            noise = random.Random(f"{seed or 0} {session.task.id} {sample}") if sample else None
+            noise = noise_for(seed, session.task, sample)
             return DefaultPolicy(
                 env, Surroundings(session, embedder), sight, name_of(session.task), noise
             )

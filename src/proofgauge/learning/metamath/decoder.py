@@ -8,6 +8,7 @@ from pathlib import Path
 from proofgauge.core import Model, Turn
 from proofgauge.core.model import seed_from
 from proofgauge.core.search import PolicyFault
+from proofgauge.learning.causal import Pair
 from proofgauge.learning.metamath.experience import explore, outcomes
 from proofgauge.metamath import _native, steps
 from proofgauge.metamath.database import Database
@@ -15,8 +16,6 @@ from proofgauge.metamath.proof_env import MetamathProofEnv
 from proofgauge.metamath.step_policy import step_policy
 from proofgauge.models.pretrained import loading
 
-# A prompt and its completion.
-Pair = tuple[str, str]
 END, UNKNOWN = "<end>", "<unknown>"
 HEAD_WIDTH = 32
 SAMPLES_A_GOAL = 8
