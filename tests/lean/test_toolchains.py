@@ -1,10 +1,13 @@
 import os
+import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
+from helpers import command, living, wait_until
 
 from proofgauge import Checker, ProofgaugeError
 from proofgauge.core.cache import fill_once
@@ -27,6 +30,41 @@ def only_on_path(monkeypatch, tmp_path, toolchain):
 def test_lean_on_the_path_is_used(only_on_path, toolchain):
     found = default_toolchain()
     assert (found.origin, found.prefix) == ("PATH", toolchain.prefix)
+
+
+@pytest.mark.parametrize("fault", ["exits", "no interpreter", "not executable", "dangling link"])
+def test_lean_that_does_not_start_is_reported_and_none_is_installed(
+    only_on_path, monkeypatch, tmp_path, fault
+):
+    monkeypatch.setattr("proofgauge.lean.toolchain.conda_toolchain", None)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    lean = tmp_path / "lean"
+    only_on_path("lean", "echo no default toolchain; exit 1")
+    if fault == "no interpreter":
+        lean.write_text("#!/no/such/shell\n")
+    elif fault == "not executable":
+        lean.chmod(0o644)
+    elif fault == "dangling link":
+        lean.unlink()
+        lean.symlink_to(tmp_path / "gone")
+    with pytest.raises(ProofgaugeError, match=f"the `lean` on the PATH, {lean}, does not") as told:
+        default_toolchain()
+    assert ("no default toolchain" in str(told.value)) == (fault == "exits")
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+def test_lake_and_its_compilers_end_with_a_killed_extract(tmp_path, how):
+    lakefile = 'name = "slow"\ndefaultTargets = ["Slow"]\n[[lean_lib]]\nname = "Slow"\n'
+    (tmp_path / "lakefile.toml").write_text(lakefile)
+    (tmp_path / "Slow.lean").write_text('#eval IO.FS.writeFile "begun" "" *> IO.sleep 200000\n')
+    with subprocess.Popen(command("extract", tmp_path, "-o", tmp_path / "tasks.jsonl")) as extract:
+        try:
+            wait_until((tmp_path / "begun").exists, 180)
+            started = psutil.Process(extract.pid).children(recursive=True)
+            assert {"lake", "lean"} <= {process.name() for process in started}
+        finally:
+            extract.send_signal(how)
+    wait_until(lambda: not living(started))
 
 
 def test_elan_is_asked_in_the_project_for_its_toolchain(only_on_path, toolchain, tmp_path):

@@ -65,5 +65,8 @@ class SnippetOutcome(msgspec.Struct, kw_only=True):
 
 
 class SnippetRunner(Protocol):
+    def admit(self, texts: Sequence[str]) -> None:
+        """Raises if what they import is out of date. It may take seconds."""
+
     def submit(self, texts: Sequence[str], wishes: Wishes) -> list[Future[SnippetOutcome]]:
         """The texts of one call are one client's."""

@@ -7,31 +7,22 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-from proofgauge.core.lean_text import masked
 from proofgauge.core.source import read_source
 from proofgauge.editing.hunks import Unplaced
 from proofgauge.editing.patch import Files
 from proofgauge.editing.store import Library
+from proofgauge.lean.imports import imports_in, module_stem
 from proofgauge.lean.workspace import Workspace
 
-HEADER = re.compile(r"\s*(?:module\b\s*)?(?P<prelude>prelude\b\s*)?")
-IMPORT = re.compile(r"(?:public\s+)?(?:meta\s+)?import\s+(?:all\s+)?(?P<name>[\w.']+)\s*")
 PLAIN_PART = re.compile(r"[^\W\d][\w']*")
 
 
 def module_path(name: str) -> str:
-    return name.replace("«", "").replace("»", "").replace(".", "/") + ".lean"
+    return f"{module_stem(name)}.lean"
 
 
-def imports_in(text: str) -> list[str]:
-    code = masked(text)
-    header = HEADER.match(code)
-    assert header
-    names, position = [] if header["prelude"] else ["Init"], header.end()
-    while found := IMPORT.match(code, position):
-        name, position = text[slice(*found.span("name"))], found.end()
-        names.append(name.replace("«", "").replace("»", ""))
-    return names
+def plain_imports(text: str) -> list[str]:
+    return [name.replace("«", "").replace("»", "") for name in imports_in(text)]
 
 
 @dataclass(frozen=True)
@@ -68,7 +59,7 @@ class Base:
 
     @cached_property
     def _imports(self) -> dict[str, list[str]]:
-        return {name: imports_in(self.read(path) or "") for name, path in self.paths.items()}
+        return {name: plain_imports(self.read(path) or "") for name, path in self.paths.items()}
 
     def read(self, path: str) -> str | None:
         if path in self.instead:
@@ -127,7 +118,7 @@ class Base:
         with_dependents &= not self.instead
         paths = self.paths | {self.module_at(path)[0]: path for path in changed}
         edited = {name: changed[path] for name, path in paths.items() if path in changed}
-        imports = self._imports | {name: imports_in(text or "") for name, text in edited.items()}
+        imports = self._imports | {name: plain_imports(text or "") for name, text in edited.items()}
         try:
             order = list(TopologicalSorter(imports).static_order())
         except CycleError as cycle:

@@ -15,7 +15,7 @@ from typing import Literal
 
 from proofgauge.core import Message, Reason
 from proofgauge.core.snippet import SnippetMessage
-from proofgauge.editing.base import Base, Unit, imports_in
+from proofgauge.editing.base import Base, Unit, plain_imports
 from proofgauge.editing.declarations import Declared, Difference, declared_in, written_in
 from proofgauge.editing.hunks import Unplaced
 from proofgauge.editing.overlay import Overlay
@@ -131,7 +131,7 @@ class Builder:
         with suppress(Broken):
             _, imports = json.loads(self._site.tree.read_imports(unit.text)[0])
             theirs = {one["module"].replace("«", "").replace("»", "") for one in imports}
-            if theirs != set(imports_in(unit.text)):
+            if theirs != set(plain_imports(unit.text)):
                 raise Unplaced(f"{unit.path}: write each import as `import Module.Name`")
 
     def _in_the_worker(self, unit: Unit, limits: Limits, built: Built, replays: bool) -> None:

@@ -22,10 +22,12 @@ from proofgauge.editing.session import Bench, EditRules, EditSession
 from proofgauge.editing.snapshots import DoesNotBuild, Snapshots
 from proofgauge.editing.store import Library, Store
 from proofgauge.lean.backends import open_local
+from proofgauge.lean.imports import imports_in
 from proofgauge.lean.limits import Ended
 from proofgauge.lean.process import Broken
 from proofgauge.lean.retrying import error
 from proofgauge.lean.rules import Rules
+from proofgauge.lean.staleness import BuildWatch, StaleBuild
 from proofgauge.lean.toolchain import Toolchain, default_toolchain
 from proofgauge.lean.workspace import Workspace, open_workspace
 
@@ -68,6 +70,14 @@ class EditChecker(Checker):
         self._store = Store()
         return Snapshots(Repository(self._project), self._store)
 
+    @cached_property
+    def _around(self) -> Workspace:
+        return open_workspace(self._project) if self._project else Workspace(default_toolchain())
+
+    @cached_property
+    def _builds(self) -> BuildWatch:
+        return BuildWatch(self._around)
+
     def admit(self, task: Task) -> None:
         if not task.is_edit:
             raise InputError(f"task {task.id!r} is no edit, and one run cannot have both kinds")
@@ -96,6 +106,8 @@ class EditChecker(Checker):
             if key not in self._sites:
                 try:
                     base = self._at_its_commit(task) if task.commit else self._from_its_files(task)
+                except StaleBuild:
+                    raise
                 except (DoesNotBuild, Ended, InputError, Unplaced) as cause:
                     raise Broken(error(cause)) from None
                 self._try_toolchain(base.workspace.toolchain)
@@ -127,13 +139,15 @@ class EditChecker(Checker):
 
     def _from_its_files(self, task: Task) -> Base:
         """They are compiled in the sandbox, and only if there are several."""
-        around = open_workspace(self._project) if self._project else Workspace(default_toolchain())
+        around = self._around
         root = Path(tempfile.mkdtemp(dir=self._scratch.name)).resolve()
         files = {
             safe_path(path): normalised(text) for path, text in (task.files or {}).items() if text
         }
         empty = Base(around, root, [Library("", task.options or {}, [])])
         units = empty.plan(files, with_dependents=True)
+        imported = {name for unit in units for name in imports_in(unit.text)}
+        self._builds.require(imported - {unit.name for unit in units})
         for unit in units:
             (root / unit.path).parent.mkdir(parents=True, exist_ok=True)
             (root / unit.path).write_text(unit.text, "utf-8")

@@ -9,7 +9,7 @@ from pathlib import Path
 from proofgauge.core import InputError, SetupError
 from proofgauge.core.source import normalised
 from proofgauge.lean.history import GIT, why_undated
-from proofgauge.lean.toolchain import output_of
+from proofgauge.lean.programs import output_of
 
 HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 

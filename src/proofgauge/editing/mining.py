@@ -11,11 +11,12 @@ import msgspec
 from proofgauge.core import Task
 from proofgauge.core.lean_text import without_comments
 from proofgauge.core.task import Created
-from proofgauge.editing.base import IMPORT, Base
+from proofgauge.editing.base import Base
 from proofgauge.editing.git import Commit, Repository
 from proofgauge.editing.patch import BUILD_FILES, diff_of, file_diff
 
 Sides = tuple[str | None, str | None]
+IMPORT = re.compile(r"(?:public\s+)?(?:meta\s+)?import\s+(?:all\s+)?[\w.']+\s*")
 WORD = re.compile(r"\w+|[^\w\s]")
 RUN = 8
 TRAILER = re.compile(r"^(?:[\w-]+-by|Co-authors?):.*$", re.MULTILINE | re.IGNORECASE)

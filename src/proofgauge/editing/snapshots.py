@@ -19,7 +19,7 @@ from proofgauge.editing.git import Repository
 from proofgauge.editing.store import SNAPSHOT_FORMAT, Library, Manifest, Store
 from proofgauge.lean.modules import Module, as_lake_builds_it
 from proofgauge.lean.toolchain import Toolchain, project_toolchain
-from proofgauge.lean.workspace import Workspace, libraries_of
+from proofgauge.lean.workspace import Workspace, lake_workspace
 
 log = logging.getLogger("proofgauge")
 # What an import reads.
@@ -64,11 +64,8 @@ class Snapshots:
         ]
         if not (manifest := self._store.manifest(key)):
             with (self._home / "lock").open("ab") as lock:
-                # Lake holds it too, since it outlives a run that is killed.
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                manifest = self._store.manifest(key) or self._build(
-                    key, commit, tree, toolchain, lock.fileno()
-                )
+                manifest = self._store.manifest(key) or self._build(key, commit, tree, toolchain)
         if manifest.failure:
             raise DoesNotBuild(
                 f"commit {commit[:12]} does not build on Lean {toolchain.version}: "
@@ -80,7 +77,7 @@ class Snapshots:
         )
         return Base(workspace, root, manifest.libraries)
 
-    def _build(self, key: str, commit: str, tree: str, toolchain: Toolchain, lock: int) -> Manifest:
+    def _build(self, key: str, commit: str, tree: str, toolchain: Toolchain) -> Manifest:
         log.info("Building commit %s", commit[:12])
         folder = self._home / "work"
         with writing(folder):
@@ -88,7 +85,7 @@ class Snapshots:
         tracked = self.repository.write_out(tree, folder, self._home / "index")
         manifest = Manifest(format=SNAPSHOT_FORMAT, commit=commit, lean=toolchain.version)
         try:
-            manifest.libraries = _built_libraries(toolchain, folder, tracked, lock)
+            manifest.libraries = _built_libraries(toolchain, folder, tracked)
         except SetupError as error:
             # A lost connection or a full disk may pass, so only Lean's own word counts.
             found = re.search(r"^error: \S+\.(?:lean|toml)\b.*", str(error), re.MULTILINE)
@@ -96,7 +93,7 @@ class Snapshots:
                 raise
             manifest.failure = found[0].removeprefix("error: ").replace(f"{folder}/", "")
             return self._store.add(key, manifest, {})
-        places = [place for place in libraries_of(toolchain, folder) if place.is_dir()]
+        places = [place for place in lake_workspace(toolchain, folder).libraries if place.is_dir()]
         if outside := [place for place in places if not place.is_relative_to(folder.resolve())]:
             raise InputError(
                 f"a snapshot cannot hold the dependency in {outside[0]}", self.repository.project
@@ -125,9 +122,7 @@ def _library_names(folder: Path) -> list[str]:
     raise SetupError("error: lakefile.toml is missing, or names no lean_lib")
 
 
-def _built_libraries(
-    toolchain: Toolchain, folder: Path, tracked: list[str], lock: int
-) -> list[Library]:
+def _built_libraries(toolchain: Toolchain, folder: Path, tracked: list[str]) -> list[Library]:
     names = _library_names(folder)
     has_cache = "Cache/Main.lean" in tracked or (
         "lake-manifest.json" in tracked
@@ -140,7 +135,7 @@ def _built_libraries(
             toolchain.run("lake", "exe", "cache", "get", cwd=folder)
     failed: set[str] = set()
     try:
-        toolchain.run("lake", "build", "--log-level=error", *names, cwd=folder, lock=lock)
+        toolchain.run("lake", "build", "--log-level=error", *names, cwd=folder)
     except SetupError as error:
         listed = str(error).rpartition("logged failures:")
         failed = set(re.findall(r"^- ([^\s:]+)$", listed[2], re.MULTILINE))

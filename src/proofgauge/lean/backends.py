@@ -1,11 +1,12 @@
 """Chooses the best back end that gets the known cases right on this toolchain."""
 
 import logging
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import Literal
 
+from proofgauge.core import Task
 from proofgauge.lean.build import Unfit, folder_for, worker_for
 from proofgauge.lean.checker import LeanChecker, LocalChecker
 from proofgauge.lean.portable.checker import PortableChecker
@@ -35,6 +36,7 @@ def open_local(
     backend: Local = "auto",
     allow_weak: bool = False,
     witness: Witness | None = None,
+    tasks: Sequence[Task] = (),
 ) -> LocalChecker:
     """With a `witness`, no earlier pass or failure is believed, and it is shown each trial."""
     order = ORDER[backend]
@@ -44,7 +46,12 @@ def open_local(
         try:
             make = _maker(name, workspace, retry=witness is not None or name == backend)
             _prove_once(name, make, workspace, rules, witness)
-            return make(rules)
+            with ExitStack() as unless_refused:
+                checker = unless_refused.enter_context(closing(make(rules)))
+                # Before any output is begun with the settings of a stale build.
+                checker.builds.require_for(tasks)
+                unless_refused.pop_all()
+            return checker
         except Unfit as unfit:
             if following is None:
                 raise

@@ -1,16 +1,23 @@
 """The back end of choice: lanes over one tree of forking workers."""
 
 import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from functools import cached_property, partial
+from typing import TypeVar
 
-from proofgauge.core import Checker, InputError, Settings, Task
+from proofgauge.core import Checker, InputError, Session, Settings, Task
+from proofgauge.core.pool import Opener
 from proofgauge.lean.build import missing_sandbox, worker_for
 from proofgauge.lean.nodes import PLAIN, Context
 from proofgauge.lean.process import Family
 from proofgauge.lean.rules import Rules
 from proofgauge.lean.session import LeanSession
+from proofgauge.lean.staleness import BuildWatch
 from proofgauge.lean.tree import Tree
 from proofgauge.lean.workspace import Workspace
+
+T = TypeVar("T")
 
 
 class LocalChecker(Checker):
@@ -22,12 +29,22 @@ class LocalChecker(Checker):
         self.workspace = workspace
         self.rules = rules
         self.budget = rules.budget()
+        self.builds = BuildWatch(workspace)
         super().__init__(self.budget.lanes)
 
     def admit(self, task: Task) -> None:
         if task.is_edit:
             raise InputError(f"task {task.id!r} is an edit, and this checks proofs")
         self.workspace.header_of(task)
+
+    def submit(
+        self, jobs: Sequence[tuple[Task, Callable[[Session], T]]], opener: Opener | None = None
+    ) -> list[Future[T]]:
+        self.builds.require_for(task for task, _ in jobs)
+        return super().submit(jobs, opener)
+
+    def load_new_build(self) -> None:
+        vars(self).pop("settings", None)
 
     def _settings(self, guarantee: str) -> Settings:
         workspace = self.workspace
@@ -53,8 +70,13 @@ class LeanChecker(LocalChecker):
         return self._settings(self.rules.replay_guarantee)
 
     def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> LeanSession:
+        self.builds.require_for([task])
         context = Context.of(self.workspace.header_of(task), task.module, task.options, self.manner)
         return LeanSession(task, context, shared, self.tree, self.rules, self.budget, abandoned)
+
+    def load_new_build(self) -> None:
+        super().load_new_build()
+        self.tree.forget_roots()
 
     def _interrupt(self) -> None:
         self.tree.stop()

@@ -19,7 +19,7 @@ from proofgauge.core import SetupError, Task
 from proofgauge.core.lean_text import Command, body_start, declarations, last_part, masked
 from proofgauge.core.source import normalised, read_source
 from proofgauge.core.task import Created
-from proofgauge.lean.toolchain import output_of
+from proofgauge.lean.programs import output_of
 
 log = logging.getLogger("proofgauge")
 # The user's settings must not change the output's form.

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from proofgauge.core import InputError, SetupError, Task
 from proofgauge.core.cache import cache_dir, fill_once, is_complete
-from proofgauge.lean.toolchain import output_of, project_toolchain
+from proofgauge.lean.programs import output_of
+from proofgauge.lean.toolchain import project_toolchain
 
 log = logging.getLogger("proofgauge")
 REPOSITORY = "https://github.com/leanprover-community/mathlib4"

@@ -22,6 +22,7 @@ from proofgauge.core.lanes import Lanes, Ticket
 from proofgauge.core.snippet import Elaboration, SnippetOutcome, Wishes
 from proofgauge.core.source import normalised
 from proofgauge.lean.checker import LeanChecker
+from proofgauge.lean.imports import imports_in
 from proofgauge.lean.judge import Layer
 from proofgauge.lean.limits import MB, Ended, Limits
 from proofgauge.lean.nodes import Context, Parent, Root
@@ -100,6 +101,12 @@ class Snippets:
         )
         self.prefixes = Prefixes()
         self.children: dict[int, _Child] = {}
+
+    def admit(self, texts: Sequence[str]) -> None:
+        names = (name for text in texts for name in imports_in(text))
+        self.checker.builds.require(
+            "Mathlib" if self.widens and name.startswith("Mathlib.") else name for name in names
+        )
 
     def submit(self, texts: Sequence[str], wishes: Wishes) -> list[Future[SnippetOutcome]]:
         texts = [normalised(text) for text in texts]

@@ -14,6 +14,7 @@ from pathlib import Path
 from proofgauge.core import SetupError
 from proofgauge.core.cache import cache_dir, fill_once
 from proofgauge.core.lean_text import release_of
+from proofgauge.lean.programs import output_of, run_program
 
 log = logging.getLogger("proofgauge")
 CONDA_VERSION = "4.33"
@@ -39,29 +40,19 @@ class Toolchain:
     def sources(self) -> Path:
         return self.prefix / "src" / "lean"
 
-    def run(
-        self,
-        tool: str,
-        *arguments: str | Path,
-        cwd: Path | None = None,
-        lock: int | None = None,
-        **env: str,
-    ) -> str:
-        """Runs one of the toolchain's programs, which also holds `lock`, and gives its output."""
-        return output_of([self._program(tool), *arguments], cwd, self._environment() | env, lock)
+    def run(self, tool: str, *arguments: str | Path, cwd: Path | None = None, **env: str) -> str:
+        """Runs one of the toolchain's programs, and gives its output."""
+        return output_of([self._program(tool), *arguments], cwd, self._environment() | env)
+
+    def lake(
+        self, *arguments: str, cwd: Path, aloud: bool = False
+    ) -> subprocess.CompletedProcess[bytes]:
+        command = [self._program("lake"), *arguments]
+        return run_program(command, cwd, self._environment(), aloud=aloud)
 
     def lake_aloud(self, *arguments: str, cwd: Path) -> None:
         """For what takes minutes: Lake's own progress goes to stderr."""
-        command = [self._program("lake"), *arguments]
-        done = subprocess.run(
-            command,
-            cwd=cwd,
-            env=self._environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=2,
-            check=False,
-        )
-        if done.returncode != 0:
+        if self.lake(*arguments, cwd=cwd, aloud=True).returncode != 0:
             raise SetupError(f"`lake {' '.join(arguments)}` failed in {cwd}")
 
     def _program(self, tool: str) -> str | Path:
@@ -74,31 +65,6 @@ class Toolchain:
         }
         path = f"{self.prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
         return inherited | {"PATH": path}
-
-
-def output_of(
-    command: list[str | Path],
-    cwd: Path | None = None,
-    env: dict[str, str] | None = None,
-    lock: int | None = None,
-) -> str:
-    shown = " ".join([Path(command[0]).name, *map(str, command[1:3])])
-    try:
-        done = subprocess.run(
-            command,
-            cwd=cwd,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=False,
-            pass_fds=() if lock is None else (lock,),
-        )
-    except OSError as error:
-        raise SetupError(f"{command[0]} could not be started: {error.strerror}") from None
-    if done.returncode != 0:
-        output = (done.stdout + done.stderr).decode(errors="replace").strip()
-        raise SetupError(f"`{shown}` failed:\n{output[-3000:]}")
-    return done.stdout.decode(errors="replace")
 
 
 def _inspect(lean: str | Path, origin: str, cwd: Path | None = None) -> Toolchain:
@@ -119,11 +85,17 @@ def default_toolchain() -> Toolchain:
         if not lean.is_file():
             raise SetupError(f"PROOFGAUGE_LEAN is set, and there is no {lean}")
         return _inspect(lean, "PROOFGAUGE_LEAN")
-    if on_path := shutil.which("lean"):
+    named = (Path(folder, "lean") for folder in os.get_exec_path() if folder)
+    # One that may not be run, or a link to nothing, was meant to be used too.
+    unusable = (path for path in named if os.path.lexists(path) and not path.is_dir())
+    if on_path := shutil.which("lean") or next(unusable, None):
         try:
             return _inspect(on_path, "PATH")
         except SetupError as error:
-            log.warning("Passing over the `lean` on the PATH: %s", error)
+            raise SetupError(
+                f"the `lean` on the PATH, {on_path}, does not work: {error}\n"
+                "Mend it, take it off the PATH, or set PROOFGAUGE_LEAN to another Lean's folder."
+            ) from None
     return conda_toolchain()
 
 

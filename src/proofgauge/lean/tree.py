@@ -108,6 +108,11 @@ class Tree:
             root.lock.release()
         return root, opening
 
+    def forget_roots(self) -> None:
+        """Their modules were built again. They may be pinned, so eviction closes them."""
+        with self._lock:
+            self._roots = {object(): root for root in self._roots.values()}
+
     def is_new_and_short(self, context: Context, opening: str) -> bool:
         """Such a header is cheaper to elaborate in the child than to fork twice for."""
         with self._lock:

@@ -10,6 +10,7 @@ from proofgauge.core import InputError, Task
 from proofgauge.core.cache import cache_dir
 from proofgauge.core.jsonl import writing
 from proofgauge.core.source import normalised, read_source
+from proofgauge.lean.imports import module_stem
 from proofgauge.lean.toolchain import Toolchain, default_toolchain, project_toolchain
 
 TOOLCHAIN_SCHEME = "lean:"
@@ -20,6 +21,8 @@ class Workspace:
     toolchain: Toolchain
     project: Path | None = None
     libraries: tuple[Path, ...] = ()
+    # The folders of the sources of the project and its dependencies.
+    sources: tuple[Path, ...] = ()
 
     @property
     def search_path(self) -> tuple[Path, ...]:
@@ -54,7 +57,7 @@ class Workspace:
 
 
 def _olean(library: Path, module: str) -> Path:
-    return library / f"{module.replace('.', '/').replace('«', '').replace('»', '')}.olean"
+    return library / f"{module_stem(module)}.olean"
 
 
 def header_of(task: Task, sources: Callable[[], Path], project: Path | None) -> str:
@@ -93,14 +96,19 @@ def open_workspace(project: str | os.PathLike[str] | None) -> Workspace:
     root = Path(project).resolve()
     if not any((root / name).is_file() for name in ("lakefile.toml", "lakefile.lean")):
         raise InputError("not a Lake project: it has no lakefile.toml or lakefile.lean", project)
-    toolchain = project_toolchain(root)
-    return Workspace(toolchain, root, libraries_of(toolchain, root))
+    return lake_workspace(project_toolchain(root), root)
 
 
-def libraries_of(toolchain: Toolchain, root: Path) -> tuple[Path, ...]:
-    lean_path = toolchain.run("lake", "env", "printenv", "LEAN_PATH", cwd=root).strip()
-    folders = ((root / entry).resolve() for entry in lean_path.split(os.pathsep) if entry)
-    return tuple(folder for folder in folders if folder != toolchain.library)
+def lake_workspace(toolchain: Toolchain, root: Path) -> Workspace:
+    def folders(variable: str, toolchains_own: Path) -> tuple[Path, ...]:
+        entries = environment.get(variable, "").split(os.pathsep)
+        found = ((root / entry).resolve() for entry in entries if entry)
+        return tuple(dict.fromkeys(f for f in found if not f.is_relative_to(toolchains_own)))
+
+    lines = toolchain.run("lake", "env", cwd=root).splitlines()
+    environment = dict(line.partition("=")[::2] for line in lines)
+    libraries = folders("LEAN_PATH", toolchain.library)
+    return Workspace(toolchain, root, libraries, folders("LEAN_SRC_PATH", toolchain.sources))
 
 
 def _trust_mark(project: str | Path) -> Path:

@@ -31,6 +31,7 @@ from proofgauge.core.lanes import Abandoned
 from proofgauge.core.verdict import no_verdict
 from proofgauge.lean.backends import Local
 from proofgauge.lean.rules import Rules
+from proofgauge.lean.staleness import one_for_each_import_list
 from proofgauge.remote.node import Node, Refusal
 
 log = logging.getLogger("proofgauge")
@@ -84,13 +85,19 @@ class ClusterChecker(Checker):
     """`rules.jobs` and `rules.memory_mb` hold for each node."""
 
     def __init__(
-        self, address: str, project: Path | None, rules: Rules, backend: Local, allow_weak: bool
+        self,
+        address: str,
+        project: Path | None,
+        rules: Rules,
+        backend: Local,
+        allow_weak: bool,
+        tasks: Sequence[Task] = (),
     ) -> None:
         self.ray = connect(address)
         super().__init__(0)
         self._project = project and project.resolve()
         self._rules = rules
-        self._choice = (backend, allow_weak)
+        self._choice = (backend, allow_weak, one_for_each_import_list(tasks) if project else [])
         self._changed = threading.Condition()
         self._members: dict[str, _Member] = {}
         self._refusals: dict[str, str] = {}

@@ -24,10 +24,17 @@ class Refusal:
 
 class Node:
     def start(
-        self, project: Path | None, rules: Rules, backend: Local, allow_weak: bool
+        self,
+        project: Path | None,
+        rules: Rules,
+        backend: Local,
+        allow_weak: bool,
+        tasks: Sequence[Task],
     ) -> tuple[Settings, int] | Refusal:
         try:
-            self._checker = open_local(open_workspace(project), rules, backend, allow_weak)
+            self._checker = open_local(
+                open_workspace(project), rules, backend, allow_weak, tasks=tasks
+            )
         except ProofgaugeError as error:
             return Refusal(str(error))
         # A judge belongs to a thread, and follows it down a file.

@@ -11,6 +11,7 @@ from typing import Self
 
 from proofgauge.core import Checker as Pool
 from proofgauge.core import InputError, Task, Verdict
+from proofgauge.lean.checker import LocalChecker
 from proofgauge.lean.rules import DEFAULT_ANSWER_MEMORY_MB, DEFAULT_TIMEOUT
 from proofgauge.runs.schedule import Checked, in_order, submit_answers
 from proofgauge.workflows.options import Backend, CheckerOptions
@@ -54,6 +55,8 @@ class Checker:
             server=server,
         )
         self._pool = options.start()
+        if isinstance(self._pool, LocalChecker):
+            self._pool.builds.on_rebuild = self._pool.load_new_build
         self._metamath = None if server or backend == "metamath" else options.start_metamath()
         pools = [self._pool, *filter(None, [self._metamath])]
         self._process = os.getpid()

@@ -104,7 +104,7 @@ class LocalOptions:
         rules, backend = self.rules, self.local_backend
         workspace = open_workspace(self.project_for(tasks))
         _warn_of_other_leans(tasks, workspace.toolchain.version)
-        return open_local(workspace, rules, backend, self.allow_weak, witness)
+        return open_local(workspace, rules, backend, self.allow_weak, witness, tasks)
 
     def start_metamath(self, discreet: bool = False) -> MetamathChecker:
         """The caller closes it."""
@@ -193,7 +193,12 @@ class CheckerOptions(LocalOptions):
             from proofgauge.remote.cluster import ClusterChecker
 
             checker = ClusterChecker(
-                self.ray, self.project_for(tasks), self.rules, self.local_backend, self.allow_weak
+                self.ray,
+                self.project_for(tasks),
+                self.rules,
+                self.local_backend,
+                self.allow_weak,
+                tasks,
             )
         else:
             return self.start_here(tasks)

@@ -16,6 +16,7 @@ from proofgauge.core.snippet import SnippetOutcome, SnippetRunner, Wishes
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.portable.checker import PortableChecker, PortableSnippets
 from proofgauge.lean.snippets import Snippets
+from proofgauge.lean.staleness import BuildWatch
 from proofgauge.metamath.database import database_of
 from proofgauge.runs.schedule import in_order, submit_answers
 from proofgauge.workflows.named_tasks import NamedTasks, as_answer, held
@@ -57,6 +58,7 @@ class Service:
         self._metamath = options.start_metamath(discreet=True)
         self._checker: Checker = self._metamath
         self._runner: SnippetRunner | None = None
+        self._lake_builds: BuildWatch | None = None
         self.description = f"Metamath ({counted(self._metamath.jobs, 'job')})"
         try:
             if options.backend == "metamath":
@@ -64,6 +66,8 @@ class Service:
                     database_of(task, options.project)
             else:
                 self._checker = lean = options.start_here(tasks)
+                lean.builds.on_rebuild = lean.load_new_build
+                self._lake_builds = lean.builds if lean.workspace.project else None
                 jobs = counted(lean.jobs, "job")
                 self.description = f"Lean {lean.settings['lean']} ({lean.description}, {jobs})"
                 self._runner = self._snippet_runner(exact_imports)
@@ -105,15 +109,25 @@ class Service:
         for task in (task for task in files.values() if task.database):
             # Reading a database must not hold up other requests.
             await asyncio.to_thread(self._metamath.admit, task)
+        if None in files:
+            await self._require_builds([task for task, _ in pairs])
         seconds = timeout or self.default_timeout
         futures = submit_answers(self._checker, pairs, seconds, load, self._metamath)
         return in_order(await _gather(futures))
+
+    async def _require_builds(self, tasks: Sequence[Task]) -> None:
+        """The checker does this too, but Lake must not hold up other requests."""
+        if self._lake_builds:
+            await asyncio.to_thread(self._lake_builds.require_for, tasks)
 
     async def outline(self, task: Task) -> Mapping[str, Sequence[str]]:
         def work(session: Session) -> Mapping[str, Sequence[str]]:
             return session.outline()
 
-        return {} if task.database else (await _gather(self._checker.submit([(task, work)])))[0]
+        if task.database:
+            return {}
+        await self._require_builds([task])
+        return (await _gather(self._checker.submit([(task, work)])))[0]
 
     async def snippets(
         self, texts: Sequence[str], wishes: Wishes, load: int
@@ -121,6 +135,8 @@ class Service:
         if self._runner is None:
             raise InputError("this server has no Lean: send Metamath answers to /v1/check")
         wishes = msgspec.structs.replace(wishes, strict=self.strict, names=bool(self.tasks))
+        if self._lake_builds:
+            await asyncio.to_thread(self._runner.admit, texts)
         outcomes = await _gather(self._runner.submit(texts, wishes))
         if not self.tasks:
             return outcomes

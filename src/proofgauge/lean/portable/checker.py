@@ -13,6 +13,7 @@ from proofgauge.core.lean_text import declarations
 from proofgauge.core.snippet import Elaboration, SnippetOutcome, Sorry, Wishes
 from proofgauge.core.source import normalised
 from proofgauge.lean.checker import LocalChecker
+from proofgauge.lean.imports import imports_in
 from proofgauge.lean.limits import Limits
 from proofgauge.lean.nodes import Context
 from proofgauge.lean.portable.command import LeanCommand, missing_sandbox
@@ -43,6 +44,7 @@ class PortableChecker(LocalChecker):
         return self._settings(guarantee) | {"backend": "portable"}
 
     def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> Session:
+        self.builds.require_for([task])
         header = self.workspace.header_of(task)
         setting = Setting(task, header, self.rules, self.budget, abandoned, self.closed.is_set)
         compiler = LocalCompiler(self.command, Context.of(header, task.module, task.options))
@@ -59,6 +61,9 @@ class PortableSnippets:
 
     def __init__(self, checker: PortableChecker) -> None:
         self._checker = checker
+
+    def admit(self, texts: Sequence[str]) -> None:
+        self._checker.builds.require(name for text in texts for name in imports_in(text))
 
     def submit(self, texts: Sequence[str], wishes: Wishes) -> list[Future[SnippetOutcome]]:
         if wishes.infotree:
