@@ -60,6 +60,63 @@ CORRECT = {
     "answer_tags": f"Sure.\n<answer>\n{PROOF}\n</answer>",
     "single_backticks": "`by omega`",
     "sketch_kept_beside_the_proof": f"{TRUE} := sorry\n{PROOF.replace('goal', 'again')}",
+    "stripped_with_a_comment_further_left": "have h := Nat.add_comm a b\n/-\n so\n-/\n  exact h",
+    "indented_code_with_no_fence": f"Here is the proof:\n\n    {TRUE} := by\n      omega\n",
+    "fence_on_the_line_of_a_list_marker": f"1. ```lean\n   {TRUE} := by\n     omega\n   ```",
+    "code_left_of_its_fence": f"- So:\n    ```lean\n{TRUE} := by\n  omega\n    ```\nDone.",
+    "fence_in_a_quote_in_a_list": f"- > ```lean\n  > {TRUE} := by\n  >   omega\n\nDone.",
+    "tildes": f"~~~lean\n{PROOF}\n~~~",
+    "fence_inside_a_longer_one": f"````markdown\nSo:\n```lean\n{PROOF}\n```\n````",
+    "fence_with_attributes": f'```lean title="Proof.lean"\n{PROOF}\n```',
+    "code_on_the_line_of_its_fence": f"```lean {TRUE} := by\n  omega\n```",
+    "fence_in_a_string_of_several_lines": f'```lean\ndef s := "\n```\n"\n{PROOF}\n```',
+    "fence_in_a_raw_string": f'```lean\ndef s := r#"\\" ``` "#\n{PROOF}\n```',
+    "tag_in_a_string_with_no_fence": f'def s := "</think>"\n{PROOF}',
+    "tag_in_a_comment_with_no_fence": f"{TRUE} := by\n  omega -- </think> <|im_end|>\n",
+    "tag_in_inline_code": f"```lean\n{PROOF}\n```\nI wrote no `</think>` here.",
+    "stray_quote_in_a_draft": f'```lean\nsimp "\n```\nFix:\n```lean\n{PROOF} -- "\n```',
+    "dash_before_the_end_of_thinking": "Try rfl -- no, omega.</think>\nomega",
+    "two_spells_of_thinking": "<think>a</think>\n```lean\nomega\n```\n<think>```lean\nrfl\n```</think>",
+    "other_reasoning_tags": "[THINK]```lean\nrfl\n```[/THINK]omega",
+    "channels": "<|channel|>analysis<|message|>rfl<|end|><|start|>assistant"
+    "<|channel|>final<|message|>omega<|return|>",
+    "answer_tags_then_a_draft": "<answer>omega</answer>\nI had tried\n```lean\nrfl\n```",
+    "answer_tags_in_a_fence": "<answer>\n```lean\nomega\n```\n</answer>",
+    "answer_tags_with_no_lean": f"```lean\n{PROOF}\n```\n<answer>See the proof above.</answer>",
+    "turn_after_the_end": f"{PROOF}<|im_end|>\n<|im_start|>user\n```lean\n{TRUE} := by rfl\n```",
+    "end_of_sentence_token": f"```lean\n{PROOF}\n```<｜end▁of▁sentence｜>",
+    "end_token_of_older_models": "  omega</s>",
+    "completion_closed_on_its_last_line": "  omega```\nThat is all.",
+    "completion_then_bare_fences": "  omega\n```\nOutput:\n```\nNo goals.\n```",
+    "fix_in_a_bare_fence": f"```lean\n{TRUE} := by rfl\n```\nNo. Use\n```\nomega\n```",
+    "fix_as_a_term": "```lean\nby rfl\n```\nOr\n```lean\nNat.add_comm a b\n```",
+    "fix_with_no_fence": f"```lean\n{TRUE} := by rfl\n```\nThat fails.\n\n{PROOF}",
+    "fix_by_a_step_less": "```lean\nomega\nrfl\n```\nRemove the last step:\n```lean\nomega\n```",
+    "fix_with_other_binders": (
+        f"```lean\n{TRUE} := by rfl\n```\n```lean\nexample : ∀ x y : Nat, x + y = y + x := by omega\n```"
+    ),
+    "steps_quoted_after_the_proof": (
+        f"```lean\n{TRUE} := by\n  have h := Nat.add_comm a b\n  exact h\n```\n"
+        "It ends with\n```lean\nexact h -- by the lemma\n```"
+    ),
+    "statement_shown_after": "```lean\nomega\n```\nSo\n```lean\na + b = b + a\n```",
+    "state_shown_after": "```lean\nomega\n```\nIt closes\n```lean\ncase a\n⊢ a + b = b + a\n```",
+    "theorem_used_after": "```lean\nomega\n```\nAs in\n```lean\ngoal 1 2\n```",
+    "helpers_in_two_blocks": (
+        "```lean\ntheorem one (a b : Nat) : b + a = a + b + 0 := by omega\n```\n"
+        "```lean\ntheorem two (a b : Nat) : b + a = a + b := one a b\n```\n```lean\nexact two b a\n```"
+    ),
+    "helper_that_was_mended": (
+        "```lean\ntheorem aux (x y : Nat) : x + y = y + x := rfl\n```\n"
+        "```lean\ntheorem aux (x y : Nat) : x + y = y + x := by omega\n```\n```lean\naux a b\n```"
+    ),
+    "broken_helper_that_is_not_used": (
+        "```lean\ntheorem h : 1 = 2 := rfl\n```\n```lean\nhave h := Nat.add_comm a b\nexact h\n```"
+    ),
+    "tactic_of_an_earlier_block": (
+        '```lean\nmacro "go" : tactic => `(tactic| omega)\n```\nThen\n```lean\nby go\n```'
+    ),
+    "open_of_an_earlier_block": "```lean\nopen Nat\n```\n```lean\nhave := succ 0\nomega\n```",
     "nested_inductive_helper": (
         f"inductive R | node (kids : List R)\n{TRUE} := (fun _ : R => by omega) (.node [])"
     ),
@@ -119,4 +176,6 @@ STATEMENTS = [
     ("section\nopen Nat\nend\n", TRUE, f"open Nat\n{TRUE} := (fun _ : succ 0 = 1 => by omega) rfl"),
     ("", f"{TRUE} := Nat.add_comm a b", "by omega"),
     ("", "theorem\n    goal : 1 = 1", "rfl"),
+    ("", 'theorem goal : "a\\n b".length = 4', 'show r"a\n b".length = 4\ndecide'),
+    ("", 'theorem goal : ∃ s, s = "a\\nb"', '⟨s!"a\nb", rfl⟩'),
 ]

@@ -17,6 +17,13 @@ def test_correct_answer_is_accepted_in_any_form(name, checker):
         ("I could not find a proof of this statement.", "no_answer"),
         (f"<think>Perhaps\n```lean\n{PROOF}\n```\nbut wait", "no_answer"),
         (f"```lean\n{PROOF}\n```\nOr:\n```lean\n{TRUE} := by rfl\n```", "error"),
+        (f"```lean\n{PROOF}\n```\nOr:\n```lean\nrfl\n```", "error"),
+        (f"```lean\n{PROOF}\n```\nOr:\n```lean\nby omgea\n```", "error"),
+        (f"```lean\n{PROOF}\n```\n```lean\n{TRUE.replace('goal', 'g')} := rfl\n```", "error"),
+        (f"```lean\n{PROOF}\n```\n<answer>rfl</answer>", "error"),
+        (f"<reasoning>\n```lean\n{PROOF}\n```\n</reasoning>", "no_answer"),
+        ("```lean\ntheorem no : False := by simp\n```\n```lean\nno.elim\n```", "error"),
+        ("```lean\ntheorem no : False := sorry\n```\n```lean\nno.elim\n```", "hole"),
         (f"```lean\n{PROOF}\n)\n```", "error"),
         (f"{PROOF}\nexample : False := by simp", "error"),
         ("by\n  omega\n  omega", "error"),
@@ -40,10 +47,13 @@ def test_reply_is_rejected_for_its_reason(text, reason, checker):
         (f"Text\r\n\r\n```lean\r\n{TRUE} := by\r\n  exact nope\r\n```", 5, 8),
         (f"import Std\n\ndef two := 2\n{TRUE} :=\n nope", 5, 1),
         ("hm</think> exact nope", 1, 17),
+        ("> ```lean\n> skip\n>exact nope", 3, 7),
+        ("```lean\ntheorem h : False := nope\n```\n```lean\nh.elim\n```", 2, 21),
+        ("```lean\ntheorem h : True := trivial\n```\n```lean\nhave := h\nexact nope\n```", 6, 6),
     ],
 )
 def test_message_points_into_the_reply(text, line, column, checker):
-    (message,) = checker.check(task(header="import Std\n\ndef two := 2\n"), text).messages
+    message = checker.check(task(header="import Std\n\ndef two := 2\n"), text).messages[0]
     assert "nope" in message.text
     assert (message.line, message.column, message.end_column) == (line, column, column + 4)
 

@@ -18,10 +18,10 @@ from serving import errors, is_valid, serving
 from proofgauge import Checker, ProofgaugeError
 from proofgauge.lean import backends, build, selftest
 from proofgauge.lean.portable import compiler
-from proofgauge.lean.portable.command import LAUNCHER
 from proofgauge.lean.portable.drafts import drafts
 from proofgauge.lean.portable.statements import MARKER, pose
 from proofgauge.lean.process import Broken
+from proofgauge.lean.sandboxed import LAUNCHER
 from proofgauge.lean.toolchain import Toolchain
 
 DATA = Path(__file__).parents[1] / "data"
@@ -32,7 +32,10 @@ OF_FORM = (
     *("header-not-repeated", "statement-ends-in-sorry", "reformatted", "word-sorry-in-comment"),
 )
 SPARED = () if os.environ.get("PROOFGAUGE_ALL_CASES") else OF_FORM
-CASES = [case for case in read_jsonl(DATA / "lean-verdicts.jsonl") if case["id"] not in SPARED]
+KNOWN = [case for file in sorted(DATA.glob("lean-verdicts*.jsonl")) for case in read_jsonl(file)]
+# The portable reading of replies is tested with no Lean, below.
+SPARED += tuple(case["id"] for case in KNOWN if case["kind"] == "reply" and SPARED)
+CASES = [case for case in KNOWN if case["id"] not in SPARED]
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +54,16 @@ def verdicts(portable):
 def test_known_case_gets_its_verdict(case, verdicts):
     verdict = verdicts[case["id"]]
     assert (verdict.accepted, verdict.guarantee) == (case["accept"], "replay"), words(verdict)
+
+
+@pytest.mark.parametrize(
+    "case", [case for case in KNOWN if case["kind"] == "reply"], ids=lambda case: case["id"]
+)
+def test_reply_is_read_to_the_same_verdict(case, checker):
+    posed = pose(case["header"], case["statement"])
+    goal = task(case["statement"], case["header"])
+    texts = [draft.text for draft in drafts(posed, posed.sketches[0].stem, case["text"])]
+    assert any(checker.check(goal, text) for text in texts) is case["accept"]
 
 
 def test_tasks_as_libraries_write_them(portable):
@@ -235,11 +248,7 @@ PIECES = [
 def test_any_reply_is_read_and_leaves_the_statement_alone(reply):
     header = "namespace A\ndef x := 1\n"
     posed = pose(header, TRUE)
-    for draft in drafts(posed, TRUE, reply, header):
+    for draft in drafts(posed, TRUE, reply):
         assert draft.names
         assert draft.text.endswith("\n")
-        assert (
-            draft.text.lstrip().startswith(TRUE)
-            or draft.text.count("\n") == draft.block.text.count("\n") + 1
-            or "Here" in reply
-        )
+        assert draft.opening is None or posed.context.startswith(draft.opening[:-1])

@@ -7,7 +7,8 @@ from helpers import FALSE, TRUE, outcome, read_jsonl, task, words
 
 from proofgauge import Checker, ProofgaugeError
 
-CASES = read_jsonl(Path(__file__).parents[1] / "data" / "lean-verdicts.jsonl")
+DATA = Path(__file__).parents[1] / "data"
+CASES = [case for file in sorted(DATA.glob("lean-verdicts*.jsonl")) for case in read_jsonl(file)]
 REASON_OF_KIND = {"hole": "hole", "axiom": "axiom", "native": "axiom", "kernel": "kernel"}
 
 

@@ -25,6 +25,7 @@ Reason = Literal[
     "declaration",
     # With these, `accepted` is None.
     "broken_task",
+    "unconfirmed",
     "checker_fault",
     "model_fault",
 ]
@@ -55,6 +56,12 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     messages: tuple[Message, ...] = ()
     axioms: tuple[str, ...] = ()
     native: bool = False
+    # Of Lean: the kernel that ruled, whether it has known soundness bugs, the second kernel that
+    # agreed, and the proof's file in the folder of --export-proofs.
+    kernel: str | None = None
+    kernel_affected: bool | None = None
+    confirmed_by: str | None = None
+    exported: str | None = None
     # With no error and no warning about `sorry`, which is all that most harnesses ask.
     compiles: bool | None = None
     seconds: float = 0.0

@@ -25,7 +25,7 @@ from proofgauge.core.verdict import no_verdict
 from proofgauge.editing.hunks import Unplaced
 from proofgauge.editing.patch import diff_of, lines_of, patched, safe_path
 from proofgauge.editing.session import EditSession
-from proofgauge.lean.process import Fault
+from proofgauge.lean.limits import Fault
 from proofgauge.provers.prompts import fill
 
 ACTION = re.compile(

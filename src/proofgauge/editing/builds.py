@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,11 +21,12 @@ from proofgauge.editing.hunks import Unplaced
 from proofgauge.editing.overlay import Overlay
 from proofgauge.editing.patch import Files
 from proofgauge.editing.tails import Tails
-from proofgauge.lean.build import worker_for
+from proofgauge.lean.checker import start_family
+from proofgauge.lean.confirming import Confirmer
 from proofgauge.lean.judge import Clash, Layer
-from proofgauge.lean.limits import Budget, Ended, Limits
+from proofgauge.lean.limits import Budget, Ended, Fault, Limits
 from proofgauge.lean.nodes import Context, Root
-from proofgauge.lean.process import Broken, Family, Fault
+from proofgauge.lean.process import Broken
 from proofgauge.lean.retrying import error
 from proofgauge.lean.rules import Rules
 from proofgauge.lean.tree import Tree
@@ -48,6 +49,8 @@ class Built:
     difference: Difference | None = None
     refusal: Refused | None = None
     seconds: float = 0.0
+    # For each module that was replayed: what the judge could not settle, and how to export it.
+    replays: list[tuple[str | None, Callable[[Limits], bytes]]] = field(default_factory=list)
 
     @property
     def has_errors(self) -> bool:
@@ -60,14 +63,8 @@ class Site:
     def __init__(self, base: Base, rules: Rules, budget: Budget, closed: threading.Event) -> None:
         self.base, self.rules, self.budget, self.closed = base, rules, budget, closed
         self.scratch = Path(tempfile.mkdtemp(prefix="proofgauge-")).resolve()
-        workspace = base.workspace
-        start = partial(
-            Family,
-            worker_for(workspace.toolchain),
-            workspace.search_path,
-            rules.sandbox,
-            self.scratch,
-        )
+        self.confirmer = Confirmer(base.workspace.toolchain, rules, closed)
+        start = partial(start_family, base.workspace, rules, closed, self.scratch)
         self.tree = Tree(start, budget.parents // budget.lanes, size=24)
         # What is known of the modules as they were.
         self.declarations: dict[tuple[str, int | None], list[Declared]] = {}
@@ -156,7 +153,7 @@ class Builder:
                 old, was.below, was.declarations, None
             )
         self._note_warnings([unit.name], built)
-        after = self._replayed(unit, tail.below, tail.declarations, limits)
+        after = self._replayed(unit, tail.below, tail.declarations, limits, built)
         built.difference = Difference(site.declarations.get((unit.name, start), []), after)
 
     def _in_an_overlay(
@@ -184,7 +181,7 @@ class Builder:
                 for name in unit.rebuilt_imports:
                     below = Layer(bundles[name], below, op="enter_module")
                 bundles[unit.name] = self._translated(overlay.olean_of(unit.name), limits)
-                after += self._replayed(unit, below, bundles[unit.name], limits)
+                after += self._replayed(unit, below, bundles[unit.name], limits, built)
         before = [one for name in names if name in self._base.paths for one in self._as_built(name)]
         self._note_warnings(names, built)
         built.difference = Difference(
@@ -239,7 +236,12 @@ class Builder:
         return reply.data
 
     def _replayed(
-        self, unit: Unit, below: Layer | None, declarations: bytes, limits: Limits | None
+        self,
+        unit: Unit,
+        below: Layer | None,
+        declarations: bytes,
+        limits: Limits | None,
+        built: Built | None = None,
     ) -> list[Declared]:
         """With no limits, the declarations are the task's own, and are only summarised."""
         trusting = (
@@ -267,7 +269,14 @@ class Builder:
                     f"{unit.path} as it was cannot be summarised: {reply.fields['refusal']}"
                 )
             raise Refused("kernel", f"{unit.path}: {reply.fields['refusal'][:8000]}")
+        if built:
+            export = partial(self._export, unit, below, declarations)
+            built.replays.append((reply.fields["doubt"], export))
         return declared_in(reply, unit.name)
+
+    def _export(self, unit: Unit, below: Layer | None, data: bytes, limits: Limits) -> bytes:
+        with self._root(unit.trusted_imports) as root:
+            return root.own_judge().export("module", below, data, limits, self._site.rules)
 
     def _as_built(self, module: str) -> list[Declared]:
         site = self._site

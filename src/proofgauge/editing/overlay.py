@@ -10,11 +10,10 @@ from pathlib import Path, PurePosixPath
 
 from proofgauge.editing.base import Unit, module_path
 from proofgauge.editing.snapshots import PRODUCTS
-from proofgauge.lean.limits import Limits
+from proofgauge.lean.limits import Fault, Limits
 from proofgauge.lean.nodes import Context
 from proofgauge.lean.portable.command import LeanCommand
 from proofgauge.lean.portable.compiler import Compiled, LocalCompiler
-from proofgauge.lean.process import Fault
 from proofgauge.lean.workspace import Workspace
 
 

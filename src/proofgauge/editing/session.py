@@ -17,11 +17,15 @@ from proofgauge.editing.builds import MESSAGES_KEPT, Builder, Built, Site
 from proofgauge.editing.declarations import Difference
 from proofgauge.editing.hunks import Unplaced
 from proofgauge.editing.patch import Files, diff_of, patched
-from proofgauge.lean.limits import Ended
-from proofgauge.lean.process import Broken, Fault
+from proofgauge.lean.confirming import ran
+from proofgauge.lean.limits import Ended, Fault
+from proofgauge.lean.metaprograms import metaprogram_in
+from proofgauge.lean.process import Broken
 from proofgauge.lean.retrying import RetryingSession, error, persist
 from proofgauge.lean.rules import Rules
 
+# Between commands, as libraries lay them out.
+TOP_LEVEL = re.compile(r"\n++(?=[^\s|]|\Z)")
 CHANGES_KEPT = 500
 # A quoted name, as in a linter's own code, is none.
 HOLE = re.compile(r"(?<![\w'`.])(?:sorry|sorryAx|admit)(?![\w'])|warn\.sorry")
@@ -57,7 +61,11 @@ class Bench:
 class EditSession(RetryingSession):
     def __init__(self, task: Task, bench: Bench, abandoned: threading.Event) -> None:
         super().__init__(
-            task, bench.rules.timeout, bench.edit_rules.guarantee(bench.rules), bench.closed.is_set
+            task,
+            bench.rules.timeout,
+            bench.edit_rules.guarantee(bench.rules),
+            bench.closed.is_set,
+            None,
         )
         self._bench, self._abandoned = bench, abandoned
         self._opened: tuple[Base, Builder] | None = None
@@ -65,6 +73,7 @@ class EditSession(RetryingSession):
     def _open(self) -> tuple[Base, Builder]:
         if self._opened is None:
             site = self._bench.site()
+            self._confirmer = site.confirmer
             self._opened = site.base, Builder(site, self._abandoned)
         return self._opened
 
@@ -128,7 +137,23 @@ class EditSession(RetryingSession):
             if reason
             else self._acceptance(messages, [], built.seconds)
         )
+        if verdict and is_strict:
+            verdict = self._confirmed(verdict, built, changed)
         return msgspec.structs.replace(verdict, compiles=is_clean, edit=facts)
+
+    def _confirmed(self, verdict: Verdict, built: Built, changed: Files) -> Verdict:
+        assert self._confirmer
+        old = [self.base.read(path) or "" for path in changed]
+        known = {piece for text in old for piece in TOP_LEVEL.split(text)}
+        pieces = (piece for text in changed.values() for piece in TOP_LEVEL.split(text or ""))
+        written = "\n".join(piece for piece in pieces if piece not in known)
+        code = ran(metaprogram_in(written, "\n".join(old)))
+        for doubt, export in built.replays:
+            if verdict:
+                verdict = self._confirmer.settle(
+                    verdict, code or doubt, export, self.task.id, None, self._abandoned
+                )
+        return verdict
 
     def _formal_objection(
         self, built: Built, changed: Files

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from proofgauge.core import SetupError
 from proofgauge.core.cache import cache_dir, fill_once, is_complete
-from proofgauge.lean.toolchain import CONDA_VERSION, Toolchain
+from proofgauge.lean.toolchain import TESTED_VERSION, Toolchain
 
 log = logging.getLogger("proofgauge")
 SOURCES = Path(__file__).parent / "worker"
@@ -52,7 +52,7 @@ def built_once(
                 failure.write_text(f"{error}\n", "utf-8")
             raise Unfit(
                 f"{title} does not build on Lean {toolchain.version} ({toolchain.prefix}); "
-                f"it is known to build on {CONDA_VERSION}.\n{error}"
+                f"it is known to build on {TESTED_VERSION}.\n{error}"
             ) from None
 
     return fill_once(folder, fill)
@@ -83,7 +83,7 @@ def missing_sandbox(worker: Path) -> str | None:
 
 
 def _build(toolchain: Toolchain, folder: Path) -> None:
-    log.info("Building the worker for Lean %s (once, about half a minute)", toolchain.version)
+    log.info("Building the worker for Lean %s (once, about a minute)", toolchain.version)
     scratch = folder / f"build-{os.getpid()}"
     (scratch / "Worker").mkdir(parents=True)
     toolchain.run("cc", "--version")

@@ -4,20 +4,38 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TypeVar
 
 from proofgauge.core import Checker, InputError, Session, Settings, Task
 from proofgauge.core.pool import Opener
 from proofgauge.lean.build import missing_sandbox, worker_for
+from proofgauge.lean.confirming import Confirmer
 from proofgauge.lean.nodes import PLAIN, Context
 from proofgauge.lean.process import Family
+from proofgauge.lean.project_files import native_libraries, readable_for
 from proofgauge.lean.rules import Rules
+from proofgauge.lean.sandboxed import Program
+from proofgauge.lean.sat import solve
 from proofgauge.lean.session import LeanSession
 from proofgauge.lean.staleness import BuildWatch
 from proofgauge.lean.tree import Tree
 from proofgauge.lean.workspace import Workspace
 
 T = TypeVar("T")
+
+
+def start_family(
+    workspace: Workspace, rules: Rules, closed: threading.Event, *also_readable: Path
+) -> Family:
+    solver = Program(workspace.toolchain.prefix / "bin" / "cadical", rules.sandbox, closed)
+    return Family(
+        worker_for(workspace.toolchain),
+        workspace,
+        rules.sandbox,
+        partial(solve, solver),
+        *also_readable,
+    )
 
 
 class LocalChecker(Checker):
@@ -31,6 +49,7 @@ class LocalChecker(Checker):
         self.budget = rules.budget()
         self.builds = BuildWatch(workspace)
         super().__init__(self.budget.lanes)
+        self.confirmer = Confirmer(workspace.toolchain, rules, self.closed)
 
     def admit(self, task: Task) -> None:
         if task.is_edit:
@@ -60,9 +79,10 @@ class LeanChecker(LocalChecker):
         rules.require_sandbox(lambda: missing_sandbox(self.worker))
         super().__init__(workspace, rules)
         self.tree = Tree(
-            partial(Family, self.worker, workspace.search_path, rules.sandbox),
+            partial(start_family, workspace, rules, self.closed, *readable_for(workspace)),
             self.budget.parents,
             size=16 + 3 * self.jobs,
+            native_libraries=partial(native_libraries, workspace),
         )
 
     @cached_property
@@ -72,7 +92,9 @@ class LeanChecker(LocalChecker):
     def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> LeanSession:
         self.builds.require_for([task])
         context = Context.of(self.workspace.header_of(task), task.module, task.options, self.manner)
-        return LeanSession(task, context, shared, self.tree, self.rules, self.budget, abandoned)
+        return LeanSession(
+            task, context, shared, self.tree, self.rules, self.budget, self.confirmer, abandoned
+        )
 
     def load_new_build(self) -> None:
         super().load_new_build()

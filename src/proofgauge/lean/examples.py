@@ -16,9 +16,9 @@ from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.context import Fit, Fitter
 from proofgauge.lean.extract import elaborate
 from proofgauge.lean.facts import Facts
-from proofgauge.lean.limits import Ended
+from proofgauge.lean.limits import Ended, Fault
 from proofgauge.lean.nodes import Context
-from proofgauge.lean.process import Broken, Fault
+from proofgauge.lean.process import Broken
 from proofgauge.lean.toolkit import examples_of, tactic_at
 
 

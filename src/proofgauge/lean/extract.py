@@ -16,10 +16,10 @@ from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.data_folder import DataFolder
 from proofgauge.lean.facts import Facts, characters_at
 from proofgauge.lean.headers import HeaderWalk
-from proofgauge.lean.limits import Ended
+from proofgauge.lean.limits import Ended, Fault
 from proofgauge.lean.modules import Extraction, Module, as_lake_builds_it
 from proofgauge.lean.nodes import Context
-from proofgauge.lean.process import Broken, Fault
+from proofgauge.lean.process import Broken
 from proofgauge.lean.workspace import TOOLCHAIN_SCHEME, Workspace
 
 

@@ -12,9 +12,9 @@ from proofgauge.core.pool import Progress
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.fills import Edit, edited, fill_in, tactics_of
 from proofgauge.lean.holes import HoleSession, HoleTask, Survey, survey
-from proofgauge.lean.limits import Ended
+from proofgauge.lean.limits import Ended, Fault
 from proofgauge.lean.nodes import Context
-from proofgauge.lean.process import Broken, Fault
+from proofgauge.lean.process import Broken
 
 
 @dataclass

@@ -4,9 +4,9 @@ import math
 from dataclasses import asdict, dataclass
 
 from proofgauge.lean.judge import Layer
-from proofgauge.lean.limits import Ended, Limits
+from proofgauge.lean.limits import Ended, Fault, Limits
 from proofgauge.lean.nodes import PLAIN, Context, Manner, Root
-from proofgauge.lean.process import Broken, Fault, Process
+from proofgauge.lean.process import Broken, Process
 from proofgauge.lean.retrying import error
 
 

@@ -80,7 +80,14 @@ class HoleSession(LeanSession):
         task = at.task
         context = Context.of(task.header, task.module, task.options, checker.manner)
         super().__init__(
-            task, context, True, checker.tree, checker.rules, checker.budget, abandoned
+            task,
+            context,
+            True,
+            checker.tree,
+            checker.rules,
+            checker.budget,
+            checker.confirmer,
+            abandoned,
         )
         self._at = at
         # The first proof that uses a declaration with a `sorry`. The search goes on for a better.

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from proofgauge.lean.limits import MB, Ended, Limits
-from proofgauge.lean.process import Fault, Process, Reply
+from proofgauge.lean.limits import MB, Ended, Fault, Limits
+from proofgauge.lean.process import Process, Reply
+from proofgauge.lean.rules import Rules
 
 JUDGE_GROWTH = 128 * MB
 
@@ -67,6 +68,21 @@ class Judge:
     ) -> Reply:
         """`judge` also holds the declarations to the statement, which is the last layer."""
         return self.ask(op, context, declarations, limits, axioms=axioms, native=native)
+
+    def export(
+        self,
+        op: Literal["judge", "replay", "module"],
+        context: Layer | None,
+        declarations: bytes,
+        limits: Limits,
+        rules: Rules,
+    ) -> bytes:
+        """What was accepted before, with all that it rests on, in lean4export's format."""
+        allowed = {"axioms": rules.axioms, "native": True}
+        reply = self.ask(op, context, declarations, limits, export=True, **allowed)
+        if not reply.data:
+            raise Fault(f"the proof cannot be exported: {reply.fields}")
+        return reply.data
 
     def ask(
         self, op: str, context: Layer | None, data: bytes, limits: Limits, **fields: object

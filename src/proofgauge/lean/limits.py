@@ -16,6 +16,10 @@ MB = 1 << 20
 POLL_SECONDS = 0.05
 
 
+class Fault(Exception):
+    """The worker failed at something that is neither the task's doing nor the answer's."""
+
+
 class Ended(Exception):
     """A process went over a limit or died. A stall is the machine's fault, not the work's."""
 
@@ -100,6 +104,12 @@ class Meter:
         self._cpu, self._sampled = cpu, now
         self._check_time()
         self._check_memory()
+
+    def charge(self, seconds: float) -> None:
+        """For what another program did while the process waited."""
+        self.seconds += seconds + POLL_SECONDS
+        self._sampled = time.monotonic()
+        self._check_time()
 
     def _any_thread_runs(self) -> bool:
         with suppress(OSError):

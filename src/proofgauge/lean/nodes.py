@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from proofgauge.lean.judge import Judge, Layer
-from proofgauge.lean.limits import Ended
-from proofgauge.lean.process import Broken, Family, Fault, Process
+from proofgauge.lean.limits import Ended, Fault
+from proofgauge.lean.process import Broken, Family, Process
 
 # A parent that took this long to reach stays behind when the walk goes on.
 CHECKPOINT_SECONDS = 1.0

@@ -1,5 +1,6 @@
 """One worker process, and the frames that pass between it and the harness."""
 
+import dataclasses
 import math
 import os
 import select
@@ -7,6 +8,7 @@ import socket
 import struct
 import subprocess
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -15,10 +17,12 @@ import msgspec
 import psutil
 
 from proofgauge.core import Message
-from proofgauge.lean.limits import MB, POLL_SECONDS, Ended, Limits, Meter, private_memory
+from proofgauge.lean.deaths import death_of
+from proofgauge.lean.limits import MB, POLL_SECONDS, Ended, Fault, Limits, Meter, private_memory
+from proofgauge.lean.workspace import Workspace
 
 FRAME = struct.Struct("=III")
-REPLY, PROGRESS, SPENT = range(3)
+REPLY, PROGRESS, SPENT, METAPROGRAM, SOLVE = range(5)
 MAX_OUTPUT = 16 * MB
 MAX_ANSWER_FRAME = 128 * MB
 # Lean reserves 1 GB for each thread, which counts against a hard limit though it is never touched.
@@ -32,10 +36,6 @@ MALLOC_TUNING = ":".join(
     f"glibc.malloc.{setting}"
     for setting in ("arena_max=1", "mxfast=0", "tcache_count=8192", "hugetlb=1")
 )
-
-
-class Fault(Exception):
-    """The worker failed at something that is neither the task's doing nor the answer's."""
 
 
 class Broken(Exception):
@@ -64,11 +64,8 @@ class Reply(msgspec.Struct):
     seconds: float
 
 
-def ending_with(last_output: bytes) -> Ended:
-    words = last_output.decode(errors="replace").strip()
-    exhausted = "out of memory" in words or "bad_alloc" in words
-    detail = f"the process ended: {words[-300:]}" if words else "the process ended"
-    return Ended("memory" if exhausted else "crash", detail)
+# Takes a worker's wishes, its problem and what is left of its limits.
+Solver = Callable[[bytes, bytes, Limits], Reply]
 
 
 def _channel() -> tuple[socket.socket, socket.socket]:
@@ -79,20 +76,23 @@ def _channel() -> tuple[socket.socket, socket.socket]:
 
 
 class Process:
-    def __init__(self, channel: socket.socket, output: int) -> None:
+    def __init__(self, channel: socket.socket, output: int, solver: Solver) -> None:
         self._channel = channel
+        self._solver = solver
         self._output = os.fdopen(output, "rb", buffering=0)
         self._lock = threading.Lock()
         self._received = bytearray()
         self._last_output = b""
         self._handle: psutil.Process | None = None
         self.spent = False
+        # Code that it has compiled, or that its parents did, which could build terms directly.
+        self.metaprogram: str | None = None
         channel.settimeout(PATIENCE)
         try:
             sender = self._await_sender()
             claimed = self._await_reply(UNLIMITED, None).fields["pid"]
             self._handle = psutil.Process(sender or claimed)
-        except (Ended, OSError, psutil.Error) as error:
+        except (Ended, Fault, OSError, psutil.Error) as error:
             self.close()
             raise Fault(f"a worker did not start: {error}") from None
 
@@ -118,18 +118,23 @@ class Process:
             frame = FRAME.pack(0, len(request), 0) + request
             socket.send_fds(self._channel, [frame], [theirs.fileno(), their_output])
         os.close(their_output)
-        return Process(ours, output)
+        fork = Process(ours, output, self._solver)
+        fork.metaprogram = self.metaprogram
+        return fork
+
+    def _send(self, fields: dict[str, object], data: bytes) -> None:
+        text = msgspec.json.encode(fields)
+        self._channel.sendall(FRAME.pack(0, len(text), len(data)) + text + data)
 
     def request(
         self, op: str, limits: Limits = UNLIMITED, data: bytes = b"", **fields: object
     ) -> Reply:
         """Raises `Ended`, and ends the process, if it goes over a limit."""
-        text = msgspec.json.encode({"op": op, **fields})
         with self._lock:
             meter = None
             try:
                 meter = Meter(self._handle, limits) if self._handle else None
-                self._channel.sendall(FRAME.pack(0, len(text), len(data)) + text + data)
+                self._send({"op": op, **fields}, data)
                 reply = self._await_reply(limits, meter)
             except (OSError, psutil.Error):
                 death = self._death()
@@ -198,19 +203,29 @@ class Process:
                     return Reply(msgspec.json.decode(text, type=dict[str, Any]), data, 0.0)
                 except (ValueError, msgspec.DecodeError, RecursionError):
                     raise Ended("crash", "the process sent a malformed reply") from None
-            if kind != PROGRESS:
+            if kind == SOLVE and meter:
+                self._solve(bytes(text), data, limits, meter)
+            elif kind != PROGRESS:
                 self.spent = True
+                if kind == METAPROGRAM and self.metaprogram is None:
+                    self.metaprogram = text[:300].decode(errors="replace") or "a metaprogram"
             elif meter and not limits.untrusted:
                 meter.restart()
         return None
 
-    def _death(self) -> Ended:
+    def _solve(self, wishes: bytes, problem: bytes, limits: Limits, meter: Meter) -> None:
+        left = dataclasses.replace(limits, seconds=limits.seconds - meter.seconds)
+        answer = self._solver(wishes, problem, left)
+        meter.charge(answer.seconds)
+        self._send(answer.fields, answer.data)
+
+    def _death(self) -> Ended | Fault:
         with suppress(OSError, ValueError):
             poller = select.poll()
             poller.register(self._output, select.POLLIN)
             if poller.poll(0):
                 self._read_output()
-        return ending_with(self._last_output)
+        return death_of(self._handle, self._last_output)
 
     def cap_memory(self, growth: int) -> None:
         """A hard stop for what grows faster than it is sampled. The sandbox keeps it in place."""
@@ -238,8 +253,15 @@ class Family:
     """A supervisor, and `base`, from which all others are forked. None outlives this object."""
 
     def __init__(
-        self, worker: Path, search_path: tuple[Path, ...], sandboxed: bool, *also_readable: Path
+        self,
+        worker: Path,
+        workspace: Workspace,
+        sandboxed: bool,
+        solver: Solver,
+        *also_readable: Path,
     ) -> None:
+        search_path = self.search_path = workspace.search_path
+        sources = (*filter(None, [workspace.project]), *workspace.sources)
         ours, theirs = _channel()
         output, their_output = os.pipe()
         mode = "sandboxed" if sandboxed else "open"
@@ -254,6 +276,7 @@ class Family:
                 # Nothing is inherited: the user's environment holds API keys.
                 env={
                     "LEAN_PATH": os.pathsep.join(map(str, search_path)),
+                    "LEAN_SRC_PATH": os.pathsep.join(map(str, sources)),
                     "LEAN_NUM_THREADS": "1",
                     "LEAN_BACKTRACE": "0",
                     "GLIBC_TUNABLES": MALLOC_TUNING,
@@ -261,7 +284,7 @@ class Family:
                 start_new_session=True,
             )
         os.close(their_output)
-        self.base = Process(ours, output)
+        self.base = Process(ours, output, solver)
 
     def close(self) -> None:
         if self._supervisor.stdin:

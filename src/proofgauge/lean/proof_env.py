@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from proofgauge.core.search import EnvFault, Goal, Proof
-from proofgauge.lean.limits import Ended, Limits
-from proofgauge.lean.process import Broken, Fault, Note, Process
+from proofgauge.lean.limits import Ended, Fault, Limits
+from proofgauge.lean.process import Broken, Note, Process
 from proofgauge.lean.suggestions import with_suggestions
 
 
@@ -87,6 +87,9 @@ class LeanProofEnv:
             return _Stepped()
         try:
             return self._send(op, seconds, id=self._ids[goal], **fields)
+        except Fault as fault:
+            self.close()
+            raise EnvFault(str(fault)) from None
         except Ended as end:
             self.close()
             if end.cause == "stall":

@@ -1,161 +1,121 @@
 """Finds the blocks of a model's reply that may be Lean. What each one is, Lean's parser decides."""
 
+import functools
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import msgspec
 
 from proofgauge.core import Message
+from proofgauge.lean.marks import Stretch, stretches
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 MAX_BLOCKS = 32
-FENCE = re.compile(
-    r"`{3,}+[ \t]*+(?P<tag>(?i:lean)\w*|[\w+-]*+(?=\s*$))?|^[ \t]*~{3,}[ \t]*(?P<tilde_tag>[\w+-]*)"
-)
-ONE_LINE = re.compile(r"```(?:lean4?\s)?(?P<code>[^`].*?)```", re.IGNORECASE)
+Kind = Literal["lean", "bare", "loose"]
 IN_BACKTICKS = re.compile(r"\s*+`(?P<code>[^`]++)`\.?\s*")
-LEXEME = re.compile(r'/-|-/|--|"(?>(?:[^"\\]|\\.)*)"')
-THINKING_ENDS = re.compile(r"</think(?:ing)?>")
-THINKING_STARTS = re.compile(r"\s*<think(?:ing)?>")
+DECLARES = re.compile(r"^(?:theorem|lemma|example|def|instance|by)\b", re.MULTILINE)
+STARTS_PROSE = re.compile(r"\s*+(?:[A-Z][a-z']*[ ,:!]|I |#+ |\*|\d+\. )")
+CORRECTION = re.compile(r"(?i)\b(?:fix|replac|instead|remov|correct(?:ed|ion)|fail|wrong|final)")
 
 
 @dataclass(frozen=True)
 class Block:
     text: str
-    line: int = 0
-    column: int = 0
+    # For each of its lines, the line and the column of the reply at which that starts.
+    origins: tuple[tuple[int, int], ...] = ((1, 0),)
+    kind: Kind = "loose"
+    in_answer_tags: bool = False
+    # Whether the words before it announce a correction.
+    revises: bool = False
 
-    def locate(self, message: Message) -> Message:
-        """From positions in the block to positions in the reply."""
+    def for_worker(self) -> dict[str, object]:
+        fields = {"tagged": self.in_answer_tags, "revises": self.revises}
+        return {"text": self.text, "kind": self.kind, **fields}
 
-        def moved(line: int | None, column: int | None) -> tuple[int | None, int | None]:
-            if line is None or column is None:
-                return None, None
-            return line + self.line, column + (self.column if line == 1 else 0)
 
+def locate(blocks: Sequence[Block], messages: Sequence[Message]) -> list[Message]:
+    """From lines that count through the blocks, to places in the reply. Line 0 is no place."""
+    origins = [origin for block in blocks for origin in block.origins] if messages else []
+
+    def moved(line: int | None, column: int | None) -> tuple[int | None, int | None]:
+        if not line or line < 0 or column is None:
+            return None, None
+        origin = origins[min(line, len(origins)) - 1]
+        return origin[0], origin[1] + column
+
+    def located(message: Message) -> Message:
         line, column = moved(message.line, message.column)
         end_line, end_column = moved(message.end_line, message.end_column)
-        return Message(
-            severity=message.severity,
-            text=message.text,
-            line=line,
-            column=column,
-            end_line=end_line,
-            end_column=end_column,
+        return msgspec.structs.replace(
+            message, line=line, column=column, end_line=end_line, end_column=end_column
         )
 
-    def after(self, count: int) -> "Block":
-        skipped = self.text[:count]
-        lines = skipped.count("\n")
-        column = count - skipped.rfind("\n") - 1 if lines else self.column + count
-        return Block(self.text[count:], self.line + lines, column)
+    return [located(message) for message in messages]
 
 
-def split_reply(reply: str, header: str) -> tuple[list[Block], bool]:
-    """The candidate blocks, and whether they stood in fences. `reply` has LF line ends."""
-    whole = Block(reply)
-    if ends := list(THINKING_ENDS.finditer(reply)):
-        whole = whole.after(ends[-1].end())
-    elif THINKING_STARTS.match(reply):
-        return [], False
-    fenced = _fenced(whole)
-    if not fenced and (wrapped := _unwrapped(whole)):
-        fenced = [wrapped]
-    blocks = [_without_header(block, header) for block in (fenced or [whole])[-MAX_BLOCKS:]]
-    return blocks, bool(fenced)
+def split_reply(reply: str) -> list[Block]:
+    """The candidates, in order. `reply` has LF line ends."""
+    found = stretches(reply)
+    tags = {stretch.fence.tag for stretch in found if stretch.fence and not stretch.fence.is_inline}
+    has_lean = any(not tag or tag.startswith("lean") for tag in tags)
+
+    def is_candidate(stretch: Stretch) -> bool:
+        fence, span = stretch.fence, (reply, stretch.start, stretch.stop)
+        if fence is None:
+            if len(found) == 1 or DECLARES.search(*span):
+                return True
+            return stretch.leads and not STARTS_PROSE.match(*span)
+        if fence.tag.startswith("lean"):
+            return True
+        if fence.is_inline:
+            return not tags or DECLARES.match(reply[stretch.start : stretch.stop]) is not None
+        return not fence.tag or not has_lean
+
+    chosen = [index for index, stretch in enumerate(found) if is_candidate(stretch)][-MAX_BLOCKS:]
+    return [_block(reply, found[index], found[index - 1] if index else None) for index in chosen]
 
 
-def _comment_depth(line: str, depth: int) -> int:
-    for lexeme in LEXEME.finditer(line[:2000]):
-        if lexeme[0] == "/-":
-            depth += 1
-        elif lexeme[0] == "-/":
-            depth = max(0, depth - 1)
-        elif lexeme[0] == "--" and depth == 0:
-            break
-    return depth
+def _block(reply: str, stretch: Stretch, before: Stretch | None) -> Block:
+    start, stop, fence = stretch.start, stretch.stop, stretch.fence
+    kind: Kind = "loose" if fence is None else "lean" if fence.tag.startswith("lean") else "bare"
+    if fence is None and (ticked := IN_BACKTICKS.fullmatch(reply, start, stop)):
+        (start, stop), kind = ticked.span("code"), "bare"
+    lines = reply[start:stop].split("\n")
+    is_block = fence is not None and not fence.is_inline
+    margins = _margins(fence.containers, lines) if fence and is_block else [0] * len(lines)
+    first, column = reply.count("\n", 0, start) + 1, start - reply.rfind("\n", 0, start) - 1
+    is_prose = before is not None and before.fence is None
+    words = reply[max(before.start, before.stop - 300) : before.stop] if before and is_prose else ""
+    return Block(
+        "\n".join(line[margin:] for line, margin in zip(lines, margins, strict=False)),
+        tuple((first + n, margin + (0 if n else column)) for n, margin in enumerate(margins)),
+        kind,
+        stretch.in_answer_tags,
+        CORRECTION.search(words) is not None,
+    )
 
 
-def _unwrapped(whole: Block) -> Block | None:
-    start, stop = whole.text.rfind("<answer>") + len("<answer>"), whole.text.rfind("</answer>")
-    if "<answer>" not in whole.text or stop < start:
-        ticked = IN_BACKTICKS.fullmatch(whole.text)
-        if not ticked:
-            return None
-        start, stop = ticked.span("code")
-    return replace(whole, text=whole.text[:stop]).after(start)
+@functools.cache
+def _commonmark() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # Models indent a fence by four blanks, and mean no block of indented code.
+    return MarkdownIt("zero").enable(["blockquote", "fence"]).disable("inline")
 
 
-def _fence_lines(lines: list[str]) -> Iterator[tuple[int, re.Match[str]]]:
-    """Leaves out those in Lean's comments, since a docstring may hold fences of its own."""
-    last_comment_end = max((n for n, line in enumerate(lines) if "-/" in line), default=-1)
-    depth, is_code = 0, False
-    for number, line in enumerate(lines):
-        # A comment that never ends hides nothing.
-        fence = FENCE.search(line) if depth == 0 or number > last_comment_end else None
-        before = line[: fence.start()] if fence else ""
-        if (
-            fence
-            and not before.lstrip().startswith(("--", "/-"))
-            and not (is_code and "--" in before)
-        ):
-            yield number, fence
-            depth, is_code = 0, is_code == bool(ONE_LINE.search(line[:2000]))
-        elif depth or is_code or line.lstrip().startswith("/-"):
-            depth = _comment_depth(line, depth)
-
-
-def _fenced(whole: Block) -> list[Block]:
-    lines = whole.text.split("\n")
-    fences = list(_fence_lines(lines))
-    found: list[tuple[str, Block]] = []
-
-    def add(tag: str, start: int, stop: int, tail: str = "") -> None:
-        column = whole.column if start == 0 else 0
-        found.append(
-            (tag, Block("\n".join([*lines[start:stop], tail]), whole.line + start, column))
-        )
-
-    opened: tuple[str, int] | None = None
-    for index, (number, fence) in enumerate(fences):
-        line, tag = lines[number], _tag(fence)
-        if not opened and (inline := ONE_LINE.search(line[:2000])):
-            column = inline.start("code") + (whole.column if number == 0 else 0)
-            found.append(("", Block(inline["code"], whole.line + number, column)))
-        elif opened and not tag.startswith("lean"):
-            add(*opened, number, line[: fence.start()])
-            opened = None
-        else:
-            # With no partner, this closes a fence that the prompt opened, or the reply was cut.
-            is_lone = index == 0 and not tag and (len(fences) == 1 or bool(_tag(fences[1][1])))
-            if is_lone:
-                add("lean", 0, number, line[: fence.start()])
-            opened = (
-                None if is_lone and len(fences) > 1 else ("lean" if is_lone else tag, number + 1)
-            )
-    if opened and any(line.strip() for line in lines[opened[1] :]):
-        add(*opened, len(lines))
-    return _likeliest(found)
-
-
-def _tag(fence: re.Match[str]) -> str:
-    return (fence["tag"] or fence["tilde_tag"] or "").lower()
-
-
-def _likeliest(found: list[tuple[str, Block]]) -> list[Block]:
-    """Beside blocks that are tagged as Lean, an untagged one is mostly a goal or some output."""
-    if any(tag.startswith("lean") for tag, _ in found):
-        return [
-            block
-            for tag, block in found
-            if tag.startswith("lean")
-            or (not tag and (":=" in block.text or block.text.split()[:1] == ["by"]))
-        ]
-    return [block for tag, block in found if not tag] or [block for _, block in found]
-
-
-def _without_header(block: Block, header: str) -> Block:
-    """A whole file repeats the header, which has been elaborated already."""
-    repeated = header.strip()
-    start = len(block.text) - len(block.text.lstrip())
-    if repeated and block.text.startswith(repeated + "\n", start):
-        block = block.after(start + len(repeated) + 1)
-    return block
+def _margins(containers: str, lines: list[str]) -> list[int]:
+    """How much of each line belongs to the quotes and lists around the fence, while they last."""
+    quotes, _, indent = re.sub(r"[^>\t]", " ", containers).rpartition(">")
+    quotes += ">" if ">" in containers else ""
+    # Code that stands left of its fence keeps its shape.
+    inner = [line.split(">", quotes.count(">"))[-1] for line in lines]
+    least = min((len(line) - len(line.lstrip()) for line in inner if line.strip()), default=0)
+    # Whatever fence is left in the lines is inside a string or a comment.
+    content = re.sub(r"[`\r\0]", "_", "\n".join(lines))
+    tokens = _commonmark().parse(f"{quotes}{indent[:least]}```\n{content}")
+    kept = next((token.content for token in tokens if token.type == "fence"), "").split("\n")
+    return [max(0, len(line) - len(code)) for line, code in zip(lines, kept, strict=False)]

@@ -1,18 +1,26 @@
 """What every back end does around a check: remember it, retry it, and say whose fault it was."""
 
 import hashlib
+import re
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from proofgauge.core import CheckerClosed, Message, Reason, Session, Task, Verdict
 from proofgauge.core.source import normalised
-from proofgauge.lean.limits import Ended
-from proofgauge.lean.process import Broken, Fault
+from proofgauge.lean.confirming import Confirmer
+from proofgauge.lean.limits import Ended, Fault
+from proofgauge.lean.process import Broken
 
 T = TypeVar("T")
 MAX_REPLY_CHARACTERS = 4_000_000
 TRIES_AFTER_FAULTS = 4
+REFUSAL = re.compile(r"(?:operation not permitted|permission denied) \(error code", re.IGNORECASE)
+IN_WORDS = Message(
+    severity="info",
+    text="The sandbox refused this. An answer can open no file, start no program and use no "
+    "network. A header can read the compiled modules and its project's files, and no more.",
+)
 
 
 def error(cause: object) -> Message:
@@ -47,9 +55,16 @@ def persist(
 
 class RetryingSession(Session):
     def __init__(
-        self, task: Task, timeout: float, guarantee: str, is_closed: Callable[[], bool]
+        self,
+        task: Task,
+        timeout: float,
+        guarantee: str,
+        is_closed: Callable[[], bool],
+        confirmer: Confirmer | None,
     ) -> None:
+        """There is no `confirmer` where the kernel is not known."""
         self.task = task
+        self._confirmer = confirmer
         self._timeout = timeout
         self._guarantee = guarantee
         self._is_closed = is_closed
@@ -103,6 +118,11 @@ class RetryingSession(Session):
             spent = seconds if end.cause == "timeout" else 0.0
             return self._verdict(False, end.cause, error(end), seconds=spent)
 
+    def _with_kernel(self, **fields: Any) -> Verdict:
+        if known := self._confirmer:
+            fields |= {"kernel": known.kernel, "kernel_affected": known.is_affected}
+        return Verdict(guarantee=self._guarantee, **fields)
+
     def _verdict(
         self,
         accepted: Literal[False] | None,
@@ -110,11 +130,11 @@ class RetryingSession(Session):
         *messages: Message,
         seconds: float = 0,
     ) -> Verdict:
-        return Verdict(
+        was_refused = any(REFUSAL.search(message.text) for message in messages)
+        return self._with_kernel(
             accepted=accepted,
             reason=reason,
-            guarantee=self._guarantee,
-            messages=messages,
+            messages=(*messages, IN_WORDS) if was_refused else messages,
             compiles=accepted,
             seconds=round(float(seconds), 3),
         )
@@ -122,9 +142,8 @@ class RetryingSession(Session):
     def _acceptance(
         self, messages: list[Message], axioms: list[str], seconds: float, native: bool = False
     ) -> Verdict:
-        return Verdict(
+        return self._with_kernel(
             accepted=True,
-            guarantee=self._guarantee,
             messages=tuple(messages),
             axioms=tuple(sorted(axioms)),
             native=native,

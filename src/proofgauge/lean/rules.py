@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from proofgauge.core import InputError, Settings, SetupError
 from proofgauge.core.machine import usable_cores
@@ -28,6 +29,8 @@ class Rules:
     axioms: tuple[str, ...] = ()
     native: bool = False
     sandbox: bool = True
+    confirm_with: Path | None = None
+    export_proofs: Path | None = None
     # These two change speed, and no verdict.
     jobs: int | None = None
     memory_mb: int | None = None

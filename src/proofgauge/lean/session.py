@@ -5,6 +5,7 @@ import hashlib
 import re
 import threading
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Literal, TypeVar
 
 import msgspec
@@ -13,13 +14,15 @@ from proofgauge.core import Message, Task, Verdict
 from proofgauge.core.lean_text import without_body
 from proofgauge.core.search import EnvFault
 from proofgauge.core.source import normalised
+from proofgauge.lean.confirming import Confirmer, ran
 from proofgauge.lean.headers import HeaderWalk, end_of_task
 from proofgauge.lean.judge import Layer
-from proofgauge.lean.limits import MB, Budget, Ended, Limits
+from proofgauge.lean.limits import MB, Budget, Ended, Fault, Limits
+from proofgauge.lean.metaprograms import metaprogram_in
 from proofgauge.lean.nodes import Context, Parent, Root
-from proofgauge.lean.process import Broken, Fault, Note, Process, Reply
+from proofgauge.lean.process import Broken, Note, Process, Reply
 from proofgauge.lean.proof_env import LeanProofEnv
-from proofgauge.lean.reply import Block, split_reply
+from proofgauge.lean.reply import Block, locate, split_reply
 from proofgauge.lean.retrying import RetryingSession, error, persist
 from proofgauge.lean.rules import Rules
 from proofgauge.lean.tree import Tree
@@ -38,8 +41,7 @@ def indexes_for(texts: Sequence[str]) -> frozenset[str]:
 class _Elaborated(msgspec.Struct):
     """What a child says of an answer. It cannot say "accepted"."""
 
-    block: int
-    reason: Literal["no_answer", "error", "other_statement", "kernel"] | None
+    reason: Literal["no_answer", "error", "hole", "other_statement", "kernel"] | None
     notes: list[Note]
     compiles: bool
 
@@ -55,9 +57,12 @@ class LeanSession(RetryingSession):
         tree: Tree,
         rules: Rules,
         budget: Budget,
+        confirmer: Confirmer,
         abandoned: threading.Event,
     ) -> None:
-        super().__init__(task, rules.timeout, rules.replay_guarantee, lambda: tree.closed)
+        super().__init__(
+            task, rules.timeout, rules.replay_guarantee, lambda: tree.closed, confirmer
+        )
         self._abandoned = abandoned
         self._for_task = dataclasses.replace(rules.for_contexts, abandoned=abandoned)
         self._context = context
@@ -72,6 +77,7 @@ class LeanSession(RetryingSession):
         self._statement = Layer(b"", None)
         self._indexes: frozenset[str] = frozenset()
         self._served = self._memory_at_start = 0
+        self._watches_compiler = False
 
     def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:
         try:
@@ -134,34 +140,38 @@ class LeanSession(RetryingSession):
         super()._reset(failure)
 
     def _check(self, text: str, seconds: float) -> Verdict:
-        blocks, fenced = split_reply(text, self._context.text)
-        blocks = blocks or [Block("")]
+        blocks = split_reply(text) or [Block("")]
         texts = [block.text for block in blocks]
         child = self._open_child(indexes_for(texts))
         limits = Limits(seconds, self._rules.memory, self._budget, abandoned=self._abandoned)
         untrusted = dataclasses.replace(limits, untrusted=True)
-        reply = child.request("answer", untrusted, blocks=texts, fenced=fenced)
+        reply = child.request("answer", untrusted, blocks=[block.for_worker() for block in blocks])
         self._served += 1
         grown = child.memory() - self._memory_at_start > min(self._budget.share, 256 * MB)
         if child.spent or grown or self._served >= ANSWERS_PER_CHILD:
             self._retire_child()
         try:
             outcome = msgspec.convert(reply.fields, _Elaborated)
-            messages = [blocks[outcome.block].locate(note.message()) for note in outcome.notes]
-        except (msgspec.ValidationError, IndexError):
+        except msgspec.ValidationError:
             if child.spent:
                 raise Ended("crash", "the process sent a malformed reply") from None
             raise Fault(f"the worker failed: {reply.fields.get('fault')}") from None
+        messages = locate(blocks, [note.message() for note in outcome.notes])
         if outcome.reason:
             verdict = self._verdict(False, outcome.reason, *messages, seconds=reply.seconds)
         else:
-            verdict = self._judge(reply.data, messages, limits, reply.seconds)
+            code = child.metaprogram
+            if not self._watches_compiler:
+                code = metaprogram_in("\n".join(texts), self._context.text)
+            verdict = self._judge(reply, messages, limits, code)
         return msgspec.structs.replace(verdict, compiles=outcome.compiles)
 
     def _judge(
-        self, proof: bytes, messages: list[Message], limits: Limits, spent: float
+        self, answer: Reply, messages: list[Message], limits: Limits, metaprogram: str | None
     ) -> Verdict:
         assert self._root
+        assert self._confirmer
+        proof, spent = answer.data, answer.seconds
         ruling = self._root.own_judge().rule(
             "judge", self._statement, proof, limits, self._rules.axioms, self._rules.native
         )
@@ -173,7 +183,18 @@ class LeanSession(RetryingSession):
         if fields["claims"] and (refuted := self._first_false(fields["claims"], proof, limits)):
             cause = error(f"the claim `{refuted}` does not hold when it is evaluated again")
             return self._verdict(False, "axiom", cause, *messages, seconds=spent)
-        return self._acceptance(messages, fields["axioms"], spent, bool(fields["claims"]))
+        return self._confirmer.settle(
+            self._acceptance(messages, fields["axioms"], spent, bool(fields["claims"])),
+            ran(metaprogram) or fields["doubt"],
+            partial(self._export, proof),
+            self.task.id,
+            [*fields["axioms"], *fields["claims"]],
+            self._abandoned,
+        )
+
+    def _export(self, proof: bytes, limits: Limits) -> bytes:
+        with self._tree.root_with_proofs(self._context) as root:
+            return root.own_judge().export("judge", self._statement, proof, limits, self._rules)
 
     def _first_false(self, claims: list[str], proof: bytes, limits: Limits) -> str | None:
         self._retire_child()
@@ -194,6 +215,7 @@ class LeanSession(RetryingSession):
         except Ended as end:
             raise end_of_task(end, "the statement") from None
         self._statement = Layer(posed.data, layer)
+        self._watches_compiler = bool(posed.fields.get("watches"))
         self._child.cap_memory(self._rules.memory)
         self._served, self._memory_at_start = 0, self._child.memory()
         return self._child

@@ -24,10 +24,10 @@ from proofgauge.core.source import normalised
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.imports import imports_in
 from proofgauge.lean.judge import Layer
-from proofgauge.lean.limits import MB, Ended, Limits
+from proofgauge.lean.limits import MB, Ended, Fault, Limits
 from proofgauge.lean.nodes import Context, Parent, Root
 from proofgauge.lean.prefixes import Cut, Prefixes
-from proofgauge.lean.process import Broken, Fault, Process
+from proofgauge.lean.process import Broken, Process
 from proofgauge.lean.retrying import persist
 from proofgauge.lean.session import ANSWERS_PER_CHILD, indexes_for
 

@@ -6,18 +6,20 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from proofgauge.core import SetupError
-from proofgauge.core.cache import cache_dir, fill_once
+from proofgauge.core.cache import cache_dir, fill_once, is_complete
 from proofgauge.core.lean_text import release_of
 from proofgauge.lean.programs import output_of, run_program
 
 log = logging.getLogger("proofgauge")
-CONDA_VERSION = "4.33"
+# The oldest Lean on conda-forge, and one that our programs are tested on.
+TESTED_VERSION = "4.33"
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def _inspect(lean: str | Path, origin: str, cwd: Path | None = None) -> Toolchai
     return Toolchain(prefix, found[1], commit[1] if commit else "", origin)
 
 
-def default_toolchain() -> Toolchain:
+def default_toolchain(release: str | None = None) -> Toolchain:
     if chosen := os.environ.get("PROOFGAUGE_LEAN"):
         path = Path(chosen).expanduser()
         lean = path / "bin" / "lean" if path.is_dir() else path
@@ -96,7 +98,7 @@ def default_toolchain() -> Toolchain:
                 f"the `lean` on the PATH, {on_path}, does not work: {error}\n"
                 "Mend it, take it off the PATH, or set PROOFGAUGE_LEAN to another Lean's folder."
             ) from None
-    return conda_toolchain()
+    return conda_toolchain(release)
 
 
 def project_toolchain(root: Path, strict: bool = True) -> Toolchain:
@@ -108,7 +110,7 @@ def project_toolchain(root: Path, strict: bool = True) -> Toolchain:
     if pin and elan and not os.environ.get("PROOFGAUGE_LEAN"):
         log.info("Asking elan for %s", pin)
         return _inspect(output_of([elan, "which", "lean"], root).strip(), "elan", root)
-    toolchain = default_toolchain()
+    toolchain = default_toolchain(release_of(pin))
     wanted = pin.rpartition(":")[2].removeprefix("v")
     if not strict or release_of(pin) in (None, release_of(toolchain.version)):
         if pin and wanted != toolchain.version:
@@ -122,37 +124,60 @@ def project_toolchain(root: Path, strict: bool = True) -> Toolchain:
     return toolchain
 
 
-def conda_toolchain() -> Toolchain:
-    prefix = fill_once(cache_dir() / "toolchains" / f"lean-{CONDA_VERSION}", _install)
+def _installed() -> dict[str, Path]:
+    """By version, the newest last."""
+    records = (cache_dir() / "toolchains").glob("lean-*/conda-meta/lean4-4.*.json")
+    found = {record.name.split("-")[1]: record.parents[1] for record in records}
+    in_order = sorted(found, key=lambda version: list(map(int, re.findall(r"\d+", version))))
+    return {version: found[version] for version in in_order if is_complete(found[version])}
+
+
+def conda_toolchain(release: str | None = None) -> Toolchain:
+    """Of those installed, one of that `release`, or else the newest."""
+    installed = _installed()
+    fitting = [version for version in installed if release_of(version) == release] or [*installed]
+    prefix = installed[fitting[-1]] if fitting else install_newest()
     return _inspect(prefix / "bin" / "lean", "conda-forge")
 
 
-def _install(prefix: Path) -> None:
+def install_newest() -> Path:
+    """Each release mends the kernel."""
     import rattler
 
-    # Downloads lie inside the unfinished folder, so that a torn one goes with it.
-    downloads = prefix / ".downloads"
+    records: list[rattler.RepoDataRecord] = []
 
-    async def solve_and_install() -> None:
-        records = await rattler.solve(
-            ["conda-forge"],
-            [f"lean4 {CONDA_VERSION}.*"],
-            gateway=rattler.Gateway(cache_dir=downloads / "index"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
+    async def solve() -> None:
+        with tempfile.TemporaryDirectory(prefix="proofgauge-") as index:
+            records[:] = await rattler.solve(
+                ["conda-forge"],
+                [f"lean4 >={TESTED_VERSION},<5"],
+                gateway=rattler.Gateway(cache_dir=Path(index)),
+                virtual_packages=rattler.VirtualPackage.detect(),
+            )
+
+    def install(prefix: Path) -> None:
+        log.info("Installing Lean %s from conda-forge into %s", version, prefix)
         megabytes = sum(record.size or 0 for record in records) >> 20
         log.info("Downloading %d packages (%d MB)", len(records), megabytes)
-        await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=True)
+        # Downloads lie inside the unfinished folder, so that a torn one goes with it.
+        downloads = prefix / ".downloads"
+        _from_conda(rattler.install(records, prefix, cache_dir=downloads, show_progress=True))
+        shutil.rmtree(downloads, ignore_errors=True)
 
-    log.info("Installing Lean %s from conda-forge into %s", CONDA_VERSION, prefix)
+    _from_conda(solve())
+    version = next(str(record.version) for record in records if record.name.normalized == "lean4")
+    folder = cache_dir() / "toolchains" / f"lean-{version}"
+    return _installed().get(version) or fill_once(folder, install)
+
+
+def _from_conda(work: Coroutine[None, None, None]) -> None:
     try:
-        _run_to_end(solve_and_install())
+        _run_to_end(work)
     except Exception as error:  # rattler's errors share no base class
         raise SetupError(
             f"Lean could not be installed from conda-forge: {error}\n"
             "Run the command again, or put a Lean 4 on the PATH."
         ) from None
-    shutil.rmtree(downloads, ignore_errors=True)
 
 
 def _run_to_end(work: Coroutine[None, None, None]) -> None:

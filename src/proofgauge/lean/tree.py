@@ -1,17 +1,20 @@
 """The tree of parents: imports are loaded once, and a file is walked once for all its tasks."""
 
+import json
 import re
 import threading
 import time
 from collections import OrderedDict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 from proofgauge.core import CheckerClosed, Message
+from proofgauge.lean.axioms import Tables
 from proofgauge.lean.judge import JUDGE_GROWTH, Layer
-from proofgauge.lean.limits import MB, POLL_SECONDS, Ended, Limits
+from proofgauge.lean.limits import MB, POLL_SECONDS, Ended, Fault, Limits
 from proofgauge.lean.nodes import Context, Node, Parent, Root
-from proofgauge.lean.process import Broken, Family, Fault, Process
+from proofgauge.lean.process import Broken, Family, Process
 
 SHORT_HEADER = 2000
 # As far as Lean's parser looks to see that no import follows.
@@ -37,7 +40,14 @@ class Walk(Protocol):
 class Tree:
     """Whatever `root` and `parent` give is pinned, and must be released."""
 
-    def __init__(self, start: Callable[[], Family], memory: int, size: int) -> None:
+    def __init__(
+        self,
+        start: Callable[[], Family],
+        memory: int,
+        size: int,
+        native_libraries: Callable[[str], object] = lambda _: {},
+    ) -> None:
+        self._native_libraries = native_libraries
         self._start = start
         self._memory = memory
         self._size = size
@@ -47,6 +57,7 @@ class Tree:
         self._parents: list[Parent] = []
         self._seen: OrderedDict[int, None] = OrderedDict()
         self._openings: deque[tuple[str, str, str]] = deque(maxlen=size)
+        self._axioms = Tables()
         self.closed = False
 
     def _family(self) -> Family:
@@ -93,7 +104,11 @@ class Tree:
         try:
             root.family = self._family()
             root.process = root.family.base.fork()
-            root.process.request("import", text=opening, options=context.options)
+            native, began = self._native_libraries(opening), time.time_ns()
+            loaded = root.process.request(
+                "import", text=opening, options=context.options, native=native
+            )
+            self._axioms.teach(root.process, loaded.fields["modules"], root.family, opening, began)
             root.memory = root.process.memory()
         except Broken as failure:
             hint = "Give --project, and build that project with `lake build`."
@@ -107,6 +122,19 @@ class Tree:
         finally:
             root.lock.release()
         return root, opening
+
+    @contextmanager
+    def root_with_proofs(self, context: Context) -> Iterator[Root]:
+        """A `module` does not see the proofs of what it imports, so this is no module."""
+        is_module, imports = json.loads(self.read_imports(context.text)[0])
+        if is_module:
+            lines = "".join(f"import {one['module']}\n" for one in imports)
+            context = Context(f"prelude\n{lines}", context.module, context.options)
+        root, _ = self.root(context)
+        try:
+            yield root
+        finally:
+            self.release(root)
 
     def forget_roots(self) -> None:
         """Their modules were built again. They may be pinned, so eviction closes them."""

@@ -10,13 +10,12 @@ import msgspec
 from proofgauge.core import InputError, Session, Settings, SetupError, Task
 from proofgauge.core.lean_text import masked
 from proofgauge.core.snippet import SnippetMessage
-from proofgauge.lean.limits import Ended, Limits
+from proofgauge.lean.limits import Ended, Fault, Limits
 from proofgauge.lean.nodes import Context
 from proofgauge.lean.portable.compiler import Compiled
 from proofgauge.lean.portable.drafts import IMPORTS
 from proofgauge.lean.portable.session import Setting
 from proofgauge.lean.portable.weak import WEAK, WeakSession
-from proofgauge.lean.process import Fault
 from proofgauge.lean.rules import Rules
 from proofgauge.remote.connection import ConnectedChecker, Connection
 

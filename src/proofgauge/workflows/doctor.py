@@ -7,13 +7,15 @@ from pathlib import Path
 
 from rich.text import Text
 
+from proofgauge.core import SetupError
 from proofgauge.core.counting import counted
+from proofgauge.core.kernels import describe_kernel
 from proofgauge.lean.build import Unfit, worker_for
 from proofgauge.lean.checker import LocalChecker
 from proofgauge.lean.mathlib import REPOSITORY, install_mathlib
 from proofgauge.lean.rules import NoSandbox
 from proofgauge.lean.selftest import Outcomes
-from proofgauge.lean.toolchain import Toolchain, default_toolchain
+from proofgauge.lean.toolchain import Toolchain, default_toolchain, install_newest
 from proofgauge.report.tables import Terminal, plain, table
 from proofgauge.workflows.options import LocalOptions
 
@@ -26,11 +28,17 @@ def _describe(toolchain: Toolchain) -> str:
 
 def setup_lean() -> str:
     toolchain = default_toolchain()
+    if toolchain.origin == "conda-forge":
+        try:
+            install_newest()
+        except SetupError as error:
+            log.warning("No newer Lean could be looked for: %s", str(error).partition("\n")[0])
+        toolchain = default_toolchain()
     try:
         worker_for(toolchain)
     except Unfit as unfit:
         log.warning("%s\nThe portable back end will be used.", unfit)
-    return f"{_describe(toolchain)} is ready."
+    return f"{_describe(toolchain)} is ready. Its kernel: {describe_kernel(toolchain.version)}."
 
 
 def setup_mathlib(revision: str, repository: str | None) -> Path:
@@ -63,6 +71,8 @@ def _show_trial(sandbox: str, checker: LocalChecker, outcomes: Outcomes) -> bool
     guarantee = checker.settings["guarantee"]
     for label, fact in (
         ("toolchain", _describe(checker.workspace.toolchain)),
+        ("kernel", describe_kernel(checker.workspace.toolchain.version)),
+        ("2nd kernel", checker.confirmer.policy),
         ("project", str(checker.workspace.project or "none")),
         (
             "back end",

@@ -50,6 +50,10 @@ class LocalOptions:
         An axiom of the imports that proofs may use. Repeat it for more.
     allow_native
         Accept native_decide, where its claim holds when evaluated again.
+    confirm_with
+        A second kernel, such as lean4lean or nanoda_bin, that must confirm each accepted proof.
+    export_proofs
+        A folder to write each accepted proof to, in lean4export's format.
     no_sandbox
         Run tasks and answers with all your rights, on a system that has no sandbox.
     backend
@@ -66,6 +70,8 @@ class LocalOptions:
     memory_mb: int | None = None
     allow_axiom: tuple[str, ...] = ()
     allow_native: bool = False
+    confirm_with: Path | None = None
+    export_proofs: Path | None = None
     no_sandbox: bool = False
     backend: Backend = "auto"
     allow_weak: bool = False
@@ -78,6 +84,8 @@ class LocalOptions:
             axioms=self.allow_axiom,
             native=self.allow_native,
             sandbox=not self.no_sandbox,
+            confirm_with=self.confirm_with,
+            export_proofs=self.export_proofs,
             jobs=self.jobs,
             memory_mb=self.memory_mb,
         )
@@ -123,6 +131,8 @@ class LocalOptions:
             return self
         if self.backend not in ("auto", "metamath") or self.allow_axiom or self.allow_native:
             raise InputError("--backend, --allow-axiom and --allow-native are for Lean tasks")
+        if self.confirm_with or self.export_proofs:
+            raise InputError("--confirm-with and --export-proofs are for Lean tasks")
         return dataclasses.replace(self, backend="metamath")
 
     def start_worker(self, purpose: str, tasks: Sequence[Task] = ()) -> LeanChecker:
@@ -184,6 +194,8 @@ class CheckerOptions(LocalOptions):
 
             if self.backend not in ("auto", "kimina", "metamath"):
                 raise InputError("a server chooses its own back end: leave out --backend")
+            if self.confirm_with or self.export_proofs:
+                raise InputError("--confirm-with and --export-proofs are the server's to be given")
             headers = header_reader(tasks, self.project)
             as_kimina = self.backend == "kimina"
             checker = open_server(

@@ -16,12 +16,13 @@ from proofgauge.lean.checker import LocalChecker
 from proofgauge.lean.imports import imports_in
 from proofgauge.lean.limits import Limits
 from proofgauge.lean.nodes import Context
-from proofgauge.lean.portable.command import LeanCommand, missing_sandbox
+from proofgauge.lean.portable.command import LeanCommand
 from proofgauge.lean.portable.compiler import LocalCompiler
 from proofgauge.lean.portable.replayed import ReplayedSession
 from proofgauge.lean.portable.session import ABOUT_SORRY, Setting
 from proofgauge.lean.portable.weak import WEAK, WeakSession
 from proofgauge.lean.rules import Rules
+from proofgauge.lean.sandboxed import missing_sandbox
 from proofgauge.lean.snippets import outcome_of, submit_snippets
 from proofgauge.lean.workspace import Workspace
 
@@ -32,6 +33,8 @@ class PortableChecker(LocalChecker):
     def __init__(self, workspace: Workspace, rules: Rules, scripts: Path | None) -> None:
         if rules.native:
             raise InputError("--allow-native needs the worker: this is the portable back end")
+        if not scripts and (rules.confirm_with or rules.export_proofs):
+            raise InputError("`lean` alone cannot export a proof, for a second kernel or to a file")
         rules.require_sandbox(missing_sandbox)
         super().__init__(workspace, rules)
         self.description = "portable" if scripts else "portable, with no replay"
@@ -46,7 +49,9 @@ class PortableChecker(LocalChecker):
     def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> Session:
         self.builds.require_for([task])
         header = self.workspace.header_of(task)
-        setting = Setting(task, header, self.rules, self.budget, abandoned, self.closed.is_set)
+        setting = Setting(
+            task, header, self.rules, self.budget, abandoned, self.closed.is_set, self.confirmer
+        )
         compiler = LocalCompiler(self.command, Context.of(header, task.module, task.options))
         if self.scripts:
             return ReplayedSession(setting, compiler, self.scripts)

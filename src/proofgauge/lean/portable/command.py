@@ -1,58 +1,19 @@
 """Runs `lean` once, in the sandbox, within limits."""
 
-import json
 import os
-import re
-import select
-import signal
-import subprocess
-import sys
-import tempfile
 import threading
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import psutil
-
-from proofgauge.core import CheckerClosed
-from proofgauge.lean.limits import MB, POLL_SECONDS, Ended, Limits, Meter
-from proofgauge.lean.portable.confine import REFUSED
-from proofgauge.lean.process import MAX_OUTPUT, THREAD_STACKS, Fault, ending_with
+from proofgauge.lean.limits import Limits
+from proofgauge.lean.sandboxed import Finished, Program
 from proofgauge.lean.workspace import Workspace
-
-LAUNCHER = Path(__file__).with_name("confine.py")
-MAX_WRITTEN = 512 * MB
-MAX_FILES = 64
-
-
-@dataclass(frozen=True)
-class Finished:
-    status: int
-    output: bytes
-    seconds: float
-    memory: int
 
 
 class LeanCommand:
     def __init__(self, workspace: Workspace, sandbox: bool, closed: threading.Event) -> None:
         self.workspace = workspace
-        self._sandbox = sandbox
-        self._closed = closed
-        self._lean = str(workspace.toolchain.prefix / "bin" / "lean")
-
-    @cached_property
-    def _programs(self) -> list[str]:
-        """`lean`, the loader and the shared libraries, as the loader lists them."""
-        listing = subprocess.run(
-            [self._lean, "--version"],
-            env={"LD_TRACE_LOADED_OBJECTS": "1"},
-            capture_output=True,
-            check=False,
-        )
-        return [self._lean, *re.findall(r"(/.*) \(0x", os.fsdecode(listing.stdout))]
+        self._lean = Program(workspace.toolchain.prefix / "bin" / "lean", sandbox, closed)
 
     def run(
         self,
@@ -64,107 +25,8 @@ class LeanCommand:
         more_path: Sequence[Path] = (),
     ) -> Finished:
         search_path = (*more_path, *self.workspace.search_path)
-        plan = {
-            "sandbox": self._sandbox,
-            "command": [self._lean, "--threads=1", *map(str, arguments)],
-            # Nothing is inherited: the user's environment holds API keys.
-            "environment": {
-                "LEAN_PATH": os.pathsep.join(map(str, search_path)),
-                "LEAN_BACKTRACE": "0",
-            },
-            "programs": self._programs,
-            "readable": ["/etc/ld.so.cache", "/dev/urandom", *map(str, readable)],
-            "writable": [str(writable)] if writable else [],
-            "limits": {
-                "RLIMIT_CORE": 0,
-                "RLIMIT_NOFILE": MAX_FILES,
-                "RLIMIT_FSIZE": MAX_WRITTEN,
-                "RLIMIT_DATA": limits.memory + 3 * THREAD_STACKS,
-            },
-        }
-        finished = _launch(plan, limits, writable, self._closed)
-        # The sandbox lets no process send that signal, even to itself.
-        if finished.status == -signal.SIGKILL:
-            raise Fault("`lean` was killed from outside")
-        # An answer can exit in the same way, so the launcher is tried by itself.
-        is_suspect = finished.status == REFUSED and arguments != ["--version"]
-        if is_suspect and self.run(["--version"], limits, readable=()).status:
-            raise Fault(f"`lean` could not be started: {ended(finished)}")
-        return finished
-
-
-def missing_sandbox() -> str | None:
-    nothing: dict[str, list[str]] = {k: [] for k in ("command", "readable", "writable", "programs")}
-    plan = {**nothing, "sandbox": True, "limits": {}}
-    probe = _launch(plan, Limits(60, 1024 * MB), None, threading.Event())
-    return (
-        (probe.output.decode(errors="replace") or "the probe was killed") if probe.status else None
-    )
-
-
-def _launch(
-    plan: Mapping[str, object],
-    limits: Limits,
-    writable: Path | None,
-    closed: threading.Event,
-) -> Finished:
-    try:
-        with tempfile.NamedTemporaryFile("w", prefix="proofgauge-plan-") as file:
-            json.dump({**plan, "harness": os.getpid()}, file)
-            file.flush()
-            with subprocess.Popen(
-                [sys.executable, "-I", "-S", LAUNCHER, file.name],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                cwd="/",
-                env={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"},
-                start_new_session=True,
-            ) as process:
-                try:
-                    return _watch(process, limits, writable, closed)
-                finally:
-                    process.kill()
-    except (OSError, psutil.Error) as error:
-        raise Fault(f"`lean` could not be run: {error}") from None
-
-
-def _watch(
-    process: subprocess.Popen[bytes], limits: Limits, writable: Path | None, closed: threading.Event
-) -> Finished:
-    assert process.stdout
-    handle = psutil.Process(process.pid)
-    meter = Meter(handle, limits)
-    poller = select.poll()
-    poller.register(process.stdout, select.POLLIN)
-    output = bytearray()
-    is_open = True
-    try:
-        while is_open or handle.status() != psutil.STATUS_ZOMBIE:
-            if poller.poll(POLL_SECONDS * 1000 if is_open else 2):
-                chunk = os.read(process.stdout.fileno(), 1 << 16)
-                output += chunk
-                if not chunk:
-                    is_open = False
-                    poller.unregister(process.stdout)
-            if closed.is_set():
-                raise CheckerClosed
-            if limits.untrusted and len(output) > MAX_OUTPUT:
-                raise Ended("crash", f"more than {MAX_OUTPUT // MB} MB of output was written")
-            if writable and _overflows(writable):
-                raise Ended("crash", "too much was written to files")
-            meter.sample()
-    finally:
-        meter.finish()
-    return Finished(process.wait(), bytes(output), meter.seconds, meter.peak_growth)
-
-
-def _overflows(folder: Path) -> bool:
-    with suppress(FileNotFoundError):
-        sizes = [entry.stat().st_size for entry in os.scandir(folder)]
-        return len(sizes) > MAX_FILES or sum(sizes) > 2 * MAX_WRITTEN
-    return False
-
-
-def ended(finished: Finished) -> Ended:
-    return ending_with(finished.output[-2000:])
+        environment = {"LEAN_PATH": os.pathsep.join(map(str, search_path)), "LEAN_BACKTRACE": "0"}
+        if writable:
+            # `bv_decide` opens a scratch file even where it needs no solver.
+            environment["TMPDIR"] = str(writable)
+        return self._lean.run(["--threads=1", *arguments], limits, readable, writable, environment)

@@ -12,10 +12,10 @@ from pathlib import Path
 import msgspec
 
 from proofgauge.core.snippet import Position, SnippetMessage
-from proofgauge.lean.limits import Limits
+from proofgauge.lean.limits import Fault, Limits
 from proofgauge.lean.nodes import Context
-from proofgauge.lean.portable.command import LeanCommand, ended
-from proofgauge.lean.process import Fault
+from proofgauge.lean.portable.command import LeanCommand
+from proofgauge.lean.sandboxed import ended
 
 FIRST_WITH_JSON = 8
 PLAIN_MODULE = re.compile(r"\w{1,100}(\.\w{1,100}){0,20}")
@@ -66,7 +66,7 @@ class LocalCompiler:
             [*["--json"] * has_json, f"--root={root}", *self._options, *output, source],
             dataclasses.replace(limits, untrusted=True),
             readable=[source, *self.modules],
-            writable=olean and olean.parent,
+            writable=olean.parent if olean else self.empty_folder("scratch"),
         )
         said = _messages(finished.output) if has_json else _plain_messages(finished.output, source)
         compiled = Compiled(list(said), finished.seconds, finished.memory)

@@ -3,23 +3,22 @@
 A misread answer can only fail: the statement is elaborated before any of the answer's text.
 """
 
+import dataclasses
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from proofgauge.core import Message
 from proofgauge.core.lean_text import (
     DECLARATIONS,
-    SORRY,
     Command,
-    body_start,
     commands,
-    declarations,
     last_part,
     masked,
-    without_body,
 )
 from proofgauge.core.snippet import SnippetMessage
+from proofgauge.lean.portable.choosing import SENTENCE, borrowed, choose
 from proofgauge.lean.portable.statements import (
     NAME_FOR_EXAMPLES,
     Posed,
@@ -28,12 +27,11 @@ from proofgauge.lean.portable.statements import (
     spelling,
     without_decoration,
 )
-from proofgauge.lean.reply import Block, split_reply
+from proofgauge.lean.reply import Block, locate, split_reply
 
 IMPORTS = re.compile(
     r"(?>(?:\s*+(?:module\b|prelude\b|(?>(?:(?:public|meta)\s+)*)import\s+(?:all\s+)?\S+))*)"
 )
-SENTENCE = r"[A-Z][a-z']*[,!.:]?(?: [a-z]+[,.:!]?){2}"
 MAX_MESSAGES, MAX_MESSAGE = 32, 8000
 
 
@@ -42,30 +40,28 @@ class Draft:
     """The answer as commands, to follow the context."""
 
     text: str
-    block: Block
+    blocks: Sequence[Block]
     # The full names of what it declares, the likeliest proof last.
     names: tuple[str, ...]
-    # Where the block starts in `text`, and how far its lines were moved right.
+    # How many lines of `text` come before the first block's, and how far those were moved right.
     lines_before: int = 0
     indent: int = 0
+    # What it follows in place of the whole context, if it has some of that in its own words.
+    opening: str | None = None
 
     def messages(self, said: Sequence[SnippetMessage], before: str) -> list[Message]:
         """Those about the answer, errors first, with their places in the reply."""
         first = before.count("\n") + 1
         last = first + self.text.count("\n")
         chosen = [m for m in said if m.severity == "error" or first <= m.pos.line <= last]
-        skipped, lines = first + self.lines_before - 1, self.block.text.count("\n") + 1
-        return [
-            self.block.locate(message) for message in placed(chosen, skipped, self.indent, lines)
-        ]
+        skipped = first + self.lines_before - 1
+        return locate(self.blocks, list(placed(chosen, skipped, self.indent)))
 
 
-def placed(
-    said: Sequence[SnippetMessage], skipped: int = 0, indent: int = 0, lines: int = 1 << 60
-) -> Iterator[Message]:
+def placed(said: Sequence[SnippetMessage], skipped: int = 0, indent: int = 0) -> Iterator[Message]:
     for message in sorted(said, key=lambda m: m.severity != "error")[:MAX_MESSAGES]:
         (line, column), (end_line, end_column) = (
-            (min(place.line - skipped, lines), max(0, place.column - indent))
+            (place.line - skipped, max(0, place.column - indent))
             if place.line > skipped
             else (1, 0)
             for place in (message.pos, message.end_pos or message.pos)
@@ -84,27 +80,13 @@ def _blanked(text: str, start: int, stop: int) -> str:
     return text[:start] + blanks(text[start:stop]) + text[stop:]
 
 
-def _rank(posed: Posed, block: Block) -> int:
-    """The theorem with its proof, then any other proof, then a sketch, then a remark."""
-    code, declared = masked(block.text), declarations(block.text)
-    stating = [c for c in declared if last_part(c.name) == last_part(posed.name)]
-    if stating:
-        last = stating[-1]
-        body = code[body_start(code, last.keyword_at, last.stop) : last.stop]
-        return 3 if without_body(body) and not last.has_sorry else 1
-    is_remark = re.match(rf"\s*(?:#|\Z|{SENTENCE})", code) or (
-        declared and posed.name.endswith(NAME_FOR_EXAMPLES) != (declared[-1].name == "")
-    )
-    return 0 if is_remark or SORRY.search(code) else 2
-
-
-def drafts(posed: Posed, stem: str, reply: str, header: str) -> list[Draft]:
+def drafts(posed: Posed, stem: str, reply: str) -> list[Draft]:
     """The ways to read the reply, none if it holds no Lean."""
-    blocks, fenced = split_reply(reply, header)
+    blocks = split_reply(reply)
     if not blocks:
         return []
-    block = max(reversed(blocks), key=lambda block: _rank(posed, block))
-    text = block.text
+    *earlier, block = blocks[: choose(posed, stem, blocks) + 1]
+    text, fenced = block.text, block.kind != "loose"
     found = commands(text)
     if not fenced:
         if re.match(rf"\s*{SENTENCE}", text):
@@ -119,12 +101,33 @@ def drafts(posed: Posed, stem: str, reply: str, header: str) -> list[Draft]:
     if not opening:
         return []
     starts_body = re.match(r":=|\||where\b|by\b", opening)
-    if not starts_body and any(c.keyword in (*DECLARATIONS, "axiom") for c in commands(text)):
-        return [_as_commands(posed, text, block)]
-    return list(_as_bodies(posed, stem, text, block, starts_body[0] if starts_body else None))
+    lent = borrowed(posed, earlier, text)
+    shown = [*earlier, block] if lent else [block]
+    if starts_body or not any(c.keyword in (*DECLARATIONS, "axiom") for c in commands(text)):
+        start_word = starts_body[0] if starts_body else None
+        return list(_as_bodies(posed, lent, stem, text, block, start_word))
+    return [_as_commands(posed, lent + text, shown), *_as_a_file(posed, lent + text, shown)]
 
 
-def _as_commands(posed: Posed, text: str, block: Block) -> Draft:
+def _as_a_file(posed: Posed, text: str, blocks: Sequence[Block]) -> Iterator[Draft]:
+    """From the top, and from the first of the context's declarations that it has in other words."""
+    code, own, answer = masked(posed.context), commands(posed.context), masked(text)
+    written = {spelling(answer, command): command for command in commands(text)}
+    names = {last_part(c.name) for words, c in written.items() if words not in posed.commands}
+    restated = next((c for c in own if c.name and last_part(c.name) in names), None)
+    imports = IMPORTS.match(code)
+    if imports and (restated or any(words in written for words in posed.commands)):
+        alone = dataclasses.replace(posed, commands=(), in_force=frozenset(), namespace="")
+        opening = posed.context[: imports.end()] + "\n"
+        yield dataclasses.replace(_as_commands(alone, text, blocks), opening=opening)
+    if restated:
+        opening = posed.context[: without_decoration(code, restated.keyword_at)[0]] + "\n"
+        kept = posed.in_force & {spelling(code, c) for c in own if c.start < restated.start}
+        rewound = dataclasses.replace(posed, commands=(), in_force=kept)
+        yield dataclasses.replace(_as_commands(rewound, text, blocks), opening=opening)
+
+
+def _as_commands(posed: Posed, text: str, blocks: Sequence[Block]) -> Draft:
     code, found = masked(text), commands(text)
     spellings = [spelling(code, command) for command in found]
     whole_context = len(posed.commands) * (
@@ -169,29 +172,29 @@ def _as_commands(posed: Posed, text: str, block: Block) -> Draft:
     sketches = [c for c in declared if c.full_name == posed.name and c.has_sorry]
     stated = sketches[-1].start if sketches else len(text)
     names = tuple(command.full_name for command in sorted(declared, key=likelihood))
-    return Draft(text + "\n", block, names or (posed.name,))
+    return Draft(text + "\n", blocks, names or (posed.name,))
 
 
 def _as_bodies(
-    posed: Posed, stem: str, text: str, block: Block, start: str | None
+    posed: Posed, lent: str, stem: str, text: str, block: Block, start: str | None
 ) -> Iterator[Draft]:
     indent = len(stem) - len(stem.lstrip(" ")) + 2
+    # No line break is left inside a string, which must stay as it was given.
+    code = masked(text)
+    breaks = [0, *(found.end() for found in re.finditer(r"\n(?!#)", code)), len(text)]
+    moved = "".join(" " * indent + text[start:stop] for start, stop in pairwise(breaks))
 
     def body(joint: str, lost: int = 0) -> Draft:
-        lead = f"{posed.binders}\n{stem}{joint}\n"
-        moved = " " * (indent + lost) + re.sub(r"\n(?!#)", "\n" + " " * indent, text)
-        return Draft(f"{lead}{moved}\n", block, (posed.name,), lead.count("\n"), indent)
+        lead = f"{lent}{posed.binders}\n{stem}{joint}\n"
+        whole = f"{lead}{' ' * lost}{moved}\n"
+        return Draft(whole, [block], (posed.name,), lead.count("\n"), indent)
 
     if start:
         yield body(" :=" if start == "by" else "")
         return
     yield body(" := by")
     # A reply that was stripped has lost the indentation of its first line only.
-    later = [
-        len(line) - len(line.lstrip())
-        for line in text.partition("\n\n")[0].split("\n")[1:]
-        if line.strip()
-    ]
-    if not text[0].isspace() and min(later, default=0):
-        yield body(" := by", min(later))
+    later = [len(line) - len(line.lstrip()) for line in code.split("\n")[1:] if line.strip()]
+    if not text[0].isspace() and (lost := min(filter(None, later), default=0)):
+        yield body(" := by", lost)
     yield body(" :=")

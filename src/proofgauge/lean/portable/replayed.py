@@ -14,14 +14,14 @@ import msgspec
 from proofgauge.core import Verdict
 from proofgauge.core.lean_text import last_part
 from proofgauge.lean.build import SOURCES, built_once, imports_of
-from proofgauge.lean.limits import Limits
-from proofgauge.lean.portable.command import ended
+from proofgauge.lean.limits import Fault, Limits
 from proofgauge.lean.portable.compiler import Compiled, LocalCompiler, require_room
 from proofgauge.lean.portable.drafts import Draft
 from proofgauge.lean.portable.session import ABOUT_SORRY, FileSession, Setting
 from proofgauge.lean.portable.statements import MARKER, Posed
-from proofgauge.lean.process import Broken, Fault
+from proofgauge.lean.process import Broken
 from proofgauge.lean.retrying import error
+from proofgauge.lean.sandboxed import Finished, ended
 from proofgauge.lean.toolchain import Toolchain
 
 log = logging.getLogger("proofgauge")
@@ -43,12 +43,15 @@ def replay_for(toolchain: Toolchain, retry: bool) -> Path:
 
 
 class ReplayedSession(FileSession):
+    reads_whole_files = True
+
     def __init__(self, setting: Setting, compiler: LocalCompiler, scripts: Path) -> None:
         super().__init__(setting, setting.rules.replay_guarantee)
         self._compiler = compiler
         self._scripts = scripts
         self._task = self._answer = self._proofs = Path(os.devnull)
         self._start_up = Compiled([], 0.0)
+        self._is_proof = True
 
     def _compile_task(self, text: str) -> Compiled:
         self._compiler.modules = self._compiler.command.workspace.search_path
@@ -60,16 +63,15 @@ class ReplayedSession(FileSession):
         if forbidden := facts["forbidden"]:
             what = "`sorry`" if "sorryAx" in forbidden else f"the axiom `{forbidden[0]}`"
             raise Broken(error(f"the statement rests on {what}"))
+        self._is_proof = facts["isProof"]
         # Any other module may hold the theorem's own proof.
         self._compiler.modules = list(_with_other_parts(facts["modules"]))
 
     def _try(self, posed: Posed, draft: Draft, limits: Limits) -> Verdict:
         self._answer = self._compiler.empty_folder("answer") / "Answer.olean"
-        compiled = self._compiler.compile(posed.context + draft.text, limits, self._answer)
-        messages, seconds = (
-            draft.messages(compiled.messages, posed.context),
-            self._own_seconds(compiled),
-        )
+        before = posed.context if draft.opening is None else draft.opening
+        compiled = self._compiler.compile(before + draft.text, limits, self._answer)
+        messages, seconds = draft.messages(compiled.messages, before), self._own_seconds(compiled)
         if compiled.errors:
             return self._verdict(False, "error", *messages, seconds=seconds)
         limits = dataclasses.replace(
@@ -82,16 +84,19 @@ class ReplayedSession(FileSession):
         ruling, judged = self._step("judge", posed, limits)
         seconds += max(0.0, judged.seconds - self._start_up.seconds)
         if ruling["accepted"] is True:
-            verdict = self._acceptance(messages, ruling["axioms"], seconds)
+            verdict = self._confirmed(
+                self._acceptance(messages, ruling["axioms"], seconds),
+                draft,
+                ruling["doubt"],
+                lambda limits: self._run("export", posed, limits).output,
+            )
         else:
             cause = error(ruling["detail"].partition("; --allow-native")[0])
             verdict = self._verdict(False, ruling["reason"], cause, *messages, seconds=seconds)
         has_holes = any(ABOUT_SORRY.match(message.text) for message in messages)
         return msgspec.structs.replace(verdict, compiles=not has_holes)
 
-    def _step(
-        self, step: str, posed: Posed, limits: Limits, draft: Draft | None = None
-    ) -> tuple[dict[str, Any], Compiled]:
+    def _run(self, step: str, posed: Posed, limits: Limits, draft: Draft | None = None) -> Finished:
         request = {
             "step": step,
             "task": str(self._task),
@@ -99,13 +104,16 @@ class ReplayedSession(FileSession):
             "ownAxioms": [last_part(name) for name in posed.own_axioms],
             "axioms": self._rules.axioms,
             "expected": last_part(draft.names[-1])[:1000] if draft else "",
+            "earlier": posed.left_open,
+            "required": None if self._is_proof else posed.name,
+            "isWhole": draft is not None and draft.opening is not None,
             "answer": str(self._answer),
             "proofs": str(self._proofs),
         }
         command = self._compiler.command
         folders = (self._scripts, self._task.parent)
         # The judge cannot open the answer's module, and what can open it cannot reach the judge.
-        given = {"translate": [self._answer.parent], "judge": [self._proofs]}.get(step, [])
+        given = {"translate": [self._answer.parent], "pose": []}.get(step, [self._proofs])
         finished = command.run(
             ["--run", self._scripts / "Run.lean", json.dumps(request)],
             limits,
@@ -116,6 +124,12 @@ class ReplayedSession(FileSession):
         if finished.status:
             require_room(self._task.parent)
             raise ended(finished)
+        return finished
+
+    def _step(
+        self, step: str, posed: Posed, limits: Limits, draft: Draft | None = None
+    ) -> tuple[dict[str, Any], Compiled]:
+        finished = self._run(step, posed, limits, draft)
         cost = Compiled([], finished.seconds, finished.memory)
         if step == "translate":
             return {}, cost

@@ -8,8 +8,10 @@ from collections.abc import Callable
 
 from proofgauge.core import Task, Verdict
 from proofgauge.core.source import normalised
+from proofgauge.lean.confirming import Confirmer, ran
 from proofgauge.lean.headers import end_of_task
 from proofgauge.lean.limits import Budget, Ended, Limits
+from proofgauge.lean.metaprograms import metaprogram_in
 from proofgauge.lean.portable.compiler import Compiled
 from proofgauge.lean.portable.drafts import Draft, drafts, placed
 from proofgauge.lean.portable.statements import Posed, Sketch, pose
@@ -30,11 +32,16 @@ class Setting:
     budget: Budget | None
     abandoned: threading.Event
     is_closed: Callable[[], bool]
+    confirmer: Confirmer | None = None
 
 
 class FileSession(RetryingSession):
+    reads_whole_files = False
+
     def __init__(self, setting: Setting, guarantee: str) -> None:
-        super().__init__(setting.task, setting.rules.timeout, guarantee, setting.is_closed)
+        super().__init__(
+            setting.task, setting.rules.timeout, guarantee, setting.is_closed, setting.confirmer
+        )
         self._setting = setting
         self._rules = setting.rules
         self._for_task = dataclasses.replace(self._rules.for_contexts, abandoned=setting.abandoned)
@@ -85,7 +92,9 @@ class FileSession(RetryingSession):
             abandoned=self._setting.abandoned,
         )
         first = None
-        for draft in drafts(self._posed, self._sketch.stem, text, self._setting.header):
+        for draft in drafts(self._posed, self._sketch.stem, text):
+            if draft.opening is not None and not self.reads_whole_files:
+                continue
             verdict = self._try(self._posed, draft, limits)
             if verdict.reason != "error":
                 return verdict
@@ -93,6 +102,20 @@ class FileSession(RetryingSession):
         if first is None:
             return self._verdict(False, "no_answer", error("the reply holds no Lean proof"))
         return first
+
+    def _confirmed(
+        self,
+        verdict: Verdict,
+        draft: Draft,
+        doubt: str | None = None,
+        export: Callable[[Limits], bytes] | None = None,
+    ) -> Verdict:
+        if not (verdict and self._confirmer):
+            return verdict
+        doubt = ran(metaprogram_in(draft.text, self._setting.header)) or doubt
+        return self._confirmer.settle(
+            verdict, doubt, export, self.task.id, verdict.axioms, self._setting.abandoned
+        )
 
     def _own_seconds(self, compiled: Compiled) -> float:
         return max(0.0, compiled.seconds - self._cost.seconds)

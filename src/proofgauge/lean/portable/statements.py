@@ -24,6 +24,7 @@ MARKER = "_proofgauge_task"
 NAME_FOR_EXAMPLES = "proofgauge_example"
 MODIFIER = re.compile(r"(?<!\S)(?:private|protected|public|noncomputable|nonrec|unsafe|partial)\Z")
 KEYWORD = re.compile(rf"(?<!\S)(?<!deriving )(?:{'|'.join(DECLARATIONS)})(?=[\s(\[{{:])")
+HOLE = re.compile(r"(?<![\w.'])(?:sorry|admit)(?![\w'])")
 # What may start a line of a declaration that is not indented.
 CONTINUATION = r"[^\w#@]|(?:by|where|termination_by|decreasing_by|sorry|fun|calc)\b"
 SCOPED = ("open", "variable", "universe", "include", "omit", "namespace", "section")
@@ -51,6 +52,8 @@ class Posed:
     # `include h in` and its kin, which an answer's helpers must not get.
     binders: str
     own_axioms: tuple[str, ...]
+    # The full names of the declarations that the statement leaves open before its last.
+    left_open: tuple[str, ...]
     # The spellings of all the context's commands, and of those that are in force at its end.
     commands: tuple[str, ...]
     in_force: frozenset[str]
@@ -129,6 +132,13 @@ def _target(code: str, found: list[Command], header: int) -> Command:
     return target
 
 
+def _left_open(code: str, helpers: list[Command]) -> tuple[str, ...]:
+    found = [c for c in helpers if HOLE.search(code, c.start, c.stop) and c.keyword[0] != "#"]
+    if any(c.keyword not in DECLARATIONS or not c.name for c in found):
+        raise Broken(error("without the worker, each declaration that is left open needs a name"))
+    return tuple(command.full_name for command in found)
+
+
 def _in_force(code: str, earlier: list[Command], namespace: str) -> frozenset[str]:
     sections: list[set[str]] = [set()]
     for command in earlier:
@@ -179,6 +189,7 @@ def pose(header: str, statement: str) -> Posed:
             Sketch(f"{marked}\n", lead + signature),
         ),
         binders=binders,
+        left_open=_left_open(code, [c for c in earlier if c.keyword_at >= len(header)]),
         own_axioms=tuple(c.full_name for c in earlier if c.keyword == "axiom"),
         commands=tuple(spelling(code, command) for command in earlier),
         in_force=_in_force(code, earlier, target.namespace),

@@ -16,6 +16,7 @@ from proofgauge.lean.portable.compiler import Compiled
 from proofgauge.lean.portable.drafts import Draft
 from proofgauge.lean.portable.session import ABOUT_SORRY, FileSession, Setting
 from proofgauge.lean.portable.statements import MARKER, Posed
+from proofgauge.lean.process import Broken
 from proofgauge.lean.retrying import error
 from proofgauge.lean.rules import STANDARD_AXIOMS
 
@@ -40,9 +41,15 @@ class WeakSession(FileSession):
     def _compile_task(self, text: str) -> Compiled:
         return self._compiler.compile(text, self._for_task)
 
+    def _examine_task(self, posed: Posed) -> None:
+        if posed.left_open:
+            raise Broken(error("a statement with several open declarations needs a replay"))
+
     def _try(self, posed: Posed, draft: Draft, limits: Limits) -> Verdict:
         before = posed.context + self._sketch.text
-        keyword = "theorem" if posed.keyword in ("theorem", "lemma") else "noncomputable def"
+        # Only a proposition may be proved under another name, and only that can be a theorem.
+        is_proof = posed.keyword in ("theorem", "lemma") or draft.names[-1] != posed.name
+        keyword = "theorem" if is_proof else "noncomputable def"
         questions = (
             # No term can go on into this line.
             "section\n"
@@ -61,7 +68,7 @@ class WeakSession(FileSession):
         messages, seconds = draft.messages(own, before), self._own_seconds(compiled)
         if any(message.severity == "error" for message in own):
             return self._verdict(False, "error", *messages, seconds=seconds)
-        verdict = self._rule(posed, draft, compiled)
+        verdict = self._confirmed(self._rule(posed, draft, compiled), draft)
         has_holes = any(m.pos.line >= first_line and ABOUT_SORRY.match(m.data) for m in own)
         return msgspec.structs.replace(
             verdict,

@@ -1,7 +1,8 @@
 import Lean.Data.Json
 import Lean.Util.Path
-import Worker.Encode
-import Worker.Judge
+import Worker.Export
+import Worker.Reconcile
+import Worker.Tables
 
 /-!
 The portable back end's replay, for `lean --run`. It uses nothing of Lean's front end.
@@ -22,8 +23,14 @@ structure Request where
   /-- The last parts of the names that the task's `axiom` commands declare. -/
   ownAxioms : Array String
   axioms : Array String
+  /-- The full names of the declarations that the statement leaves open before its last. -/
+  earlier : Array String
   /-- The last part of the name under which a proof is expected. -/
   expected : String
+  /-- The full name that it must have, unless it proves a proposition. -/
+  required : Option String
+  /-- Whether the answer was compiled with other commands before it than the task's. -/
+  isWhole : Bool
   answer : String
   proofs : String
   deriving FromJson
@@ -34,6 +41,14 @@ def lastPart : Name → String
 
 def targetAmong (request : Request) (constants : Array ConstantInfo) : IO ConstantInfo :=
   (constants.find? (lastPart ·.name == request.marker)).elim (throw (.userError "the task declares nothing")) pure
+
+def isNamed (name : String) (info : ConstantInfo) : Bool := privateToUserName info.name == name.toName
+
+/-- The statement, and then those that it leaves open. -/
+def targetsAmong (request : Request) (constants : Array ConstantInfo) : IO (List ConstantInfo) := do
+  let earlier ← request.earlier.toList.mapM fun name =>
+    (constants.find? (isNamed name)).elim (throw (.userError s!"the task does not declare `{name}`")) pure
+  return (← targetAmong request constants) :: earlier
 
 def openTask (request : Request) : IO (Environment × Imports × Judge.Scope) := do
   let env ← importModules #[{ module := `ProofgaugeTask }] {}
@@ -47,48 +62,79 @@ def openTask (request : Request) : IO (Environment × Imports × Judge.Scope) :=
   return (env, ← Imports.walking env, {
     axioms := unproved.foldl (·.insert ·.name (NameSet.empty.insert ``sorryAx)) {}
     env := env.toKernelEnv, allowed := Judge.allowedWith (axioms.toList.map (·.name))
-    levelParams := target.levelParams, statement := target.type })
+    goals := (← targetsAmong request own).map fun info => (info.levelParams, info.type) })
 
 def policyOf (request : Request) : Judge.Policy := { extraAxioms := request.axioms, allowNative := false }
 
 /-- The modules that an answer may read, and any axiom of the statement's that is not allowed. -/
 def pose (request : Request) : IO Json := do
   let (env, imports, scope) ← openTask request
-  let axioms ← scope.axiomsOf imports scope.statement.getUsedConstants
+  let axioms ← scope.axiomsOf imports (scope.mentionedBy {})
   let forbidden := axioms.toArray.filter (!(policyOf request).admits scope.allowed ·)
   let files ← env.header.moduleNames.pop.mapM fun name => toString <$> findOLean name
-  return Json.mkObj [("modules", toJson files), ("forbidden", toJson (forbidden.map toString))]
+  let isProof := (scope.goals.take 1).all fun (levelParams, value) => Except.isOk <| addChecked scope.env <|
+    .defnDecl { name := .num `theTask 0, levelParams, type := .sort .zero, value, hints := .opaque, safety := .safe }
+  return Json.mkObj [("modules", toJson files), ("forbidden", toJson (forbidden.map toString)), ("isProof", isProof)]
+
+def tableOf (constants : Array ConstantInfo) : NameMap ConstantInfo :=
+  constants.foldl (fun table info => table.insert info.name info) {}
+
+/-- The constants that the answer adds to the task's, unless it changes one that the statement rests on. -/
+def addedBy (request : Request) (ofTask : Array ConstantInfo) : IO (Except Name (Array ConstantInfo)) := do
+  let (known, all) := (tableOf ofTask, (← readModule request.answer).constants)
+  unless request.isWhole do return .ok (all.filter (!known.contains ·.name))
+  let (_, _, scope) ← openTask request
+  let foundations := Reconcile.foundations scope.env known.contains (scope.goals.map (·.2)).toArray
+  let decls := declarationsBehind (tableOf all).find? (all.map (·.name))
+  return (Reconcile.run scope.env foundations decls).map fun result =>
+    result.decls.flatMap fun decl => decl.getNames.toArray.filterMap result.env.find?
 
 /-- Writes a file for each declaration that may be the proof, the likeliest first. -/
 def translate (request : Request) : IO Json := do
-  let ofTask ← constantsOf request.task
-  let universes := (← targetAmong request ofTask).levelParams
-  let known := ofTask.foldl (·.insert ·.name) NameSet.empty
-  let added := (← constantsOf request.answer).filter (!known.contains ·.name)
-  let table : NameMap ConstantInfo := added.foldl (fun table info => table.insert info.name info) {}
-  let (named, others) := added.partition (lastPart ·.name == request.expected)
+  let ofTask := (← readModule request.task).constants
+  let target :: earlier ← targetsAmong request ofTask | return Json.mkObj []
+  let added ← match ← addedBy request ofTask with
+    | .ok added => pure added
+    | .error name => IO.FS.writeFile (FilePath.mk request.proofs / "changed") (Reconcile.complaint name); pure #[]
+  let (named, others) := (added.filter fun info => request.required.all (isNamed · info)).partition (lastPart ·.name == request.expected)
   let others := others.filter fun info =>
     !(privateToUserName info.name).isInternalDetail && !(info matches .recInfo _ | .ctorInfo _ | .inductInfo _)
   let (theorems, others) := others.partition (· matches .thmInfo _)
+  let termFor (goal info : ConstantInfo) :=
+    let byPlace := (List.range info.levelParams.length).map ((goal.levelParams.map Level.param).getD · .zero)
+    mkConst info.name (if info.levelParams.all goal.levelParams.contains then info.levelParams.map .param else byPlace)
+  -- The task's own rests on `sorry`.
+  let earlier := earlier.map fun goal =>
+    (([] : List Name), termFor goal ((added.find? (privateToUserName ·.name == privateToUserName goal.name)).getD goal))
   let mut count := 0
   for info in (named ++ theorems ++ others).extract 0 32 do
-    let byPlace := (List.range info.levelParams.length).map ((universes.map Level.param).getD · .zero)
-    let term := mkConst info.name (if info.levelParams.all universes.contains then info.levelParams.map .param else byPlace)
-    let bytes := (Bundle.encode { decls := declarationsBehind table.find? #[info.name], term }).toOption
+    let decls := declarationsBehind (tableOf added).find? (#[info.name] ++ earlier.toArray.flatMap (·.2.getUsedConstants))
+    let bytes := (Bundle.encode { decls, term := termFor target info, earlier }).toOption
     IO.FS.writeBinFile (FilePath.mk request.proofs / toString count) (bytes.getD .empty)
     count := count + 1
   return Json.mkObj []
 
-def judge (request : Request) : IO Json := do
+def ruling (request : Request) : IO (Except Judge.Rejection (Judge.Acceptance × Kernel.Environment × List Name)) := do
   let (_, imports, scope) ← openTask request
+  let complaint := FilePath.mk request.proofs / "changed"
+  if ← complaint.pathExists then return .error ⟨"other_statement", ← IO.FS.readFile complaint⟩
   let mut first : Option Judge.Rejection := none
   for index in [0:32] do
     let file := FilePath.mk request.proofs / toString index
     unless ← file.pathExists do break
     match ← (Judge.judge scope imports (policyOf request) (← IO.FS.readBinFile file)).run with
-    | .ok acceptance => return Json.mkObj (Judge.fieldsOf (.ok acceptance))
+    | .ok acceptance => return .ok acceptance
     | .error rejection => first := first <|> some rejection
-  return Json.mkObj (Judge.fieldsOf (.error (first.getD ⟨"no_answer", "the answer declares nothing"⟩)))
+  let absence : Judge.Rejection := match request.required with
+    | some name => ⟨"other_statement", s!"the answer lacks `{name}`, and only a proposition may be proved under another name"⟩
+    | none => ⟨"no_answer", "the answer declares nothing"⟩
+  return .error (first.getD absence)
+
+def judge (request : Request) : IO Json := return Json.mkObj (Judge.fieldsOf (← ruling request))
+
+def exportProof (request : Request) : IO Unit := do
+  let .ok (_, env, roots) ← ruling request | throw (.userError "the proof is not accepted")
+  (← IO.getStdout).write (← IO.ofExcept (Export.closure env roots))
 
 end Worker.Portable
 
@@ -96,6 +142,7 @@ open Lean Worker.Portable in
 def main (arguments : List String) : IO Unit := do
   searchPathRef.set (System.SearchPath.parse ((← IO.getEnv "LEAN_PATH").getD ""))
   let request : Request ← IO.ofExcept (Json.parse (arguments.headD "") >>= fromJson?)
+  if request.step == "export" then return ← exportProof request
   let step := match request.step with
     | "pose" => pose
     | "translate" => translate

@@ -49,7 +49,8 @@ static const int computing[] = {
 static const int importing_and_forking[] = {
     SYS_fstat, SYS_newfstatat, CALL_STATX, SYS_lseek, SYS_pread64, SYS_getdents64,
     SYS_readlinkat, SYS_faccessat, CALL_FACCESSAT2, SYS_getcwd, SYS_mmap,
-    SYS_clone, SYS_dup3, CALL_CLOSE_RANGE, SYS_prctl, CALL_LANDLOCK_CREATE, CALL_LANDLOCK_RESTRICT,
+    SYS_clone, SYS_wait4, SYS_dup3, CALL_CLOSE_RANGE, SYS_prctl,
+    CALL_LANDLOCK_CREATE, CALL_LANDLOCK_RESTRICT,
     /* Lean starts an event loop. */
     SYS_epoll_create1, SYS_epoll_ctl, SYS_epoll_pwait, SYS_eventfd2, SYS_pipe2,
 #ifdef __x86_64__

@@ -15,6 +15,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 #ifdef __linux__
 #include <sys/prctl.h>
@@ -106,9 +107,20 @@ static void close_from(int first) {
     for (int fd = first; fd < 1024; fd++) close(fd);
 }
 
+/* Seldom, so that the harness has time to read what a fork died of. */
+static void bury_the_dead(void) {
+    static time_t last;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    if (now.tv_sec == last) return;
+    last = now.tv_sec;
+    while (waitpid(-1, NULL, WNOHANG) > 0) {}
+}
+
 /* Gives 1 in the copy, whose only descriptors are then the two that came with the request. */
 lean_obj_res proofgauge_fork(void) {
     lean_finalize_task_manager(); /* its threads would not survive */
+    bury_the_dead();
     pid_t pid = fork();
     if (pid == 0) {
         dup2(passed[0], CHANNEL);
@@ -154,7 +166,9 @@ int main(int argc, char **argv) {
     }
     if (argc < 3) die("this program is started by proofgauge");
     sandboxed = strcmp(argv[1], "open") != 0;
-    dup2(atoi(argv[2]), CHANNEL);
+    int channel = 0; /* a newer glibc gives atoi a symbol that Lean's own linker lacks */
+    for (const char *digit = argv[2]; *digit; digit++) channel = 10 * channel + *digit - '0';
+    dup2(channel, CHANNEL);
     close_from(CHANNEL + 1);
     signal(SIGCHLD, SIG_IGN);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
@@ -166,6 +180,7 @@ int main(int argc, char **argv) {
     if (pid > 0) return supervise(pid);
 
     setpgid(0, 0);
+    signal(SIGCHLD, SIG_DFL);
     int nothing = open("/dev/null", O_RDONLY);
     dup2(nothing, STDIN_FILENO);
     close(nothing);

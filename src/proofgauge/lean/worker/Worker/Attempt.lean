@@ -1,4 +1,5 @@
-import Worker.Reading
+import Worker.Borrowing
+import Worker.Layout
 
 /-! Elaborates an answer in a locked child. The most that this can bring about is that the judge
 is shown some data. -/
@@ -9,132 +10,139 @@ open Lean Elab
 structure Outcome where
   /-- Why there is nothing to judge. -/
   reason : Option String := none
+  /-- Their lines count through all the reply's blocks. -/
   notes : Array Note := #[]
   proof : ByteArray := .empty
   /-- With no error and no warning about `sorry`. Reports show it beside the verdict. -/
   compiles : Bool := false
 
 private def refusal (reason text : String) (notes : Array Note := #[]) : Outcome :=
-  { reason, notes := #[{ text }] ++ notes }
+  { reason, notes := #[{ text, line := 0 }] ++ notes }
 
-/-- Where the answer goes on, if it starts with all the commands of the context. -/
-private def afterRepeatedContext (context : Context) (reading : Reading) : Option String.Pos.Raw := do
-  guard !reading.completesStatement
-  context.commands.foldlM (init := reading.start) fun pos print => do
-    let parsed := Frontend.parse context.state reading.input pos
-    guard (Shape.fingerprint parsed.stx == print)
-    return parsed.next
+private structure Progress where
+  state : Command.State
+  /-- How many of the header's commands have been taken in or replaced. -/
+  inherited : Nat
+  /-- The state in which the first of the answer's own commands ran, if not after the whole header. -/
+  rewound : Option Command.State := none
+  count : Nat := 0
+  messages : Array Message := #[]
 
-/-- A declaration with the words of one in the context is new if that one is out of sight. -/
-private def isRepeat (context : Context) (state : Command.State) (command : Syntax) : Bool :=
-  let scope := state.scopes.head!
-  context.inForce command && (Shape.name? command).all fun name =>
-    !(ResolveName.resolveGlobalName state.env scope.opts scope.currNamespace scope.openDecls name).isEmpty
+private def stateBefore (statement : Statement) (index : Nat) : Command.State :=
+  (statement.header[index]?.map (·.before)).getD statement.context.state
 
-/-- Commands that repeat the task's context are passed over, so that a whole file can be an answer. -/
-private def elaborateAll (statement : Statement) (reading : Reading) (fenced : Bool) :
-    IO (Command.State × Array Message) := do
-  let context := statement.context
-  let mut state := context.state
-  let mut messages := #[]
-  let mut pos := (afterRepeatedContext context reading).getD reading.start
-  let mut count := 0
+/-- Takes in the header up to that command. Where the answer has broken one, its use will fail. -/
+private def Progress.upTo (progress : Progress) (statement : Statement) (index : Nat) : IO Progress := do
+  if progress.count == 0 then return { progress with state := stateBefore statement index, inherited := index }
+  let mut state := progress.state
+  for taken in statement.header.extract progress.inherited index do
+    unless Shape.isInert taken.command do System.reportSpent
+    state := (← Frontend.elaborate state taken.input taken.command).1
+  return { progress with state, inherited := index }
+
+/-- Lean keeps no trace of an `example`, so it gets a name. -/
+private def prepared (statement : Statement) (command : Syntax) (isStatement : Bool) (count : Nat) : Array Syntax × Syntax :=
+  let (prefixes, command) := Shape.peel command
+  let isTarget := (Shape.body? command).isSome && Shape.name? command == statement.writtenName
+  let binders := if isTarget && !prefixes.any Shape.bindsVariables then statement.binders else #[]
+  let command := if isStatement then Shape.undecorated command else command
+  let needsName := isStatement || command[1].isOfKind ``Parser.Command.example
+  (binders ++ prefixes, if needsName then Shape.named (Statement.nameForExample count) command else command)
+
+private def isBorrowed (reading : Reading) (message : Message) : Bool := message.pos.line ≤ reading.borrowedLines
+
+/-- If `isBrief`, it stops at the first command that fails. -/
+private def elaborateAll (statement : Statement) (reading : Reading) (layout : Layout) (fenced isBrief : Bool) :
+    IO Progress := do
+  let mut context := statement.context
+  let mut progress : Progress := { state := stateBefore statement layout.inherited, inherited := layout.inherited }
+  let mut (pos, anchors) := (layout.start, layout.anchors)
   repeat
-    let parsed := Frontend.parse state reading.input pos
-    if parsed.isEnd || !fenced && count > 0 && reading.isEpilogue pos parsed then break
-    if let some error := parsed.errors[0]? then return (state, messages.push error)
-    if parsed.stx.isOfKind ``Parser.Command.exit then break
-    let isStatement := reading.completesStatement && pos == reading.start
+    anchors := anchors.dropWhile (·.start < pos)
+    if let some anchor := anchors.head? then progress ← progress.upTo statement anchor.index
+    let parsed := reading.parse progress.state pos
+    if parsed.isEnd || !fenced && progress.count > 0 && reading.isEpilogue pos parsed then break
+    if let some error := parsed.errors.find? (!isBorrowed reading ·) then
+      return { progress with messages := progress.messages.push error }
+    if Parser.isTerminalCommand parsed.stx && !parsed.stx.isOfKind ``Parser.Command.import then break
+    let isStatement := reading.body.any fun start => pos < start && start < parsed.next
+    let anchor := anchors.head?.filter (·.start < parsed.next)
     pos := parsed.next
-    if !isStatement && isRepeat context state parsed.stx then continue
-    let (prefixes, command) := Shape.peel parsed.stx
-    let isTarget := (Shape.body? command).isSome && Shape.name? command == statement.writtenName
-    let binders := if isTarget && !prefixes.any Shape.bindsVariables then statement.binders else #[]
-    let command := if isStatement then Shape.undecorated command else command
-    let command :=
-      if command[1].isOfKind ``Parser.Command.example || statement.writtenName.isNone && isTarget
-      then Shape.named (Statement.nameForExample count) command else command
-    let command := Shape.withPrefixes (binders ++ prefixes.filter (!context.inForce ·)) command
+    if let some { index, repeats := true, .. } := anchor then progress ← progress.upTo statement (index + 1); continue
+    if layout.skips && !isStatement && Layout.isRepeat context progress.state parsed.stx then continue
+    let (prefixes, command) := prepared statement parsed.stx isStatement progress.count
+    let command := Shape.withPrefixes (prefixes.filter fun first => !layout.skips || !Layout.isRepeat context progress.state first) command
     -- `exact?` and its kin file the lemmas that they see in a table that outlives the answer.
-    if !Shape.isInert command || count > 0 && Shape.hasToken command (·.endsWith "?") then
-      System.reportSpent
-    let (next, new) ← Frontend.elaborate state reading.input command
-    state := next
-    count := count + 1
+    let isNewGround := progress.count > 0 || progress.inherited < statement.header.size
+    if !Shape.isInert command || isNewGround && Shape.hasToken command (·.endsWith "?") then System.reportSpent
+    let (state, new) ← Frontend.elaborate progress.state reading.input command
     -- An `end` may close what the context opened under a repeated `namespace` line.
-    unless command.isOfKind ``Parser.Command.end do messages := messages ++ new
-  return (state, messages)
+    let isEnd := command.isOfKind ``Parser.Command.end
+    if isEnd then context := context.within state
+    progress := {
+      state, count := progress.count + 1, inherited := (anchor.map (·.index + 1)).getD progress.inherited
+      rewound := if progress.count == 0 && progress.inherited < statement.header.size then progress.state else progress.rewound
+      messages := if isEnd then progress.messages else progress.messages ++ parsed.errors ++ new }
+    if isBrief && !isEnd && new.any fun message => isError message && !isBorrowed reading message then break
+  return progress
 
-/-- Gives `proof` those of the statement's variables that it asks for by name and type. -/
-private def withFewerVariables? (statement : Expr) (proof type : Expr) : MetaM (Option Expr) :=
-  Meta.forallTelescope statement fun binders conclusion => do
-    let mut (proof, type) := (proof, type)
-    for binder in binders do
-      let .forallE name domain body _ := type.consumeMData | break
-      let decl ← binder.fvarId!.getDecl
-      if name.eraseMacroScopes == decl.userName.eraseMacroScopes && (← Meta.isDefEq domain decl.type) then
-        (proof, type) := (.app proof binder, body.instantiate1 binder)
-    unless ← Meta.isDefEq type conclusion do return none
-    Meta.mkLambdaFVars binders proof
-
-/-- The constant as a proof of the statement, at the statement's universes. -/
-private def fit? (statement : Statement) (added : Array ConstantInfo) (info : ConstantInfo) :
-    MetaM (Option Expr) := do
-  let type := inlineConstants (fun name => added.find? (·.name == name)) info.type
-  let same := statement.levelParams.map Level.param
-  let typeAt (levels : List Level) := type.instantiateLevelParams info.levelParams levels
-  let sameCount := info.levelParams.length == same.length
-  if sameCount && typeAt same == statement.type then return mkConst info.name same
-  let levels ← Meta.mkFreshLevelMVars info.levelParams.length
-  let constant := mkConst info.name levels
-  let unified : MetaM (Option Expr) := do
-    if ← Meta.isDefEq (typeAt levels) statement.type then return constant
-    if statement.takesAllVariables then withFewerVariables? statement.type constant (typeAt levels) else return none
-  if let some proof ← tryCatchRuntimeEx unified fun _ => pure none then
-    return (← instantiateMVars proof).replaceLevel fun level => if level.isMVar then some .zero else none
-  -- The kernel sees through more than the elaborator does.
-  if sameCount && privateToUserName info.name == statement.name then
-    if Kernel.isDefEq (← getEnv) {} (typeAt same) statement.type matches .ok true then
-      return mkConst info.name same
-  return none
-
-private def present (statement : Statement) (state : Command.State) (notes : Array Note) (hasHoles : Bool) :
+private def tryLayout (statement : Statement) (reading : Reading) (layout : Layout) (linesBefore : Nat) (fenced isBrief : Bool) :
     IO Outcome := do
-  let before := statement.context.state.env.toKernelEnv
-  let after := state.env.toKernelEnv
-  let added := newConstants before after
-  let written := added.filter fun info =>
-    let name := privateToUserName info.name
-    (name == statement.name || !name.isInternalDetail) && !(info matches .recInfo _ | .ctorInfo _ | .inductInfo _)
-  let (named, others) := written.partition (privateToUserName ·.name == statement.name)
-  let proof? ← Frontend.runCore state <| Meta.MetaM.run' do
-    let candidates := named ++ others
-    let whole ← candidates.filterM fun info => return hasHoles && !(← collectAxioms info.name).contains ``sorryAx
-    (whole ++ candidates).findSomeM? (fit? statement added)
-  let some term := proof? | do
-    let some info := named[0]? <|> others.find? (· matches .thmInfo _) <|> others[0]? | return refusal "no_answer" "the answer declares nothing" notes
-    let shown ← Frontend.runCore state <| Meta.MetaM.run' (Meta.ppExpr info.type)
-    let text := s!"nothing in the answer has the task's statement; `{privateToUserName info.name}` states\n  {shown}"
-    return refusal "other_statement" (text.take 8000).copy notes
-  match Bundle.encode { decls := declarationsSince before after term.getUsedConstants, term } with
-  | .ok proof => return { notes, proof }
-  | .error why => return refusal "kernel" why notes
-
-private def tryReading (statement : Statement) (reading : Reading) (fenced : Bool) : IO Outcome := do
-  let (state, messages) ← elaborateAll statement reading fenced
-  let notes ← toNotes messages reading.place
-  if messages.any isError then return { reason := "error", notes }
+  let { state, rewound, messages, count, .. } ← elaborateAll statement reading layout fenced isBrief
+  let notesOf (messages : Array Message) := toNotes messages fun p =>
+    if p.line ≤ reading.borrowedLines then p else { reading.place p with line := (reading.place p).line + linesBefore }
+  -- What was borrowed may fail, so long as the proof does not rest on it.
+  let (spoilt, own) := messages.partition fun message => isError message && isBorrowed reading message
+  if own.any isError then return { reason := "error", notes := ← notesOf (own ++ spoilt) }
+  let notes ← notesOf own
   let hasHoles := messages.any isAboutSorry
-  return { ← present statement state notes hasHoles with compiles := !hasHoles }
+  let state := if count == 0 then statement.context.state else state
+  let outcome : Outcome ← match ← (Fit.present statement rewound state (hasHoles || !spoilt.isEmpty)).run with
+    | .error { reason, detail } => pure (refusal reason detail notes)
+    | .ok bundle =>
+      let isUnproved (name : Name) : IO Bool := (·.contains ``sorryAx) <$> Frontend.runCore state (collectAxioms name)
+      if ← pure !spoilt.isEmpty <&&> (bundle.decls.flatMap usedConstants).anyM isUnproved then
+        return { reason := "error", notes := ← notesOf messages }
+      match bundle.encode with
+      | .ok proof => pure { notes, proof }
+      | .error why => pure (refusal "kernel" why notes)
+  return { outcome with compiles := !hasHoles }
 
-/-- Gives the index of the block that was taken, and what came of it. -/
-def run (statement : Statement) (blocks : Array String) (fenced : Bool) : IO (Nat × Outcome) := do
-  let (index, readings) ← Reading.choose statement blocks fenced
-  let mut first := none
-  for reading in readings do
-    let outcome ← try tryReading statement reading fenced catch error => pure (refusal "error" (toString error))
-    if outcome.reason.isNone then return (index, outcome)
-    first := first <|> some outcome
-  return (index, first.getD (refusal "no_answer" "the reply holds no Lean proof"))
+/-- Of two ways to place one text, the author meant the one that gets further. -/
+private def further (first second : Outcome) : Outcome :=
+  let reach (outcome : Outcome) : Position :=
+    if outcome.reason == "error" then (outcome.notes[0]?.map fun note => ⟨note.line, note.column⟩).getD ⟨0, 0⟩
+    else if outcome.reason == "no_answer" then ⟨0, 0⟩ else ⟨1 <<< 40, 0⟩
+  if second.reason.isNone || Position.lt (reach first) (reach second) then second else first
+
+private def tryReading (statement : Statement) (reading : Reading) (linesBefore : Nat) (fenced : Bool) : IO Outcome := do
+  let attempt (layout : Layout) (isBrief : Bool) : IO Outcome :=
+    try tryLayout statement reading layout linesBefore fenced isBrief catch error => pure (refusal "error" (toString error))
+  let layout := Layout.first statement reading
+  let mut best ← attempt layout false
+  if best.reason.isNone then return best
+  for layout in Layout.others statement reading layout do
+    best := further best (← attempt layout true)
+    if best.reason.isNone then break
+  return best
+
+/-- All that is tried are ways to read one proof. -/
+def run (statement : Statement) (blocks : Array Block) : IO Outcome := do
+  let (index, readings) ← Choice.choose statement blocks
+  let some likeliest := readings[0]? | return refusal "no_answer" "the reply holds no Lean proof"
+  let (earlier, block) := (blocks.extract 0 index, blocks[index]!)
+  let linesBefore := earlier.foldl (fun count block => block.text.foldl (fun count c => if c == '\n' then count + 1 else count) (count + 1)) 0
+  let state := statement.context.state
+  let mut best := none
+  for (borrowed, hasSyntax) in ← Borrowing.texts statement earlier likeliest do
+    let isUnread := hasSyntax && (likeliest.isTerm || !(likeliest.firstCommand state block.fenced).isOk)
+      && !(← Reading.ofCommands state block.text).declares state
+    let mut first := none
+    for reading in if isUnread then Reading.asBodies statement block.text else readings do
+      let outcome ← tryReading statement (← reading.after state borrowed) linesBefore block.fenced
+      if outcome.reason.isNone then return outcome
+      first := first <|> some outcome
+    best := (do further (← best) (← first)) <|> first
+  return best.getD {reason := "no_answer"}
 
 end Worker.Attempt

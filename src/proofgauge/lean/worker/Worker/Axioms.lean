@@ -1,27 +1,16 @@
-import Lean.Util.CollectAxioms
+import Lean.Environment
 import Lean.Util.FoldConsts
 
-/-! The axioms that imported constants rest on. -/
+/-! The axioms that constants rest on. Lean keeps a record of its own, which leaves some out. -/
 
 namespace Worker
 open Lean
 
-structure Imports where
-  env : Kernel.Environment
-  axiomsOf : Name → IO NameSet
-
-namespace Imports
-
-/-- Whether this Lean records each constant's axioms when it builds the constant's module. -/
-def areRecorded : IO Bool :=
-  return (← persistentEnvExtensionsRef.get).any fun ext =>
-    ext.name matches .str _ "exportedAxiomsExt"
-
 /-- The types of a mutual block and their constructors cite each other, so they count as one. -/
-private def blockOf (env : Kernel.Environment) (info : ConstantInfo) : List ConstantInfo :=
-  let members (type : Name) := match env.find? type with
-    | some (.inductInfo v) => v.all.flatMap fun name => match env.find? name with
-      | some (.inductInfo v) => (name :: v.ctors).filterMap env.find?
+private def blockOf (find : Name → Option ConstantInfo) (info : ConstantInfo) : List ConstantInfo :=
+  let members (type : Name) := match find type with
+    | some (.inductInfo v) => v.all.flatMap fun name => match find name with
+      | some (.inductInfo v) => (name :: v.ctors).filterMap find
       | _ => []
     | _ => []
   match info with
@@ -30,11 +19,12 @@ private def blockOf (env : Kernel.Environment) (info : ConstantInfo) : List Cons
   | .recInfo v => members (v.all.headD .anonymous)
   | _ => [info]
 
-private partial def walk (env : Kernel.Environment) (known : IO.Ref (Std.HashMap Name NameSet))
-    (name : Name) : IO NameSet := do
+/-- Follows the constants that `find` knows, and asks `beyond` about all others. -/
+partial def walkAxioms (find : Name → Option ConstantInfo) (beyond : Name → IO NameSet)
+    (known : IO.Ref (Std.HashMap Name NameSet)) (name : Name) : IO NameSet := do
+  let some info := find name | beyond name
   if let some axioms := (← known.get)[name]? then return axioms
-  let some info := env.find? name | return {}
-  let block := blockOf env info
+  let block := blockOf find info
   let record (axioms : NameSet) := known.modify fun table =>
     block.foldl (·.insert ·.name axioms) (table.insert name axioms)
   record {}
@@ -46,22 +36,56 @@ private partial def walk (env : Kernel.Environment) (known : IO.Ref (Std.HashMap
       | .opaqueInfo v => v.value
       | _ => member.type
     for used in (mkApp member.type value).getUsedConstants do
-      for found in ← walk env known used do axioms := axioms.insert found
+      for found in ← walkAxioms find beyond known used do
+        unless axioms.contains found do axioms := axioms.insert found
   record axioms
   return axioms
 
-/-- Follows the proofs themselves, which `whole` must hold. -/
-def walking (env : Environment) (whole := env) : IO Imports :=
-  return { env := env.toKernelEnv, axiomsOf := walk whole.toKernelEnv (← IO.mkRef {}) }
+/-- What the constants of one module rest on. -/
+structure AxiomTable where
+  sets : Array NameSet
+  /-- For each constant, in order of key: 7 bytes of key, and 4 that choose among `sets`. -/
+  rows : ByteArray
 
-/-- Under the module system an imported theorem looks like an axiom. Where Lean has not recorded
-what it really rests on, the imports are loaded a second time, with their proofs. -/
-def of (env : Environment) : IO Imports := do
-  unless ← areRecorded do
-    return ← walking env (← if env.header.isModule then importModules env.header.imports {} else pure env)
-  let _ : MonadEnv Id := { getEnv := env, modifyEnv := fun _ => () }
-  return { env := env.toKernelEnv
-           axiomsOf := fun name => pure ((Id.run (collectAxioms name)).foldl (·.insert ·) {}) }
+namespace AxiomTable
+
+/-- Names that share a key share all their axioms, so a collision can only add some. -/
+def keyOf (name : Name) : Nat := (name.hash >>> 8).toNat
+
+private def number (table : AxiomTable) (start count : Nat) : Nat :=
+  Nat.fold count (fun index _ sum => sum * 256 + (table.rows.get! (start + index)).toNat) 0
+
+def size (table : AxiomTable) : Nat := table.rows.size / 11
+def key (table : AxiomTable) (row : Nat) : Nat := table.number (11 * row) 7
+def axioms? (table : AxiomTable) (row : Nat) : Option NameSet := table.sets[table.number (11 * row + 7) 4]?
+
+partial def find? (table : AxiomTable) (wanted : Nat) (low := 0) (high := table.size) : Option NameSet := do
+  guard (low < high)
+  let middle := (low + high) / 2
+  match compare wanted (table.key middle) with
+  | .eq => table.axioms? middle
+  | .lt => table.find? wanted low middle
+  | .gt => table.find? wanted (middle + 1) high
+
+end AxiomTable
+
+structure Imports where
+  env : Kernel.Environment
+  axiomsOf : Name → IO NameSet
+
+namespace Imports
+
+/-- Follows the proofs themselves, which a `module` does not see. -/
+def walking (env : Environment) : IO Imports :=
+  return { env := env.toKernelEnv, axiomsOf := walkAxioms env.toKernelEnv.find? (fun _ => pure {}) (← IO.mkRef {}) }
+
+/-- `tables` are those of the imported modules, in their order. -/
+def tabulated (env : Environment) (tables : Array AxiomTable) : Imports where
+  env := env.toKernelEnv
+  axiomsOf name := do
+    if (env.toKernelEnv.find? name).isNone then return {}
+    let found := do (← tables[(← env.getModuleIdxFor? name).toNat]?).find? (AxiomTable.keyOf name)
+    found.getDM (throw (.userError s!"the axioms of `{name}` are not known"))
 
 end Imports
 end Worker

@@ -9,6 +9,13 @@ open Lean Elab
 
 def slice (text : String) (start stop : String.Pos.Raw) : String := start.extract text stop
 
+/-- A command of a context, kept so that an answer can be elaborated from any point. -/
+structure Taken where
+  before : Command.State
+  input : Parser.InputContext
+  command : Syntax
+  print : UInt64
+
 structure Context where
   state : Command.State
   /-- The source from the line on which the last command starts. Keeping no more makes a walk
@@ -23,8 +30,8 @@ structure Context where
   section, each with that section's depth. -/
   lasting : PersistentHashSet UInt64 := {}
   sectional : List (Nat × UInt64) := []
-  /-- Those of all its commands, in order. -/
-  commands : PersistentArray UInt64 := {}
+  /-- All its commands, the last first. -/
+  taken : List Taken := []
   /-- What the judge has been told of. -/
   published : Kernel.Environment := state.env.toKernelEnv
   /-- What `axiom` commands have declared. -/
@@ -44,16 +51,17 @@ def broken (context : Context) (errors : Array Message) : TaskM α := do
 
 def inForce (context : Context) (command : Syntax) : Bool :=
   let print := Shape.fingerprint command
-  -- An option may have been set again since, and to set it twice does no harm.
-  !command.isOfKind ``Parser.Command.set_option
-    && (context.lasting.contains print || context.sectional.any (·.2 == print))
+  context.lasting.contains print || context.sectional.any (·.2 == print)
+
+/-- After an `end`. -/
+def within (context : Context) (state : Command.State) : Context :=
+  { context with sectional := context.sectional.filter (·.1 ≤ state.scopes.length) }
 
 private def remember (context : Context) (command : Syntax) : Context :=
   let depth := context.state.scopes.length
   let print := Shape.fingerprint command
-  let context := { context with commands := context.commands.push print }
   if command.isOfKind ``Parser.Command.end || command.isOfKind ``Parser.Command.section then
-    { context with sectional := context.sectional.filter (·.1 ≤ depth) }
+    context.within context.state
   else if Shape.isScoped command then { context with sectional := (depth, print) :: context.sectional }
   else { context with lasting := context.lasting.insert print }
 
@@ -81,7 +89,8 @@ def stepOrFail (context : Context) (input : Parser.InputContext) (command : Synt
   let lessons ← context.lessons.mapM fun known => do
     let new ← (Steps.lessonsOf context.state next.state input command).toBaseIO
     return if errors.isEmpty then (new.toOption.getD #[]).foldl (·.push ·) known else known
-  return { next with lessons, state.infoState := { enabled := false } }
+  let taken := { before := context.state, input, command, print := Shape.fingerprint command } :: context.taken
+  return { next with lessons, taken, state.infoState := { enabled := false } }
 
 private def trimmed (context : Context) (input : Parser.InputContext) : Context :=
   match context.last with

@@ -22,6 +22,8 @@ structure Bundle where
   levelParams : List Name := []
   /-- A task's statement, or an answer's proof of it. -/
   term : Expr := .sort .zero
+  /-- The same, with their universes, for each earlier declaration that the statement leaves open. -/
+  earlier : List (List Name × Expr) := []
 
 inductive Tag
   | nameStr | nameNum
@@ -126,9 +128,12 @@ def bundle : M Bundle := do
     let tag := Tag.ofNat (← small)
     if tag = .finish then break
     record tag
-  return { decls := (← get).decls, ownAxioms := ← list name, levelParams := ← list name, term := ← expr }
+  return { decls := (← get).decls, ownAxioms := ← list name, levelParams := ← list name, term := ← expr
+           earlier := ← list (return (← list name, ← expr)) }
 
 end Decode
+
+def Bundle.terms (bundle : Bundle) : List Expr := bundle.term :: bundle.earlier.map (·.2)
 
 def Bundle.decode (bytes : ByteArray) : Except String Bundle :=
   match (Decode.bundle.run bytes).run {} with

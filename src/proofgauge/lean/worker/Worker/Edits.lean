@@ -98,7 +98,7 @@ def admit (scope : Judge.Scope) (imports : Imports) (module : Bundle) (checks : 
     let axioms ← scope.axiomsOf imports (usedConstants decl)
     let isNative := [`Lean.ofReduceBool, `Lean.ofReduceNat, `Lean.trustCompiler].any axioms.contains
     let axioms := if let .axiomDecl v := decl then axioms.insert v.name else axioms
-    match if checks && !isNative then Judge.addChecked scope.env decl else scope.env.addDeclWithoutChecking decl with
+    match if checks && !isNative then addUntrusted scope.env decl else scope.env.addDeclWithoutChecking decl with
     | .error error => throw (← (error.toMessageData {}).toString)
     | .ok env => scope := { scope with env, axioms := decl.getNames.foldl (·.insert · axioms) scope.axioms }
     names := names ++ decl.getNames

@@ -90,7 +90,8 @@ def decl : Declaration → M Unit
 
 def bundle (b : Bundle) : M Unit := do
   b.decls.forM decl
-  record .finish ((← list name b.ownAxioms) ++ (← list name b.levelParams) ++ [← expr b.term])
+  let earlier ← b.earlier.flatMapM fun (levelParams, term) => return (← list name levelParams) ++ [← expr term]
+  record .finish ((← list name b.ownAxioms) ++ (← list name b.levelParams) ++ [← expr b.term, b.earlier.length] ++ earlier)
 
 end Encode
 
@@ -98,13 +99,6 @@ def Bundle.encode (bundle : Bundle) : Except String ByteArray :=
   match (Encode.bundle bundle).run {} with
   | .ok _ state => .ok state.bytes
   | .error why _ => .error why
-
-/-- Those of a compiled module. Under the module system it has three files, and the last holds all. -/
-def constantsOf (file : System.FilePath) : IO (Array ConstantInfo) := do
-  let parts := #[file, file.addExtension "server", file.addExtension "private"]
-  let some (data, _) := (← readModuleDataParts (← parts.filterM (·.pathExists))).back?
-    | throw (.userError s!"{file} is missing")
-  return data.constants
 
 def newConstants (before after : Kernel.Environment) : Array ConstantInfo :=
   after.constants.foldStage2 (s := #[]) fun found name info =>

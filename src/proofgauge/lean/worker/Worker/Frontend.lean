@@ -59,10 +59,23 @@ def pastImports (env : Environment) (text : String) : IO (Option String.Pos.Raw)
   let header ← parseHeader text
   return if header.errors.isEmpty then header.stop else none
 
-unsafe def load (header : Header) (settings : Array (String × String)) : IO Command.State := do
+/-- Where `include_str` looks from. -/
+initialize sourceFile : IO.Ref (Option String) ← IO.mkRef none
+
+/-- A module with no source counts as a file at the top of the project. -/
+def standIn (module : Name) : IO Unit := do
+  let sources := (System.SearchPath.parse ((← IO.getEnv "LEAN_SRC_PATH").getD "")).filter (!·.toString.isEmpty)
+  let own ← if module.isAnonymous then pure none else (sources.map (modToFilePath · module "lean")).findM? (·.pathExists)
+  sourceFile.set ((own <|> sources.head?.map (· / "input.lean")).map toString)
+
+/-- `native` has a project's libraries, as Lake lists them. -/
+unsafe def load (header : Header) (settings : Array (String × String)) (native : Json) : IO Command.State := do
   enableInitializersExecution
+  let listed (α : Type) [FromJson α] (key : String) : IO (Array α) :=
+    IO.ofExcept ((·.getD #[]) <$> native.getObjValAs? (Option (Array α)) key)
+  (← listed System.FilePath "dynlibs").forM (loadDynlib ·)
   let raw := settings.foldl (fun options (name, value) => options.set name.toName value) ({} : Options)
-  let env ← importModules header.imports {} (leakEnv := true) (loadExts := true)
+  let env ← importModules header.imports {} (plugins := ← listed _ "plugins") (leakEnv := true) (loadExts := true)
     (level := if header.isModule then .exported else .private)
   let options := Elab.async.set (← Language.Lean.reparseOptions raw) false
   -- Until it has a main module, an environment cannot make equation lemmas for the imports.
@@ -98,8 +111,9 @@ def Parsed.isEnd (parsed : Parsed) : Bool :=
 
 def run (state : Command.State) (input : Parser.InputContext) (pos : String.Pos.Raw)
     (action : Command.CommandElabM α) : IO (α × Command.State) := do
+  let fileName := (← sourceFile.get).getD input.fileName
   let context : Command.Context :=
-    { cmdPos := pos, fileName := input.fileName, fileMap := input.fileMap, snap? := none, cancelTk? := none }
+    { cmdPos := pos, fileName, fileMap := input.fileMap, snap? := none, cancelTk? := none }
   let ref ← IO.mkRef state
   match ← (action context ref).toBaseIO with
   | .ok value => return (value, ← ref.get)
@@ -125,7 +139,7 @@ def elaborate (state : Command.State) (input : Parser.InputContext) (command : S
 
 /-- From now on this process runs `action` before it generates any code. Gives false on a Lean whose
 compiler has no such hook. -/
-def beforeCompiling (action : Array Name → IO Unit) : IO Bool := by
+def beforeCompiling (action : Array Name → CoreM Unit) : IO Bool := by
   first
   | exact do
       let compile ← compileDeclsRef.get

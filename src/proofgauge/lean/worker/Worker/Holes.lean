@@ -151,7 +151,7 @@ private def isPlain (tactic : Syntax) : Bool :=
 def fill (posed : Posed) (text : String) : IO ByteArray := do
   let search := posed.search
   let hasCode ← IO.mkRef false
-  discard <| Frontend.beforeCompiling fun names => do
+  discard <| Frontend.beforeCompiling fun names => show IO Unit from do
     -- Lean compiles these for itself when it reasons about a `match`.
     let isLeans (name : Name) := name.components.any fun part => ["match_", "_sparseCasesOn"].any fun word => part.toString.startsWith word
     unless names.all isLeans do hasCode.set true; throw (.userError "it runs code of its own")
@@ -172,7 +172,7 @@ def judge (scope : Judge.Scope) (imports : Imports) (policy : Judge.Policy) (dat
   let mut trusting := scope
   let mut unfinished : Array String := #[]
   if let .ok answer := Bundle.decode data then
-    for name in answer.decls.flatMap usedConstants ++ answer.term.getUsedConstants ++ scope.statement.getUsedConstants do
+    for name in scope.mentionedBy answer do
       let axioms ← scope.axiomsOf imports #[name]
       if name != ``sorryAx && axioms.contains ``sorryAx then
         trusting := { trusting with axioms := trusting.axioms.insert name (axioms.erase ``sorryAx) }

@@ -1,7 +1,7 @@
 import Lean.Util.Recognizers
 import Lean.Message
 import Worker.Axioms
-import Worker.Decode
+import Worker.Inductives
 
 /-!
 The decision to accept. It runs in a fork of the process that loaded the imports, which elaborates
@@ -26,8 +26,8 @@ structure Scope where
   /-- What each of the context's constants rests on. -/
   axioms : NameMap NameSet := {}
   allowed : List Name := []
-  levelParams : List Name := []
-  statement : Expr := .sort .zero
+  /-- The statement, and any earlier ones that it leaves open, each with its universes. -/
+  goals : List (List Name × Expr) := []
 
 structure Policy where
   extraAxioms : Array String
@@ -44,6 +44,8 @@ structure Acceptance where
   axioms : Array Name
   /-- Axioms of the form `e = true`. The acceptance holds only once each has been evaluated. -/
   claims : Array Name
+  /-- Why a kernel with the known bugs may have been misled, though no check has failed. -/
+  doubt : Option String := none
 
 /-- The axioms behind those of `names` that the context or the imports declare. -/
 def Scope.axiomsOf (scope : Scope) (imports : Imports) (names : Array Name) : IO NameSet :=
@@ -52,12 +54,6 @@ def Scope.axiomsOf (scope : Scope) (imports : Imports) (names : Array Name) : IO
       | some (.recInfo v) => v.all.headD name
       | _ => name
     return (← (scope.axioms.find? name).elim (imports.axiomsOf name) pure).foldl (·.insert ·) found
-
-/-- The kernel, with no limit of its own. Older Leans have none for recursion. -/
-def addChecked (env : Kernel.Environment) (decl : Declaration) : Except Kernel.Exception Kernel.Environment := by
-  first
-  | exact env.addDeclCore 0 0 decl none
-  | exact env.addDeclCore 0 decl none
 
 private def describe (error : Kernel.Exception) : BaseIO String :=
   (error.toMessageData {}).toString
@@ -73,7 +69,7 @@ def Scope.enter (scope : Scope) (imports : Imports) (piece : Bundle) : IO Scope 
     | .ok env =>
       scope := { scope with env, axioms := decl.getNames.foldl (·.insert · axioms) scope.axioms }
   return { scope with
-    allowed := allowedWith piece.ownAxioms, levelParams := piece.levelParams, statement := piece.term }
+    allowed := allowedWith piece.ownAxioms, goals := (piece.levelParams, piece.term) :: piece.earlier }
 
 /-- The kernel gives these names a meaning of its own. In a context so early that one is still
 free, an answer could define `Nat.gcd` as anything and have the kernel compute the real one. -/
@@ -92,12 +88,14 @@ def claimOf? (type : Expr) : Option Expr :=
   | some (.const ``Bool [], e, .const ``Bool.true []) => some e
   | _ => none
 
+def Scope.mentionedBy (scope : Scope) (answer : Bundle) : Array Name :=
+  answer.decls.flatMap usedConstants ++ (answer.terms ++ scope.goals.map (·.2)).toArray.flatMap (·.getUsedConstants)
+
 /-- Counts every declaration that was sent, used or not. It comes before the replay, so that the
 kernel never runs compiled code on an answer's behalf. -/
 private def checkAxioms (scope : Scope) (imports : Imports) (policy : Policy) (answer : Bundle) :
     ExceptT Rejection IO Acceptance := do
-  let mentioned := answer.decls.flatMap usedConstants ++ answer.term.getUsedConstants
-  let inherited ← scope.axiomsOf imports (mentioned ++ scope.statement.getUsedConstants)
+  let inherited ← scope.axiomsOf imports (scope.mentionedBy answer)
   if inherited.contains ``sorryAx then throw ⟨"hole", "the proof rests on `sorry`"⟩
   let (axioms, foreign) := inherited.toArray.partition (policy.admits scope.allowed)
   let declared := answer.decls.filterMap fun
@@ -112,38 +110,43 @@ private def checkAxioms (scope : Scope) (imports : Imports) (policy : Policy) (a
   return { axioms, claims := suspects.map (·.1) }
 
 private def replayed (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) :
-    ExceptT Rejection IO (Acceptance × Kernel.Environment × Expr) := do
+    ExceptT Rejection IO (Acceptance × Kernel.Environment × Bundle) := do
   let answer ← MonadExcept.ofExcept ((Bundle.decode data).mapError (Rejection.mk "kernel"))
   let acceptance ← checkAxioms scope imports policy answer
   let mut env := scope.env
   for decl in answer.decls do
     if let some name := decl.getNames.find? isBuiltIn then
       throw ⟨"kernel", s!"the answer declares `{name}`, which is built into the kernel"⟩
-    match addChecked env decl with
+    match addUntrusted env decl with
     | .ok checked => env := checked
     | .error error => throw ⟨"kernel", ← describe error⟩
-  return (acceptance, env, answer.term)
+  return ({ acceptance with doubt := Inductives.doubt env answer.decls }, env, answer)
 
+/-- Also gives all that the kernel has accepted, and the names under which it holds the goals. -/
 def judge (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) :
-    ExceptT Rejection IO Acceptance := do
-  let (acceptance, env, proof) ← replayed scope imports policy data
-  let goal := Declaration.defnDecl {
-    name := .num `theTask 0, levelParams := scope.levelParams, type := scope.statement
-    value := proof, hints := .opaque, safety := .safe }
-  match addChecked env goal with
-  | .ok _ => return acceptance
-  | .error (.declTypeMismatch ..) =>
-    throw ⟨"other_statement", "the kernel finds that the answer proves another statement"⟩
-  | .error error => throw ⟨"kernel", ← describe error⟩
+    ExceptT Rejection IO (Acceptance × Kernel.Environment × List Name) := do
+  let (acceptance, env, answer) ← replayed scope imports policy data
+  if scope.goals.isEmpty || answer.terms.length < scope.goals.length then throw ⟨"hole", "a part of the task is left open"⟩
+  let mut (env, names) := (env, [])
+  for ((levelParams, type), value) in scope.goals.zip answer.terms do
+    let name := Name.num `theTask names.length
+    match addChecked env (.defnDecl { name, levelParams, type, value, hints := .opaque, safety := .safe }) with
+    | .ok checked => (env, names) := (checked, name :: names)
+    | .error (.declTypeMismatch ..) =>
+      throw ⟨"other_statement", "the kernel finds that the answer proves another statement"⟩
+    | .error error => throw ⟨"kernel", ← describe error⟩
+  return (acceptance, env, names.reverse)
 
 /-- For a snippet, which has no statement and no axioms of its own. -/
 def replay (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) :
-    ExceptT Rejection IO Acceptance :=
-  (·.1) <$> replayed { scope with allowed := allowedWith [], statement := .sort .zero } imports policy data
+    ExceptT Rejection IO (Acceptance × Kernel.Environment × List Name) := do
+  let (acceptance, env, answer) ← replayed { scope with allowed := allowedWith [], goals := [] } imports policy data
+  return (acceptance, env, answer.decls.toList.flatMap (·.getNames))
 
-def fieldsOf : Except Rejection Acceptance → List (String × Json)
-  | .ok { axioms, claims } =>
-    [("accepted", true), ("axioms", toJson (axioms.map toString)), ("claims", toJson (claims.map toString))]
+def fieldsOf : Except Rejection (Acceptance × α) → List (String × Json)
+  | .ok ({ axioms, claims, doubt }, _) =>
+    [("accepted", true), ("axioms", toJson (axioms.map toString)), ("claims", toJson (claims.map toString)),
+      ("doubt", toJson doubt)]
   | .error { reason, detail } =>
     [("accepted", false), ("reason", reason), ("detail", String.ofList (detail.toList.take 8000))]
 

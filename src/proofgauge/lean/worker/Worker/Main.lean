@@ -1,9 +1,13 @@
 import Worker.Attempt
 import Worker.Edits
+import Worker.Export
 import Worker.Extract
 import Worker.Holes
+import Worker.Metaprograms
 import Worker.Native
+import Worker.Sat
 import Worker.Snippet
+import Worker.Tables
 
 /-!
 Every worker process runs this loop, and the requests that it has been sent make it what it is:
@@ -46,12 +50,15 @@ private def _root_.Lean.Elab.Command.State.inModule (imports : Command.State) (n
 private def policyOf (request : Json) : IO Judge.Policy :=
   return { extraAxioms := ← field request _ "axioms", allowNative := ← field request _ "native" }
 
+private def wantsExport (request : Json) : Bool := request.getObjValD "export" == true
+
 private def replyWith (news : Bundle) : IO Unit := do
   System.reply [] (← IO.ofExcept news.encode)
 
 private def watchCompiler (process : Process) : IO Process := do
   if process.watchesCompiler then return process
-  return { process with watchesCompiler := ← Frontend.beforeCompiling fun _ => System.reportSpent }
+  let watch ← Metaprograms.watcher (process.statement.map (·.context.state.env))
+  return { process with watchesCompiler := ← Frontend.beforeCompiling fun names => do System.reportSpent; watch names }
 
 private def lock (process : Process) : IO Process := do
   unless process.locked do System.lockDown
@@ -72,14 +79,15 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
     return process
   | "import" => onTask process do
     let header ← Frontend.parseHeader (← field request String "text")
-    match ← (Frontend.load header (← field request _ "options")).toBaseIO with
+    match ← (Frontend.load header (← field request _ "options") (request.getObjValD "native")).toBaseIO with
     | .error error => throw #[{ text := toString error }]
     | .ok imports =>
       let linters ← Command.lintersRef.swap #[]
-      System.reply []
+      System.reply [("modules", toJson (imports.env.header.moduleNames.map Tables.pathOf))]
       return { process with imports, linters }
   | "begin" => do
     let state := (← need process.imports).inModule (← field request String "module")
+    (Frontend.standIn state.env.mainModule : IO Unit)
     let text ← field request String "text"
     let lessons := if ← field request Bool "records" then some {} else none
     let tolerant ← field request Bool "tolerant"
@@ -101,11 +109,10 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
     return process
   | "pose" => onTask process do
     let statement ← Statement.pose (← need process.context) (← field request String "text")
-    statement.requireAllowed (← (policyOf request : IO Judge.Policy))
-    let news := { statement.context.publish.2 with levelParams := statement.levelParams, term := statement.type }
-    let process ← lock process
-    replyWith news
-    return { process with statement }
+    statement.requireAllowed (← need process.judged) (← (policyOf request : IO Judge.Policy))
+    let process ← lock { process with statement }
+    System.reply [("watches", process.watchesCompiler)] (← (IO.ofExcept statement.publish.encode : IO ByteArray))
+    return process
   | "survey" => do
     System.reply (← Holes.survey (← need process.context) (← field request _ "text"))
     return process
@@ -151,26 +158,29 @@ private def onSnippet (process : Process) (request : Json) (isEnd : Bool) : IO P
 
 /-- The scope of the first `depth` layers. -/
 private def asJudge (process : Process) (request : Json) : IO (Process × Imports × Judge.Scope) := do
-  let imports ← process.judged.getDM do Imports.of (← need process.imports).env
+  let imports ← need process.judged
   let scopes := process.scopes.extract 0 (← field request Nat "depth")
-  return (← lock { process with judged := imports }, imports, scopes.back?.getD { env := imports.env })
+  return (← lock process, imports, scopes.back?.getD { env := imports.env })
 
 private def onEdit (process : Process) (request : Json) (data : ByteArray) (op : String) : IO Process := do
   let (process, imports, outer) ← asJudge process request
-  let tell (scope : Judge.Scope) (infos : Array ConstantInfo) : IO Unit := do
+  let tell (scope : Judge.Scope) (infos : Array ConstantInfo) (doubt : Option String := none) : IO Unit := do
+    if wantsExport request then return ← System.reply [] (← IO.ofExcept (Export.closure scope.env (infos.toList.map (·.name))))
     let (summaries, identities) ← Edits.summarise scope imports (← field request _ "written") infos
-    System.reply [("declarations", toJson summaries)] identities
+    System.reply [("declarations", toJson summaries), ("doubt", toJson doubt)] identities
   if op == "summary" then
     let env := (← need process.imports).env
     let index ← need (env.getModuleIdx? (← field request String "module").toName)
     tell outer env.header.moduleData[index.toNat]!.constants
     return process
   let checks := op == "module" && (request.getObjValAs? Bool "checks").toOption.getD true
-  let admitting : ExceptT String IO _ := do Edits.admit outer imports (← MonadExcept.ofExcept (Bundle.decode data)) checks
+  let admitting : ExceptT String IO _ := do
+    let module ← MonadExcept.ofExcept (Bundle.decode data)
+    return (module, ← Edits.admit outer imports module checks)
   match ← admitting.run with
   | .error why => System.reply [("refusal", why)]; return process
-  | .ok (scope, infos) =>
-    if op == "module" then tell scope infos; return process
+  | .ok (module, scope, infos) =>
+    if op == "module" then tell scope infos (Inductives.doubt scope.env module.decls); return process
     System.reply []
     return { process with scopes := (process.scopes.extract 0 (← field request Nat "depth")).push scope }
 
@@ -178,6 +188,14 @@ private unsafe def handle (process : Process) (request : Json) (data : ByteArray
   match ← field request String "op" with
   | "fork" =>
     if ← System.fork then System.reply [("pid", (← IO.Process.getPID).toNat)]
+  | op@"tabulate" | op@"axioms" =>
+    let tables ← Tables.receive (← field request _ "sets") (← field request _ "tables") data
+    if op == "axioms" then
+      System.reply []
+      return { process with judged := Imports.tabulated (← need process.imports).env (tables.map (·.2)) }
+    let header ← Frontend.parseHeader (← field request String "text")
+    let (made, rows) ← Tables.complete (header.imports.map (·.module)) (.ofList tables.toList)
+    System.reply [("made", toJson made)] rows
   | "outline" =>
     let statement ← need process.statement
     let (facts, identity) ←
@@ -206,10 +224,8 @@ private unsafe def handle (process : Process) (request : Json) (data : ByteArray
   | "snippet" => return ← onSnippet process request true
   | "answer" =>
     unless process.watchesCompiler do System.reportSpent
-    let (block, outcome) ←
-      Attempt.run (← need process.statement) (← field request _ "blocks") (← field request _ "fenced")
-    System.reply [("block", block), ("reason", toJson outcome.reason), ("notes", toJson outcome.notes),
-      ("compiles", outcome.compiles)] outcome.proof
+    let outcome ← Attempt.run (← need process.statement) (← field request _ "blocks")
+    System.reply [("reason", toJson outcome.reason), ("notes", toJson outcome.notes), ("compiles", outcome.compiles)] outcome.proof
   | "evaluate" =>
     let answer ← IO.ofExcept (Bundle.decode data)
     let state ← need (process.statement.map (·.context.state) <|> process.imports)
@@ -223,13 +239,17 @@ private unsafe def handle (process : Process) (request : Json) (data : ByteArray
     return { process with scopes := (process.scopes.extract 0 (← field request Nat "depth")).push scope }
   | op@"enter_module" | op@"module" | op@"summary" => return ← onEdit process request data op
   | "translate" =>
-    let constants ← constantsOf (← field request String "file")
+    let { constants, .. } ← readModule (← field request String "file")
     discard (lock process)
     System.reply [] (← Edits.translate constants)
   | op@"judge" | op@"replay" =>
     let (process, imports, scope) ← asJudge process request
     let rule := if op == "judge" then Judge.judge else Judge.replay
-    System.reply (Judge.fieldsOf (← (rule scope imports (← policyOf request) data).run))
+    let ruling ← (rule scope imports (← policyOf request) data).run
+    let exported ← match ruling, wantsExport request with
+      | .ok (_, env, roots), true => IO.ofExcept (Export.closure env roots)
+      | _, _ => pure .empty
+    System.reply (Judge.fieldsOf ruling) exported
     return process
   | other => return ← prepare process request other
   return process
@@ -238,6 +258,7 @@ end Worker
 
 unsafe def main : IO Unit := do
   Lean.searchPathRef.set (System.SearchPath.parse ((← IO.getEnv "LEAN_PATH").getD ""))
+  Worker.Sat.install
   Worker.System.reply [("pid", (← IO.Process.getPID).toNat)]
   let mut process : Worker.Process := {}
   repeat

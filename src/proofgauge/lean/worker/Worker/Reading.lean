@@ -1,6 +1,6 @@
 import Worker.Statement
 
-/-! Decides, with Lean's parser, which block of a reply is the answer and what kind of text it is. -/
+/-! Decides, with Lean's parser, what kind of text a block of a reply is. -/
 
 namespace Worker
 open Lean Elab
@@ -9,13 +9,19 @@ open Lean Elab
 structure Reading where
   input : Parser.InputContext
   start : String.Pos.Raw := 0
-  /-- Whether the first command is the task's own statement with the block as its body. -/
-  completesStatement := false
+  hasImports : Bool := false
+  /-- Where the block starts, if it follows the task's own statement as its body. -/
+  body : Option String.Pos.Raw := none
+  isTerm : Bool := false
   /-- Where the block starts in `input`, and how far its later lines were moved right. -/
   origin : Position := ⟨1, 0⟩
   indent : Nat := 0
+  /-- How many lines at the top of `input` come from earlier blocks. -/
+  borrowedLines : Nat := 0
 
 namespace Reading
+
+def text (reading : Reading) : String := reading.input.inputString
 
 /-- From a position in `input` to one in the block. -/
 def place (reading : Reading) (p : Position) : Position :=
@@ -23,29 +29,82 @@ def place (reading : Reading) (p : Position) : Position :=
   else if p.line == reading.origin.line then ⟨1, p.column - reading.origin.column⟩
   else ⟨p.line - reading.origin.line + 1, p.column - reading.indent⟩
 
+/-- A body is moved right only for the parser's sake: a string of several lines stays as it was given. -/
+def parse (reading : Reading) (state : Command.State) (pos : String.Pos.Raw) : Frontend.Parsed :=
+  let parsed := Frontend.parse state reading.input pos
+  let wasMoved (part : Syntax) :=
+    part.isAtom && part.getAtomVal.contains '\n' && reading.body.any fun start => part.getPos?.any (start ≤ ·)
+  if reading.indent == 0 || (parsed.stx.find? wasMoved).isNone then parsed else
+    { parsed with stx := parsed.stx.rewriteBottomUp fun part =>
+        if wasMoved part then part.setAtomVal (part.getAtomVal.replace ("\n".pushn ' ' reading.indent) "\n") else part }
+
+structure Entry where
+  command : Syntax
+  start : String.Pos.Raw
+
+/-- The commands, as far as they parse with no notation but the state's. -/
+partial def outline (reading : Reading) (state : Command.State) (pos := reading.start) (found : Array Entry := #[]) :
+    Array Entry :=
+  let parsed := Frontend.parse state reading.input pos
+  if parsed.stx.isOfKind ``Parser.Command.eoi || parsed.stx.isOfKind ``Parser.Command.exit then found
+  else reading.outline state parsed.next (found.push { command := parsed.stx, start := parsed.stx.getPos?.getD pos })
+
+def declares (reading : Reading) (state : Command.State) : Bool :=
+  (reading.outline state).any fun entry => (Shape.declarations entry.command).any Shape.isDeclaration
+
+def blanked (text : String) : String := text.map fun c => if c == '\n' then c else ' '
+
+/-- `borrowed` is whole lines. -/
+def after (reading : Reading) (state : Command.State) (borrowed : String) : IO Reading := do
+  if borrowed.all Char.isWhitespace then return reading
+  let lines := borrowed.foldl (fun count c => if c == '\n' then count + 1 else count) 0
+  let text := borrowed ++ blanked (slice reading.text 0 reading.start) ++ slice reading.text reading.start reading.text.rawEndPos
+  return { reading with
+    input := Frontend.input text, start := (← Frontend.pastImports state.env text).getD 0, hasImports := false
+    body := reading.body.map (· + borrowed), origin.line := reading.origin.line + lines, borrowedLines := lines }
+
 private def ofBody (statement : Statement) (joint block : String) (indent := 0) : Reading :=
   let lead := statement.stem ++ joint
   let block := if indent == 0 then block else block.replace "\n" ("\n".pushn ' ' indent)
   let input := Frontend.input (lead ++ block)
-  { input, completesStatement := true, origin := input.fileMap.toPosition lead.rawEndPos, indent }
+  { input, body := lead.rawEndPos, origin := input.fileMap.toPosition lead.rawEndPos, indent }
 
 private def indentation (line : String) : Nat := (line.toList.takeWhile (· == ' ')).length
 
+/-- A reply that was stripped has lost the indentation of its first line only. These are the
+amounts to try, the largest first: a comment or a string may stand further left than the tactics. -/
+private def lostIndents (block : String) : List Nat :=
+  match block.splitOn "\n" with
+  | [] => []
+  | first :: later =>
+    let isCode (line : String) := !line.all Char.isWhitespace && !line.trimAscii.startsWith "--"
+    let columns := ((later.filter isCode).map indentation).filter (· > 0) |>.eraseDups.mergeSort
+    if first.all Char.isWhitespace || columns.any (· ≤ indentation first) then []
+    else (columns.take 3).reverse.map (· - indentation first)
+
+private structure Bodies where
+  plain : Array Reading
+  /-- With the first line moved right. -/
+  realigned : List (Thunk Reading) := []
+  term : Option Reading := none
+
 /-- The ways to read the block as a body, given the text from its first token on. -/
-private def bodies (statement : Statement) (block opening : String) : Array Reading × Option Reading :=
+private def bodies (statement : Statement) (block opening : String) : Bodies :=
   let depth := indentation statement.stem + 2
   let newLine := "\n".pushn ' ' depth
   let body (joint : String) (indent := 0) := ofBody statement joint block indent
   let firstWord := (opening.takeWhile fun c => isIdRest c).copy
   if opening.startsWith ":=" || opening.startsWith "|" || firstWord == "where" then
-    ((if block.front.isWhitespace then #[body ""] else #[]).push (body newLine depth), none)
-  else if firstWord == "by" then (#[body (" :=" ++ newLine) depth, body " := "], none)
+    { plain := (if block.front.isWhitespace then #[body ""] else #[]).push (body newLine depth) }
+  else if firstWord == "by" then { plain := #[body (" :=" ++ newLine) depth, body " := "] }
   else
-    -- A reply that was stripped has lost the indentation of its first line only.
-    let later := (block.splitOn "\n").drop 1 |>.takeWhile (!·.all Char.isWhitespace) |>.map indentation
-    let lost := if opening.length == block.length then later.min?.getD 0 else 0
-    let realigned := if lost > 0 then #[body (" := by" ++ newLine.pushn ' ' lost) depth] else #[]
-    (#[body (" := by" ++ newLine) depth] ++ realigned, body (" :=" ++ newLine) depth)
+    { plain := #[body (" := by" ++ newLine) depth], term := some { body (" :=" ++ newLine) depth with isTerm := true }
+      realigned := (lostIndents block).map fun lost => .mk fun _ => body (" := by" ++ newLine.pushn ' ' lost) depth }
+
+/-- For a block that may use the tactics or the notation of earlier ones, and so cannot be parsed yet. -/
+def asBodies (statement : Statement) (block : String) : Array Reading :=
+  let { plain, term, .. } := bodies statement block block.trimAsciiStart.copy
+  plain.extract 0 1 ++ term.toArray
 
 /-- Nearly any words parse as a term. They are taken for a sentence if the first is capitalised and
 names nothing. -/
@@ -67,44 +126,44 @@ def isEpilogue (reading : Reading) (pos : String.Pos.Raw) (parsed : Frontend.Par
   parsed.errors[0]?.any (·.pos == here) && here.column ≤ reading.indent
     && (before.dropEndWhile (· == ' ')).endsWith ("\n".pushn ' ' reading.indent ++ "\n")
 
-/-- Where, in the block, the first command goes wrong. A body must also not stop short of text that
-is no command. -/
-private def firstError (state : Command.State) (fenced : Bool) (reading : Reading) : Option Position := do
+/-- The first command, or where in the block it goes wrong. A body must also not stop short of text
+that is no command. -/
+def firstCommand (state : Command.State) (fenced : Bool) (reading : Reading) : Except Position Syntax := do
   let first := Frontend.parse state reading.input reading.start
-  if let some error := first.errors[0]? then return reading.place error.pos
-  guard reading.completesStatement
+  if let some error := first.errors[0]? then throw (reading.place error.pos)
+  if reading.body.isNone then return first.stx
   -- `by` with no tactics parses, and would leave the whole block to be read as commands.
   let stop := reading.input.fileMap.toPosition (first.stx.getTailPos?.getD 0)
-  unless Position.lt reading.origin stop do return ⟨1, 0⟩
+  unless Position.lt reading.origin stop do throw ⟨1, 0⟩
   let second := Frontend.parse state reading.input first.next
-  let error ← second.errors[0]?
-  guard (fenced || !reading.isEpilogue first.next second)
-  return reading.place error.pos
+  if let some error := second.errors[0]? then
+    if fenced || !reading.isEpilogue first.next second then throw (reading.place error.pos)
+  return first.stx
 
 /-- The block's own `import` lines are passed over: they add nothing to the context. -/
-private def ofCommands (state : Command.State) (block : String) : IO Reading :=
-  return { input := Frontend.input block, start := (← Frontend.pastImports state.env block).getD 0 }
+def ofCommands (state : Command.State) (block : String) : IO Reading := do
+  let start := (← Frontend.pastImports state.env block).getD 0
+  let hasImports := ((slice block 0 start).splitOn "\n").any fun line => line.startsWith "import " || line == "module"
+  return { input := Frontend.input block, start, hasImports }
 
-/-- The declarations from the reading's start on, each with whether it parses. -/
-private partial def declarationsOf (state : Command.State) (reading : Reading) (pos := reading.start)
-    (found : Array (Syntax × Bool) := #[]) : Array (Syntax × Bool) :=
+/-- Whether some declaration parses, from the reading's start on. -/
+private partial def declaresSomething (state : Command.State) (reading : Reading) (pos := reading.start) : Bool :=
   let parsed := Frontend.parse state reading.input pos
-  if parsed.stx.isOfKind ``Parser.Command.eoi then found else
-    let here := (Shape.declarations parsed.stx).filter (·[0].isOfKind ``Parser.Command.declModifiers)
-    declarationsOf state reading parsed.next (found ++ here.map (·, parsed.errors.isEmpty))
+  !parsed.stx.isOfKind ``Parser.Command.eoi &&
+    (parsed.errors.isEmpty && (Shape.declarations parsed.stx).any Shape.isDeclaration || declaresSomething state reading parsed.next)
 
 /-- The block with the prose before its code blanked out, so that positions stay. -/
 private def afterProse (state : Command.State) (block : String) (allowBody : Bool) : IO (Option String) := do
   let lines := (block.splitOn "\n").toArray
   let starts := lines.zipIdx.filter fun (line, number) =>
-    let word := (line.takeWhile (!·.isWhitespace)).copy
-    number > 0 && (word.startsWith "@[" || ((Parser.getTokenTable state.env).find? word).isSome)
+    let word := (line.trimAsciiStart.takeWhile (!·.isWhitespace)).copy
+    number > 0 && (!line.startsWith " " || lines[number - 1]!.isEmpty) && (word.startsWith "@[" || ((Parser.getTokenTable state.env).find? word).isSome)
   for (line, number) in starts.extract 0 200 do
     let rest := "".pushn '\n' number ++ "\n".intercalate (lines.extract number).toList
-    if allowBody && (line == "by" || line.startsWith "by ") && lines[number - 1]!.isEmpty then return rest
+    if allowBody && (line.trimAscii.copy.push ' ').startsWith "by " && lines[number - 1]!.isEmpty then return rest
     let reading ← ofCommands state rest
     if (Frontend.parse state reading.input reading.start).errors.isEmpty
-        && (declarationsOf state reading).any (·.2) then return rest
+        && declaresSomething state reading then return rest
   return none
 
 /-- The block up to a paragraph of prose, which bare tactics would otherwise run into. -/
@@ -122,12 +181,15 @@ partial def all (statement : Statement) (block : String) (fenced : Bool) : IO (A
   if first.isEnd then return #[]
   if first.errors.isEmpty && (Shape.body? (Shape.peel first.stx).2).isSome then return #[commands]
   let opening := slice block commands.start block.rawEndPos
-  let (plain, term) := bodies statement block opening
+  let { plain, realigned, term } := bodies statement block opening
   let prose := isProse statement opening
   let term := if prose then #[] else term.toArray
-  let parses (reading : Reading) := (firstError state fenced reading).isNone
+  let parse (reading : Reading) := (firstCommand state fenced reading).toOption.map (reading, ·)
+  let parses (reading : Reading) := (parse reading).isSome
+  let asGiven := plain.findSome? parse
+  let moved := (realigned.findSome? (parse ·.get)).filter fun (_, tree) => !asGiven.any (·.2.structEq tree)
+  let parsed := (asGiven.toArray ++ moved.toArray).map (·.1)
   -- `rfl` is a tactic and a term, and the two do not prove the same things.
-  let parsed := (plain.filter parses).extract 0 (if term.isEmpty then 1 else 2)
   unless parsed.isEmpty do return parsed ++ term.filter parses
   if first.errors.isEmpty then return #[commands]
   if prose || !fenced then
@@ -139,39 +201,11 @@ partial def all (statement : Statement) (block : String) (fenced : Bool) : IO (A
   if term.any parses then return term
   let firstToken := commands.input.fileMap.toPosition commands.start
   let mut (best, reach) := (none, firstToken)
-  for reading in #[commands] ++ plain ++ (if fenced then term else #[]) do
-    if let some error := firstError state fenced reading then
+  for reading in #[commands] ++ plain ++ (realigned.reverse.map (·.get)).toArray ++ (if fenced then term else #[]) do
+    if let .error error := firstCommand state fenced reading then
       -- An unknown tactic is reported one column into its name.
       if Position.lt ⟨reach.line, reach.column + 1⟩ error then (best, reach) := (some reading, error)
   return (if fenced then best <|> some commands else best).toArray
-
-private inductive Role | nothing | broken | aside | body | other | sketch | solution
-  deriving BEq
-
-private def roleOf (statement : Statement) (readings : Array Reading) : Role := Id.run do
-  let some reading := readings[0]? | return .nothing
-  let state := statement.context.state
-  if reading.completesStatement then
-    return if (firstError state true reading).isNone then .body else .broken
-  let lastWord (name : Option Name) := name.map (·.updatePrefix .anonymous)
-  let all := declarationsOf state reading
-  let stating := all.filter fun (command, _) => lastWord (Shape.name? command) == lastWord statement.writtenName
-  let some (command, _) := stating.back?
-    | return if all.isEmpty then .nothing else if all.any (Shape.name? ·.1 |>.isSome) then .other else .aside
-  -- One that goes wrong within its proof is still an attempt at a solution.
-  let words := ((Shape.body? command).bind (·.getSubstring? false false)).map (·.toString.toList.filter (!·.isWhitespace))
-  let isEmpty := words.all fun words => [":=", ":=by", ""].contains (String.ofList words)
-  return if isEmpty || Shape.hasToken command (· == "sorry") then .sketch else .solution
-
-/-- One block only is judged, so that a reply is one attempt: the last that gives the theorem with a
-proof, and otherwise the last that is Lean. -/
-def choose (statement : Statement) (blocks : Array String) (fenced : Bool) : IO (Nat × Array Reading) := do
-  let readings ← blocks.mapM (all statement · fenced)
-  let roles := if blocks.size == 1 then #[] else readings.map (roleOf statement)
-  let lastOf (wanted : List Role) := (roles.zipIdx.findRev? (wanted.contains ·.1)).map (·.2)
-  let index := [[.solution], [.body, .other], [.sketch], [.aside, .broken]].findSome? lastOf
-  let index := index.getD (blocks.size - 1)
-  return (index, readings[index]?.getD #[])
 
 end Reading
 end Worker

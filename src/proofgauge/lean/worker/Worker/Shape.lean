@@ -28,6 +28,8 @@ def name? (command : Syntax) : Option Name :=
   command[1].getArgs.findSome? fun part =>
     [part, part[0]].find? (·.isOfKind ``Command.declId) |>.map (·[0].getId)
 
+def lastPart (name : Name) : Name := name.updatePrefix .anonymous
+
 def fullName (currentNamespace name : Name) : Name :=
   if name.getRoot == rootNamespace then name.replacePrefix rootNamespace .anonymous
   else currentNamespace ++ name
@@ -46,6 +48,21 @@ def signatureEnd? (command : Syntax) : Option String.Pos.Raw := do
 def hasToken (stx : Syntax) (test : String → Bool) : Bool :=
   (stx.find? fun part => part.isAtom && test part.getAtomVal).isSome
 
+def hasHole (stx : Syntax) : Bool := hasToken stx (["sorry", "admit"].contains ·)
+
+/-- The parts of every name that is written, since `h.aux` may mean `T.aux`. -/
+partial def mentions (stx : Syntax) (found : NameSet := {}) : NameSet :=
+  if stx.isIdent then stx.getId.components.foldl (·.insert ·) found else stx.getArgs.foldl (fun found part => mentions part found) found
+
+/-- The tokens from `start` on, with a blank after each. -/
+partial def tokens (start : String.Pos.Raw) (stx : Syntax) (found := " ") : String :=
+  match stx with
+  | .node _ _ parts => parts.foldl (fun found part => tokens start part found) found
+  | .missing => found
+  | _ =>
+    let token := if stx.isIdent then (if stx.getId.isAnonymous then "" else toString stx.getId) else stx.getAtomVal
+    if !token.isEmpty && stx.getPos?.any (start ≤ ·) then found ++ token ++ " " else found
+
 private def spellings : List (String × String) :=
   [("->", "→"), ("↦", "=>"), ("λ", "fun"), ("<->", "↔"), ("<=", "≤"), (">=", "≥"), ("<-", "←")]
 
@@ -56,6 +73,11 @@ partial def fingerprint (stx : Syntax) (seed : UInt64 := 7) : UInt64 :=
   | .ident _ _ name _ => mixHash seed (hash name)
   | .node _ ``Command.docComment _ | .missing => seed
   | .node _ _ parts => parts.foldl (fun seed part => fingerprint part seed) seed
+
+/-- Equal for declarations that have the same binders and type, in the same words. -/
+def signature (command : Syntax) : UInt64 :=
+  command[1].getArgs.foldl (init := 0) fun seed part =>
+    if [``Command.declSig, ``Command.optDeclSig].contains part.getKind then fingerprint part seed else seed
 
 /-- Whether the command's effect ends with its section. -/
 def isScoped (command : Syntax) : Bool :=
@@ -71,6 +93,12 @@ def bindsVariables (command : Syntax) : Bool :=
 def declarations (command : Syntax) : Array Syntax :=
   let inner := (peel command).2
   if inner.isOfKind ``Command.mutual then inner[1].getArgs else #[inner]
+
+def isDeclaration (command : Syntax) : Bool := command[0].isOfKind ``Command.declModifiers
+
+/-- The last parts of the names that the command declares in so many words. -/
+def declared (command : Syntax) : Array Name :=
+  ((declarations command).filter isDeclaration).filterMap fun decl => (name? decl).map lastPart
 
 /-- Without its docstring and attributes, which have no bearing on the proof and may fail on it. -/
 def undecorated (command : Syntax) : Syntax :=

@@ -6,29 +6,42 @@ import Worker.Judge
 namespace Worker
 open Lean Elab
 
-structure Statement where
-  /-- With the statement's own helpers and most of its `… in` prefixes in force. -/
-  context : Context
-  /-- The prefixes that bind variables, which an answer's helpers must not get. -/
-  binders : Array Syntax
-  /-- Whether it is over every section variable, of which an answer may take fewer. -/
-  takesAllVariables : Bool
-  /-- The declaration up to its body, at its own column. -/
-  stem : String
+/-- A declaration that an answer must complete. -/
+structure Target where
   /-- As written. An `example` has none. -/
   writtenName : Option Name
   name : Name
   levelParams : List Name
   /-- Auxiliaries such as `match_1` are replaced by their values, so an answer cannot supply them. -/
   type : Expr
-  /-- The statement's source before its declaration, and that declaration with `sorry` for a body. -/
+  /-- Whether it asks for a proof, which any other of the same proposition can stand for. -/
+  isProof : Bool
+  /-- Whether it is over every section variable, of which an answer may take fewer. -/
+  takesAllVariables : Bool
+  /-- With `sorry` for a body, and the prefixes that bind variables. -/
+  command : Syntax
+
+structure Statement extends Target where
+  /-- With the statement's own helpers and most of its `… in` prefixes in force. -/
+  context : Context
+  /-- The context's commands in order, and how many of them come before those prefixes. -/
+  header : Array Taken
+  headerLength : Nat
+  /-- Those of its helpers that have a `sorry`. -/
+  earlier : Array Target
+  /-- The prefixes that bind variables, which an answer's helpers must not get. -/
+  binders : Array Syntax
+  /-- The declaration up to its body, at its own column. -/
+  stem : String
+  /-- The statement's source before its declaration. -/
   lead : String
   input : Parser.InputContext
-  command : Syntax
 
 namespace Statement
 
 def nameForExample (index : Nat) : Name := .mkSimple s!"example_{index}✝"
+
+def isExample (name : Name) : Bool := name matches .str _ _ && name.getString!.startsWith "example_" && name.getString!.endsWith "✝"
 
 /-- Whether only commands such as `end` follow. -/
 private partial def isLastDeclaration (state : Command.State) (input : Parser.InputContext)
@@ -37,28 +50,9 @@ private partial def isLastDeclaration (state : Command.State) (input : Parser.In
   parsed.isEnd || parsed.errors.isEmpty && (Shape.body? (Shape.peel parsed.stx).2).isNone
     && isLastDeclaration state input parsed.next
 
-/-- Elaborates what precedes the last declaration, and parses that. It may stop at its type, at
-`:=` or `by`, or have a body. -/
-private partial def findTarget (context : Context) (text : String) (sawHole := false) :
-    TaskM (Context × Parser.InputContext × Syntax) := do
-  for ending in ["\n  := sorry", "", "\n  sorry"] do
-    let input := Frontend.input (text ++ ending)
-    let parsed := Frontend.parse context.state input context.pos
-    if parsed.errors.isEmpty && (Shape.body? (Shape.peel parsed.stx).2).isSome
-        && isLastDeclaration context.state input parsed.next then
-      if sawHole && !Shape.hasToken parsed.stx (· == "sorry") then
-        throw #[{ text := "the statement's last declaration is the task, but its `sorry` is in an earlier one" }]
-      return (context, input, parsed.stx)
-  let input := Frontend.input text
-  let parsed := Frontend.parse context.state input context.pos
-  if parsed.isEnd then throw #[{ text := "the statement holds no theorem, example or definition" }]
-  unless parsed.errors.isEmpty do context.broken (parsed.errors.extract 0 1)
-  findTarget { ← context.stepOrFail input parsed.stx with pos := parsed.next } text
-    (sawHole || Shape.hasToken parsed.stx (· == "sorry"))
-
 /-- A declaration other than a theorem takes the section variables that its body uses, so this
 body uses `variables`. -/
-private def withSorry (command : Syntax) (variables : Array Syntax) : Syntax :=
+def withSorry (command : Syntax) (variables : Array Syntax) : Syntax :=
   let body := Unhygienic.run do
     let mut term ← `(sorry)
     for binder in variables do
@@ -70,15 +64,11 @@ private def withSorry (command : Syntax) (variables : Array Syntax) : Syntax :=
     `(Parser.Command.declValSimple| := $term)
   Shape.withBody command body
 
-def pose (context : Context) (source : String) : TaskM Statement := do
-  let (context, input, command) ← findTarget context (context.text ++ source)
-  let (prefixes, command) := Shape.peel command
-  let (binders, others) := prefixes.partition Shape.bindsVariables
-  let scope := (← others.foldlM (·.stepOrFail input ·) context)
-  let context := { scope with commands := context.commands }
+private def target (context : Context) (input : Parser.InputContext) (prefixes : Array Syntax) (command : Syntax) :
+    TaskM Target := do
   let variables := if Shape.isTheorem command then #[] else context.state.scopes.head!.varDecls.map (·.raw)
   let declaration := Shape.named (nameForExample 0) (withSorry (Shape.undecorated command) variables)
-  let posed := Shape.withPrefixes binders declaration
+  let posed := Shape.withPrefixes prefixes declaration
   let (state, messages) ← Frontend.elaborate context.state input posed
   let errors := messages.filter fun message => isError message && !isAboutSorry message
   unless errors.isEmpty do context.broken errors
@@ -89,23 +79,64 @@ def pose (context : Context) (source : String) : TaskM Statement := do
   let type := inlineConstants (fun name => added.find? (·.name == name)) info.type
   if let some used := type.getUsedConstants.find? fun used => added.any (·.name == used) then
     throw #[{ text := s!"the statement needs `{used}`, which has no value that can be checked" }]
+  let isProof ← if info matches .thmInfo _ then pure true
+    else (Frontend.runCore state (Meta.isProp type).run' : IO Bool)
+  return { writtenName := Shape.name? command, name, levelParams := info.levelParams, type, isProof
+           takesAllVariables := !variables.isEmpty, command := posed }
+
+/-- Elaborates what precedes the last declaration, and parses that. It may stop at its type, at
+`:=` or `by`, or have a body. -/
+private partial def findLast (context : Context) (text : String) (earlier : Array Target := #[]) :
+    TaskM (Context × Array Target × Parser.InputContext × Syntax) := do
+  for ending in ["\n  := sorry", "", "\n  sorry"] do
+    let input := Frontend.input (text ++ ending)
+    let parsed := Frontend.parse context.state input context.pos
+    if parsed.errors.isEmpty && (Shape.body? (Shape.peel parsed.stx).2).isSome
+        && isLastDeclaration context.state input parsed.next then
+      if !earlier.isEmpty && !Shape.hasHole parsed.stx then
+        throw #[{ text := "the statement's last declaration is the task, but its `sorry` is in an earlier one" }]
+      return (context, earlier, input, parsed.stx)
+  let input := Frontend.input text
+  let parsed := Frontend.parse context.state input context.pos
+  if parsed.isEnd then throw #[{ text := "the statement holds no theorem, example or definition" }]
+  unless parsed.errors.isEmpty do context.broken (parsed.errors.extract 0 1)
+  let next := { ← context.stepOrFail input parsed.stx with pos := parsed.next }
+  let (prefixes, command) := Shape.peel parsed.stx
+  let isOpen := (Shape.body? command).any Shape.hasHole
+  if isOpen then return ← findLast next text (earlier.push (← target context input prefixes command))
+  -- As from a macro, or in a `mutual` block.
+  if let some info := (newConstants context.state.env.toKernelEnv next.state.env.toKernelEnv).find?
+      (·.getUsedConstantsAsSet.contains ``sorryAx) then
+    throw #[{ text := s!"`{privateToUserName info.name}` is left open, and is no declaration that can be a task" }]
+  findLast next text earlier
+
+def pose (context : Context) (source : String) : TaskM Statement := do
+  let (context, earlier, input, command) ← findLast context (context.text ++ source)
+  let headerLength := context.taken.length
+  let (prefixes, command) := Shape.peel command
+  let (binders, others) := prefixes.partition Shape.bindsVariables
+  let context ← others.foldlM (·.stepOrFail input ·) context
   let start := command.getPos?.getD 0
   let stem := "".pushn ' ' (input.fileMap.toPosition start).column
     ++ slice input.inputString start ((Shape.signatureEnd? command).getD start)
   return {
-    context, binders, stem, writtenName := Shape.name? command, name, levelParams := info.levelParams, type
-    takesAllVariables := !variables.isEmpty
-    lead := slice input.inputString context.text.rawEndPos start, input, command := posed }
+    toTarget := ← target context input binders command, context, header := context.taken.toArray.reverse
+    headerLength, earlier, binders, stem, lead := slice input.inputString context.text.rawEndPos start, input }
+
+def targets (statement : Statement) : Array Target := #[statement.toTarget] ++ statement.earlier
+
+/-- What the judge is told. -/
+def publish (statement : Statement) : Bundle :=
+  { statement.context.publish.2 with
+    levelParams := statement.levelParams, term := statement.type
+    earlier := statement.earlier.toList.map fun target => (target.levelParams, target.type) }
 
 /-- No answer could pass a statement that itself rests on what is not allowed. -/
-def requireAllowed (statement : Statement) (policy : Judge.Policy) : TaskM Unit := do
+def requireAllowed (statement : Statement) (imports : Imports) (policy : Judge.Policy) : TaskM Unit := do
   let state := statement.context.state
-  -- With no record, following the imports' proofs is slow, and in a module they look like axioms.
-  let recorded ← Imports.areRecorded
-  for used in statement.type.getUsedConstants do
-    if !recorded && (state.env.getModuleIdxFor? used).isSome then continue
-    for name in ← (Frontend.runCore state (collectAxioms used) : IO (Array Name)) do
-      if !recorded && name != ``sorryAx && (state.env.getModuleIdxFor? name).isSome then continue
+  let axiomsOf := walkAxioms state.env.toKernelEnv.constants.map₂.find? imports.axiomsOf (← IO.mkRef {})
+  for used in statement.targets.flatMap (·.type.getUsedConstants) do
+    for name in ← (axiomsOf used : IO NameSet) do
       let isClaim := ((state.env.find? name).bind (Judge.claimOf? ·.type)).isSome
       unless policy.admits (Judge.allowedWith statement.context.ownAxioms) name || policy.allowNative && isClaim do
         let what := if name == ``sorryAx then "`sorry`" else s!"the axiom `{name}`"

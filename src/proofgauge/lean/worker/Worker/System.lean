@@ -40,4 +40,11 @@ def reportProgress : IO Unit := sendFrame 1 "" .empty
 the code cannot hold it back. -/
 def reportSpent : IO Unit := sendFrame 2 "" .empty
 
+/-- The answer has code that could build terms by itself. Sent, like the last, before that can run. -/
+def reportMetaprogram (what : String) : IO Unit := sendFrame 3 what .empty
+
+/-- Has the harness run the SAT solver, which no process of ours may start. -/
+def solve (wishes : Json) (problem : ByteArray) : IO (Json × ByteArray) :=
+  sendFrame 4 wishes.compress problem *> receive
+
 end Worker.System

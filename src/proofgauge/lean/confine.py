@@ -41,6 +41,7 @@ ALWAYS = {
     "readlink": (89, None), "readlinkat": (267, 78), "rename": (82, None), "renameat": (264, 38),
     "unlink": (87, None), "unlinkat": (263, 35), "epoll_create1": (291, 20), "epoll_ctl": (233, 21),
     "epoll_wait": (232, None), "epoll_pwait": (281, 22), "eventfd2": (290, 19), "pipe2": (293, 59),
+    "poll": (7, None), "ppoll": (271, 73),
 }
 # These are allowed where all of some tests hold: the offset of an argument's half, a mask, a value.
 SOMETIMES = [

@@ -1,0 +1,105 @@
+import Worker.Reading
+
+/-! How an answer's commands stand to those of the task's header. -/
+
+namespace Worker
+open Lean Elab
+
+/-- A command of the answer that takes the place of the header's command of that `index`. -/
+structure Anchor where
+  start : String.Pos.Raw
+  index : Nat
+  /-- Whether the two are the same, so that the header's will do. -/
+  repeats : Bool := false
+
+structure Layout where
+  start : String.Pos.Raw
+  /-- How many of the header's commands are in force at `start`. -/
+  inherited : Nat
+  /-- Before each of these, the header's commands up to its own are put in. -/
+  anchors : List Anchor := []
+  /-- Whether commands that are in force already are passed over. -/
+  skips : Bool := false
+
+namespace Layout
+
+private def source (taken : Taken) : Option Substring.Raw := taken.command.getSubstring? (withLeading := false)
+
+/-- How many of the header's commands the answer starts with, and where it goes on. -/
+private def sharedPrefix (statement : Statement) (reading : Reading) : Nat × String.Pos.Raw := Id.run do
+  let past (index : Nat) (pos : String.Pos.Raw) : Option String.Pos.Raw := do
+    guard (index < statement.headerLength)
+    let text ← source (← statement.header[index]?)
+    guard (String.Pos.Raw.substrEq reading.text pos text.str text.startPos text.bsize)
+    return ⟨pos.byteIdx + text.bsize⟩
+  let mut pos := reading.start
+  for index in [0:statement.headerLength] do
+    let some taken := statement.header[index]? | break
+    -- The same text with the same command after it need not be parsed.
+    if let some next := (past index pos).filter (past (index + 1) · |>.isSome) then pos := next; continue
+    let parsed := Frontend.parse taken.before reading.input pos
+    unless parsed.errors.isEmpty && Shape.fingerprint parsed.stx == taken.print do return (index, pos)
+    pos := parsed.next
+  return (statement.headerLength, pos)
+
+private def afterHeader (statement : Statement) (start : String.Pos.Raw) (skips := true) : Layout :=
+  { start, inherited := statement.header.size, skips }
+
+/-- The likeliest. An answer that starts as a file does is read as one. -/
+def first (statement : Statement) (reading : Reading) : Layout :=
+  if reading.body.isSome && reading.borrowedLines == 0 then afterHeader statement reading.start else
+  let (shared, start) := sharedPrefix statement reading
+  if shared == statement.headerLength then afterHeader statement start
+  else if reading.borrowedLines == 0 && (shared > 0 || reading.hasImports) then { start, inherited := shared }
+  else afterHeader statement reading.start
+
+/-- These may have been undone since, and to repeat them does no harm. -/
+private def isHarmless (command : Syntax) : Bool :=
+  [``Parser.Command.set_option, ``Parser.Command.open, ``Parser.Command.include, ``Parser.Command.omit].contains command.getKind
+
+/-- A declaration with the words of one in the context is new if that one is out of sight. -/
+def isRepeat (context : Context) (state : Command.State) (command : Syntax) : Bool :=
+  let scope := state.scopes.head!
+  !isHarmless command && context.inForce command && (Shape.name? command).all fun name =>
+    !(ResolveName.resolveGlobalName state.env scope.opts scope.currNamespace scope.openDecls name).isEmpty
+
+/-- Pairs commands with the header's, in order, by their words or by the names that they declare. -/
+private def anchorsOf (statement : Statement) (entries : Array Reading.Entry) (shared : Nat) : Array Anchor := Id.run do
+  let mut places : Std.HashMap UInt64 (Array Nat) := {}
+  for (taken, index) in (statement.header.extract 0 statement.headerLength).zipIdx do
+    for key in (Shape.declared taken.command).map hash |>.push taken.print do
+      places := places.alter key fun known => (known.getD #[]).push index
+  let mut (anchors, next) := (#[], shared)
+  for { command, start } in entries do
+    let place (key : UInt64) := (places.getD key #[]).find? (next ≤ ·)
+    let same := place (Shape.fingerprint command)
+    if let some index := same <|> ((Shape.declared command).map hash).findSome? place then
+      (anchors, next) := (anchors.push { start, index, repeats := same.isSome }, index + 1)
+  return anchors
+
+/-- The others that could be what the author meant. -/
+def others (statement : Statement) (reading : Reading) (tried : Layout) : Array Layout := Id.run do
+  if statement.header.isEmpty || reading.body.isSome && reading.borrowedLines == 0 then return #[]
+  let context := statement.context
+  let (shared, start) := sharedPrefix statement reading
+  let entries := reading.outline context.state start
+  let states (entry : Reading.Entry) := (Shape.declared entry.command).contains (Shape.lastPart statement.name)
+  let some last := entries.findRev? states <|> entries.findRev? fun entry => (Shape.declarations entry.command).any Shape.isDeclaration
+    | return #[]
+  let anchors := anchorsOf statement (entries.filter (·.start < last.start)) shared
+  let mut layouts := #[]
+  if !tried.skips then layouts := layouts.push (afterHeader statement reading.start)
+  else if shared < statement.headerLength then
+    let inFull := statement.writtenName != statement.name && Shape.name? (Shape.peel last.command).2 == statement.name
+    if shared > 0 || !anchors.isEmpty || inFull then layouts := layouts.push { start, inherited := shared }
+  -- It has some of the header in other words, and relies on the rest.
+  if anchors.any (!·.repeats) then
+    let anchors := anchors.push { start := last.start, index := statement.header.size }
+    layouts := layouts.push { start, inherited := shared, anchors := anchors.toList }
+  let (declarations, scopes) := (entries.filter (isRepeat context context.state ·.command)).partition (Shape.isDeclaration ·.command)
+  if declarations.isEmpty && !scopes.isEmpty then
+    layouts := layouts.push (afterHeader statement (if shared == statement.headerLength then start else reading.start) false)
+  return layouts
+
+end Layout
+end Worker

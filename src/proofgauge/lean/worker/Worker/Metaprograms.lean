@@ -1,0 +1,83 @@
+import Lean
+import Worker.Axioms
+import Worker.System
+
+/-!
+Tells the harness when an answer compiles code that could build declarations or terms directly.
+Code reaches those only through a constant whose type leads to an environment, or by breaking the
+types, so macros, notation and printing stay free.
+-/
+
+namespace Worker.Metaprograms
+open Lean
+
+private def isTypeFormer (info : ConstantInfo) : Bool := info.type.getForallBody.isSort
+
+/-- Whether a value of the type can hold, take or give one of the `goals`. -/
+private partial def leadsTo (env : Kernel.Environment) (goals : List Name) (type : Expr) : StateM NameSet Bool :=
+  type.getUsedConstants.anyM fun name => do
+    if goals.contains name then return true
+    if (← get).contains name then return false
+    modify (·.insert name)
+    match env.find? name with
+    | some (.inductInfo v) => (v.ctors.filterMap env.find?).anyM (leadsTo env goals ·.type)
+    | some info@(.defnInfo v) => pure (isTypeFormer info) <&&> leadsTo env goals v.value
+    | _ => return false
+
+/-- What `#eval` wraps a value in to show it. -/
+private def onlyPrints (info : ConstantInfo) : Bool :=
+  let result := info.type.getForallBody.getAppFn.constName?.getD .anonymous
+  [``MessageData.ofExpr, ``MessageData.ofFormat, ``ToMessageData.toMessageData].contains info.name
+    || result == ``ToMessageData && !(info matches .ctorInfo _)
+
+private def substitute (env : Environment) (name : Name) : CoreM (Option Name) := by
+  first
+  | exact (·.bind (·.constName?)) <$> Compiler.CSimp.replaceConstant? env (mkConst name)
+  | exact pure (Compiler.CSimp.replaceConstants env (mkConst name)).constName?
+
+/-- What makes the definition more than a program, if anything does. -/
+private def powerOf (isOwn : Name → Bool) (info : ConstantInfo) (value : Expr) : CoreM (Option String) := do
+  let env ← getEnv
+  let whole := env.toKernelEnv
+  let leads (goal : Name) (type : Expr) : Bool := (leadsTo whole [goal] type).run' {} |>.run
+  let name := (privateToUserName info.name).eraseMacroScopes
+  let isShown := name == `_eval && !leads ``Environment (info.type.replace fun part =>
+    if part.isConstOf ``MessageData then some (mkConst ``Unit) else none)
+  -- An elaborator evaluates a term under such a name, and may take a resulting `Expr` as it is.
+  if !isShown && (leads ``Environment info.type || name.getRoot.isInternal && leads ``Expr info.type) then
+    return s!"code of type `{← (Meta.ppExpr info.type).run'}`"
+  if let some (.proj owner ..) := value.find? fun | .proj owner .. => leads ``Environment (mkConst owner) | _ => false then
+    return s!"code that uses `{owner}`"
+  let written := value.getUsedConstants
+  let replaced := (written.filter isOwn).filterMap (Compiler.getImplementedBy? env) ++ (← written.filterMapM (substitute env))
+  let search : StateM NameSet (Option ConstantInfo) := ((written ++ replaced).filterMap whole.find?).findM? fun used =>
+    pure (used.isUnsafe || isOwn used.name && isExtern env used.name)
+      <||> pure (!isTypeFormer used && !onlyPrints used) <&&> leadsTo whole [``Environment] used.type
+  return (search.run' {} |>.run).map fun used => s!"code that uses `{(privateToUserName used.name).eraseMacroScopes}`"
+
+/-- Whether Lean runs it with no more compiling: a macro, a term to evaluate, or what the kernel may. -/
+private def isRun (env : Kernel.Environment) (info : ConstantInfo) : Bool :=
+  let name := privateToUserName info.name
+  name.isInternal && !(name matches .str _ "_unsafe_rec") || info.type.isConstOf ``Bool || info.type.isConstOf ``Nat
+    || ((leadsTo env [``Syntax] info.type).run' {} |>.run)
+
+/-- Call the result before each compilation. What the `task` itself declares is trusted, as imports are. -/
+def watcher (task : Option Environment) : IO (Array Name → CoreM Unit) := do
+  -- With a false proof, code can cast any value to any type. It matters once some code is run.
+  let (unproved, runs) := (← IO.mkRef (none : Option Name), ← IO.mkRef false)
+  return fun names => do
+    let env := (← getEnv).toKernelEnv
+    let own? (name : Name) := (env.constants.map₂.find? name).filter fun info =>
+      !(task.bind (·.toKernelEnv.find? name)).any fun old => old.type == info.type && old.value? true == info.value? true
+    let axiomsOf := walkAxioms own? (fun name => pure (if name == ``sorryAx then NameSet.empty.insert name else {})) (← IO.mkRef {})
+    for name in names do
+      -- `_unsafe_rec` has the code of a recursive definition.
+      for info in [name, name.str "_unsafe_rec"].filterMap own? do
+        let some value := info.value? true | continue
+        if let some power ← powerOf (own? · |>.isSome) info value then return ← System.reportMetaprogram power
+        unless (← axiomsOf info.name).isEmpty do unproved.set (privateToUserName info.name).eraseMacroScopes
+      if (env.find? name).any (isRun env) then runs.set true
+    if let (some name, true) := (← unproved.get, ← runs.get) then
+      System.reportMetaprogram s!"code, and `{name}` rests on what is not proved"
+
+end Worker.Metaprograms
