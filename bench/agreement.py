@@ -44,7 +44,7 @@ def main() -> None:
     ]
     snippets = SNIPPETS + files
     environment = repl_setups(default_toolchain())["REPL, lake env"]
-    with serving() as server:
+    with serving("--compile-only") as server:
         plain = server.results(*snippets, timeout=120, debug=True)
         differing = {"messages": 0, "sorries": 0, "infotree": 0}
         for number, (code, result) in enumerate(zip(snippets, plain, strict=True)):

@@ -136,13 +136,13 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--snippets", type=int, default=800)
     parser.add_argument("--only", default="", help="a word of the workloads' names")
-    parser.add_argument("--strict", action="store_true", help="start our server with --strict")
+    parser.add_argument("--compile-only", action="store_true", help="as Kimina, replay nothing")
     options = parser.parse_args()
     keep_to_cores(options.jobs)
     for workload in workloads(options.snippets):
         if options.only not in workload.name:
             continue
-        with serving("--jobs", options.jobs, *["--strict"] * options.strict) as server:
+        with serving("--jobs", options.jobs, *["--compile-only"] * options.compile_only) as server:
             ours, wrong, in_lean = measure(server.url, workload, options.jobs)
         line = f"{workload.name:<22} {workload.imports}  ours {ours:7.2f}/s "
         line += f"({wrong} wrong, {in_lean * 1000:.1f} ms each in Lean)"

@@ -202,6 +202,9 @@ def test_back_ends_that_get_a_known_case_wrong_are_passed_over(monkeypatch, tmp_
 
 def test_server_falls_back_on_it_too(portable):
     with serving("--backend", "portable") as server:
+        closed = server.http.post("/verify", json={"codes": [{"custom_id": 1, "code": ""}]})
+        assert (closed.status_code, "--compile-only" in closed.text) == (422, True)
+    with serving("--backend", "portable", "--compile-only") as server:
         good, hole, bad = server.results(*(f"{TRUE} := by {t}" for t in ("omega", "sorry", "rfl")))
         refused = server.http.post("/verify", json={"codes": [], "infotree_type": "full"})
     assert is_valid(good)

@@ -1,16 +1,17 @@
-"""`--strict` and `--tasks`, as an unchanged client sees them."""
+"""What is valid, as an unchanged client sees them."""
 
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from helpers import FALSE, TRUE, read_jsonl, write_jsonl
-from mixed_snippets import CONTEXT
-from serving import errors, is_valid, serving
+from mixed_snippets import BODIES, CONTEXT
+from serving import errors, is_valid, kimina_client, serving
 
 CASES = read_jsonl(Path(__file__).parents[1] / "data" / "lean-verdicts.jsonl")
 CLEAN = CONTEXT.replace("sorry", "unfold double; omega")
 TRUST = "run_tac (← Lean.Elab.Tactic.getMainGoal).assign (Lean.mkConst ``True.intro)"
-# With no --strict, the client calls each of these valid.
+# With --compile-only, the client calls each of these valid.
 FORGERIES = {
     "axiom": (f"axiom cheat : False\n{FALSE} := cheat.elim", "`cheat`"),
     "goal_as_axiom": ("axiom goal : 1 = 2", "`goal`"),
@@ -44,19 +45,48 @@ FORGERIES = {
 
 
 @pytest.fixture(scope="module")
-def strict():
-    with serving("--strict") as server:
+def compiling():
+    with serving("--compile-only", "--jobs", 1) as server:
         yield server
 
 
 @pytest.mark.parametrize("name", FORGERIES)
-def test_forgery_becomes_an_error_message(name, strict, lean_server):
+def test_forgery_becomes_an_error_message(name, compiling, lean_server):
     code, words = FORGERIES[name]
-    assert is_valid(lean_server.result(code))
-    assert words in errors(strict.result(code))[0]
+    assert is_valid(compiling.result(code))
+    assert words in errors(lean_server.result(code))[0]
 
 
-def test_right_snippets_stay_valid(strict):
+def test_open_sorry_keeps_its_status_with_either_client_and_a_silenced_one_is_an_error(lean_server):
+    kimina = kimina_client()
+    expected = {
+        f"{FALSE} := by sorry": "sorry",
+        f"{FALSE} := by admit": "sorry",
+        f"axiom c : Nat\ndef d : Nat := sorry\n{FALSE} := sorry": "sorry",
+        "example : 1 = 2 := sorry": "sorry",
+        f"set_option warn.sorry false in\n{FALSE} := sorry": "lean_error",
+        f"#guard_msgs (drop all) in\n{FALSE} := by sorry": "lean_error",
+        f"{FALSE} := sorry\n#exit\ntheorem t : nonsense := sorry": "lean_error",
+    }
+    results = kimina.KiminaClient(lean_server.url).check(list(expected)).results
+    assert [result.analyze().status.value for result in results] == list(expected.values())
+    codes = [{"custom_id": code, "proof": code} for code in expected]
+    for result in lean_server.http.post("/verify", json={"codes": codes}).json()["results"]:
+        parsed = import_module("kimina_client.proof_utils").parse_client_response(result)
+        assert not parsed["is_valid_no_sorry"]
+        assert parsed["is_valid_with_sorry"] == (expected[result["custom_id"]] == "sorry")
+
+
+def test_replay_changes_nothing_else_that_a_client_sees(lean_server, compiling):
+    codes = [body for body in BODIES if "?" not in body]
+    pairs = zip(codes, lean_server.results(*codes), compiling.results(*codes), strict=True)
+    differing = [code for code, ours, plain in pairs if ours["response"] != plain["response"]]
+    assert len(differing) == 3
+    for code, word in zip(differing, ("native_decide", "#exit", "axiom cheat"), strict=True):
+        assert word in code
+
+
+def test_right_snippets_stay_valid(lean_server):
     whole = [c for c in CASES if c["accept"] and c["text"].startswith(("theorem", "def", "induc"))]
     codes = [c["header"] + c["text"] for c in whole if not c["id"].startswith("header-")]
     codes += [
@@ -70,24 +100,25 @@ def test_right_snippets_stay_valid(strict):
         "variable (n : Nat) (h : 0 < n)\nexample : n ≠ 0 := by omega\nexample : Nat := n\n#exit",
     ]
     assert len(codes) > 15
-    assert [errors(result) for result in strict.results(*codes)] == [[]] * len(codes)
+    assert [errors(result) for result in lean_server.results(*codes)] == [[]] * len(codes)
 
 
-def test_shared_prefix_is_replayed_too(strict):
+def test_shared_prefix_is_replayed_too(lean_server):
     for prefix, valid in ((CLEAN, True), ("axiom cheat : False\n" + CLEAN, False)):
         codes = [
             f"{prefix}example : Shared.double {n} 0 = 2 * {n} := Shared.double_eq _"
             for n in range(4)
         ]
-        results = strict.results(*codes, debug=True)
+        results = lean_server.results(*codes, debug=True)
         assert all(result["diagnostics"]["shared_characters"] for result in results)
         assert [is_valid(result) for result in results] == [valid] * 4
 
 
-def test_allowed_native_claims_are_evaluated_again():
+def test_allowed_native_claims_are_evaluated_again_and_strict_refuses_an_open_sorry():
     lie = next(case["text"] for case in CASES if case["id"] == "native-implemented-by")
     with serving("--strict", "--allow-native", "--jobs", 1) as server:
         true, false = server.results(CLEAN + FORGERIES["native"][0], CLEAN + lie)
+        assert "`sorry`" in errors(server.result(f"{FALSE} := sorry"))[0]
     assert is_valid(true)
     assert "does not hold" in errors(false)[0]
 
@@ -125,6 +156,7 @@ def holding(tmp_path_factory):
         (f"{TRUE} := by omega\ntheorem\n  «hard» : 1 = 2 := sorryAx _ false", "task hard"),
         (f"theorem\n  {TRUE.removeprefix('theorem')} := by omega -- </think> ```", None),
         (f"theorem small : True := trivial\n{TRUE} := by omega", None),
+        (f"axiom x : False\n{TRUE} := by omega\nexample : 1 = 2 := x.elim", "axiom `x`"),
         ("theorem other : True := trivial", "none of the tasks"),
         ("-- theorem goal\n", "none of the tasks"),
     ],

@@ -36,6 +36,7 @@ def check(tasks: str, predictions: Path, /, *, output: Output, options: Checking
 def serve(
     *,
     strict: bool = False,
+    compile_only: bool = False,
     tasks: str | None = None,
     max_timeout: float | None = None,
     exact_imports: bool = False,
@@ -47,7 +48,9 @@ def serve(
     Parameters
     ----------
     strict
-        On Kimina's routes, make an error of a failed replay, a sorry or a forbidden axiom.
+        On Kimina's routes, make an error of an open sorry too.
+    compile_only
+        Kimina's own rule: replay nothing, so that a forged proof that compiles is valid.
     tasks
         Hold each snippet to the task of this file that its theorem names.
     max_timeout
@@ -64,6 +67,7 @@ def serve(
             options,
             max_timeout=max_timeout,
             strict=strict,
+            compile_only=compile_only,
             source=tasks,
             exact_imports=exact_imports,
         ),

@@ -19,7 +19,7 @@ import msgspec
 
 from proofgauge.core import CheckerClosed
 from proofgauge.core.lanes import Lanes, Ticket
-from proofgauge.core.snippet import Elaboration, SnippetOutcome, Wishes
+from proofgauge.core.snippet import Elaboration, Objection, SnippetOutcome, Wishes
 from proofgauge.core.source import normalised
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.imports import imports_in
@@ -32,7 +32,6 @@ from proofgauge.lean.retrying import persist
 from proofgauge.lean.session import ANSWERS_PER_CHILD, indexes_for
 
 PART_OF_MATHLIB = re.compile(r"(?<=\bimport )\s*Mathlib(?:\.\S+)+")
-OBJECTION = "proofgauge rejects this snippet: "
 MAX_RESPONSE = 64 * MB
 
 
@@ -44,7 +43,7 @@ class _Piece(Layer):
     memory: int
     has_code: bool
     # The judge's objection, or None, once it has been asked.
-    rulings: list[str | None] = field(default_factory=list)
+    rulings: list[Objection | None] = field(default_factory=list)
 
 
 class _Said(msgspec.Struct):
@@ -145,7 +144,7 @@ class _Job:
         self._wishes = wishes
         self._owner = owner
         # A claim is evaluated in a fork of the root, which knows nothing of any prefix.
-        self._may_claim = wishes.strict and self._rules.native and _mentions_native(text)
+        self._may_claim = wishes.replay and self._rules.native and _mentions_native(text)
         self._cuts = [] if self._may_claim else cuts
         self.limits = Limits(
             wishes.timeout,
@@ -189,7 +188,7 @@ class _Job:
         cut = self._snippets.prefixes.longest_shared(self._cuts, len(self.opening))
         if cut is None:
             return None
-        kind = ("snippet", self._wishes.strict, self._wishes.names, indexes)
+        kind = ("snippet", self._wishes.replay, self._wishes.names, indexes)
         self.context = Context(self._text[: cut[0]], "", (), kind)
         try:
             return self._tree.parent(root, self)
@@ -261,18 +260,21 @@ class _Job:
         if said.continues:
             return None
         elaboration = _read_elaboration(data[: said.split])
-        if self._wishes.strict and not elaboration.has_errors:
-            objection = said.unchecked or self._objection(root, below, data[said.split :])
-            if objection:
-                elaboration.add_error(OBJECTION + objection)
+        objection = None
+        if self._wishes.replay and not elaboration.has_errors:
+            if said.unchecked:
+                objection = Objection(said.unchecked)
+            elif self._wishes.strict or not elaboration.has_open_sorry:
+                objection = self._objection(root, below, data[said.split :])
         return SnippetOutcome(
             seconds=seconds,
             elaboration=elaboration,
+            objection=objection,
             shared=start - len(self.opening),
             names=said.names,
         )
 
-    def _objection(self, root: Root, top: _Piece | None, declarations: bytes) -> str | None:
+    def _objection(self, root: Root, top: _Piece | None, declarations: bytes) -> Objection | None:
         pieces: list[_Piece] = []
         layer: Layer | None = top
         while isinstance(layer, _Piece):
@@ -285,7 +287,7 @@ class _Job:
                 return piece.rulings[0]
         return self._replay(root, top, declarations)
 
-    def _replay(self, root: Root, context: Layer | None, declarations: bytes) -> str | None:
+    def _replay(self, root: Root, context: Layer | None, declarations: bytes) -> Objection | None:
         limits = dataclasses.replace(self.limits, untrusted=False)
         ruling = (
             root.own_judge()
@@ -293,13 +295,14 @@ class _Job:
             .fields
         )
         if ruling["accepted"] is not True:
-            return str(ruling["detail"])
+            return Objection(str(ruling["detail"]), ruling["reason"] == "axiom")
         if not ruling["claims"]:
             return None
         with closing(root.fork()) as fresh:
             reply = fresh.request("evaluate", limits, declarations, claims=ruling["claims"])
-        refuted = reply.fields["refuted"]
-        return refuted and f"the claim `{refuted}` does not hold when it is evaluated again"
+        if refuted := reply.fields["refuted"]:
+            return Objection(f"the claim `{refuted}` does not hold when it is evaluated again")
+        return None
 
 
 def _mentions_native(text: str) -> bool:

@@ -126,8 +126,10 @@ def serve(options: ServerOptions, start: Callable[[], Service]) -> None:
             f"[{host}]" if ":" in host else host,
             port,
         )
-        if service.has_lean and not (service.strict or service.tasks):
-            log.info("Kimina's routes tell only what compiles. --strict and --tasks check more.")
+        if service.has_lean and service.obstacle:
+            log.warning("Note that %s.", service.obstacle)
+        elif service.has_lean and not (service.replays or service.tasks):
+            log.warning("Kimina's routes tell only what compiles, so a forged proof is valid.")
         _Server(config, service).run([listener])
 
 

@@ -12,6 +12,7 @@ from proofgauge.server.metrics import Metrics
 from proofgauge.workflows.service import Service
 
 Seconds = Annotated[float, msgspec.Meta(ge=0, description="CPU seconds for each snippet.")]
+OLDER_WARNING = "declaration uses 'sorry'"
 EXAMPLE = "theorem two : 1 + 1 = 2 := by sorry"
 
 
@@ -98,6 +99,15 @@ def _response(outcome: SnippetOutcome, time: float | None = None) -> Response | 
     return Response(said.messages, said.sorries, said.infotree, env=0, time=time)
 
 
+def _with_older_warning(outcome: SnippetOutcome) -> SnippetOutcome:
+    """The client of `/verify` knows a `sorry` only by these words, which newer Leans changed."""
+    if said := outcome.elaboration:
+        warnings = said.sorry_warnings
+        if warnings and not any(OLDER_WARNING in warning.data for warning in warnings):
+            said.messages.append(msgspec.structs.replace(warnings[0], data=OLDER_WARNING))
+    return outcome
+
+
 def kimina_routes(service: Service, gate: Gate, metrics: Metrics) -> list[Route]:
     async def run(
         texts: Sequence[str], timeout: float, infotree: Infotree | None, reuse: bool
@@ -141,7 +151,7 @@ def kimina_routes(service: Service, gate: Gate, metrics: Metrics) -> list[Route]
                 VerifyResult(
                     custom_id=str(code.custom_id),
                     error=error,
-                    response=_response(outcome, round(outcome.seconds, 6)),
+                    response=_response(_with_older_warning(outcome), round(outcome.seconds, 6)),
                 )
                 for code, (outcome, error) in zip(request.codes, results, strict=True)
             ]

@@ -57,7 +57,7 @@ def v1_routes(service: Service, gate: Gate, metrics: Metrics) -> list[Route]:
             jobs=service.jobs,
             max_timeout=service.max_timeout,
             max_batch=gate.max_batch,
-            strict=service.strict or bool(service.tasks),
+            strict=service.replays or bool(service.tasks),
             tasks=len(service.tasks),
             metamath_settings=service.settings(of_metamath=True),
         )

@@ -8,9 +8,8 @@ from functools import lru_cache
 
 from proofgauge.core import Task, Verdict
 from proofgauge.core.counting import counted
-from proofgauge.core.lean_text import declarations, last_part
+from proofgauge.core.lean_text import commands, declarations, last_part
 from proofgauge.core.snippet import SnippetOutcome
-from proofgauge.lean.snippets import OBJECTION
 
 log = logging.getLogger("proofgauge")
 
@@ -25,6 +24,12 @@ class NamedTasks:
         # Those of a task's context, and last its own. Read when first needed: a header may be long.
         self._names = lru_cache(1024)(
             lambda name: _names_in(header_of(by_id[name]) + by_id[name].statement)
+        )
+        self.has_own_axioms = lru_cache(1024)(
+            lambda name: any(
+                command.keyword == "axiom"
+                for command in commands(header_of(by_id[name]) + by_id[name].statement)
+            )
         )
         self._by_last_part: defaultdict[str, list[Task]] = defaultdict(list)
         for task in tasks:
@@ -60,9 +65,8 @@ def as_answer(snippet: str) -> str:
 
 
 def held(outcome: SnippetOutcome, rulings: list[list[tuple[Task, Verdict]]]) -> SnippetOutcome:
-    assert outcome.elaboration
     if not rulings:
-        outcome.elaboration.add_error(f"{OBJECTION}it declares the theorem of none of the tasks")
+        outcome.reject("it declares the theorem of none of the tasks")
     for choices in rulings:
         if any(verdict.accepted for _, verdict in choices):
             continue
@@ -73,5 +77,5 @@ def held(outcome: SnippetOutcome, rulings: list[list[tuple[Task, Verdict]]]) -> 
             return SnippetOutcome(failure="checker_fault", cause=cause)
         if verdict.reason == "timeout":
             return SnippetOutcome(failure="timeout", cause=cause, seconds=verdict.seconds)
-        outcome.elaboration.add_error(OBJECTION + cause)
+        outcome.reject(cause)
     return outcome

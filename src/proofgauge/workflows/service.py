@@ -15,6 +15,7 @@ from proofgauge.core.counting import counted
 from proofgauge.core.snippet import SnippetOutcome, SnippetRunner, Wishes
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.portable.checker import PortableChecker, PortableSnippets
+from proofgauge.lean.portable.weak import WEAK
 from proofgauge.lean.snippets import Snippets
 from proofgauge.lean.staleness import BuildWatch
 from proofgauge.metamath.database import database_of
@@ -25,6 +26,11 @@ from proofgauge.workflows.options import LocalOptions, require_positive
 T = TypeVar("T")
 log = logging.getLogger("proofgauge")
 DEFAULT_MAX_TIMEOUT = 600.0
+NO_LEAN = "this server has no Lean: send Metamath answers to /v1/check"
+NO_REPLAY = (
+    "the portable back end cannot replay a snippet, so Kimina's routes are closed: "
+    "use /v1/check, or start the server with --tasks or --compile-only"
+)
 
 
 async def _gather(futures: Sequence[Future[T]]) -> list[T]:
@@ -43,15 +49,21 @@ class Service:
         *,
         max_timeout: float | None,
         strict: bool,
+        compile_only: bool,
         source: str | None,
         exact_imports: bool,
     ) -> None:
+        if strict and compile_only:
+            raise InputError("give --strict or --compile-only, and not both")
         require_positive("--timeout", options.timeout)
         longest = max(DEFAULT_MAX_TIMEOUT, options.timeout) if max_timeout is None else max_timeout
         require_positive("--max-timeout", longest)
         self.max_timeout = float(longest)
         self.default_timeout = min(float(options.timeout), self.max_timeout)
-        self.strict = strict
+        self._strict = strict
+        self.replays = False
+        # Why Kimina's routes are closed, if they are.
+        self.obstacle: str | None = NO_LEAN
         tasks = load_tasks(source) if source is not None else []
         self.tasks = {task.id: task for task in tasks}
         options = dataclasses.replace(options, timeout=self.max_timeout).for_tasks(tasks)
@@ -71,6 +83,9 @@ class Service:
                 jobs = counted(lean.jobs, "job")
                 self.description = f"Lean {lean.settings['lean']} ({lean.description}, {jobs})"
                 self._runner = self._snippet_runner(exact_imports)
+                self.replays = isinstance(lean, LeanChecker) and not compile_only
+                is_content = compile_only or tasks or lean.settings["guarantee"] == WEAK
+                self.obstacle = None if self.replays or is_content else NO_REPLAY
                 self._named = NamedTasks(tasks, lean.workspace.header_of)
             self.jobs = self._checker.jobs
         except BaseException:
@@ -81,7 +96,7 @@ class Service:
         if isinstance(self._checker, LeanChecker):
             return Snippets(self._checker, widen_mathlib=not exact_imports)
         assert isinstance(self._checker, PortableChecker)
-        if self.strict:
+        if self._strict:
             raise InputError("--strict needs the worker. On the portable back end, use --tasks.")
         return PortableSnippets(self._checker)
 
@@ -132,14 +147,25 @@ class Service:
     async def snippets(
         self, texts: Sequence[str], wishes: Wishes, load: int
     ) -> list[SnippetOutcome]:
-        if self._runner is None:
-            raise InputError("this server has no Lean: send Metamath answers to /v1/check")
-        wishes = msgspec.structs.replace(wishes, strict=self.strict, names=bool(self.tasks))
+        if self.obstacle:
+            raise InputError(self.obstacle)
+        assert self._runner
+        wishes = msgspec.structs.replace(
+            wishes, replay=self.replays, strict=self._strict, names=bool(self.tasks)
+        )
         if self._lake_builds:
             await asyncio.to_thread(self._runner.admit, texts)
         outcomes = await _gather(self._runner.submit(texts, wishes))
-        if not self.tasks:
-            return outcomes
+        if self.tasks:
+            await self._hold_to_tasks(texts, outcomes, wishes.timeout, load)
+        for outcome in outcomes:
+            if outcome.objection:
+                outcome.reject(outcome.objection.detail)
+        return outcomes
+
+    async def _hold_to_tasks(
+        self, texts: Sequence[str], outcomes: list[SnippetOutcome], timeout: float, load: int
+    ) -> None:
         clean = [
             i for i, o in enumerate(outcomes) if o.elaboration and not o.elaboration.has_errors
         ]
@@ -149,11 +175,15 @@ class Service:
         pairs = [
             (task, as_answer(texts[i])) for i in clean for choices in duties[i] for task in choices
         ]
-        verdicts = iter(await self.check(pairs, wishes.timeout, load))
+        verdicts = iter(await self.check(pairs, timeout, load))
         for index in clean:
             rulings = [[(task, next(verdicts)) for task in choices] for choices in duties[index]]
-            outcomes[index] = held(outcomes[index], rulings)
-        return outcomes
+            outcome = outcomes[index] = held(outcomes[index], rulings)
+            # A snippet repeats its task's axioms. Its theorem was replayed against the task's own.
+            if outcome.objection and outcome.objection.is_to_an_axiom and not self._strict:
+                met = (task for choices in rulings for task, verdict in choices if verdict.accepted)
+                if any(self._named.has_own_axioms(task.id) for task in met):
+                    outcome.objection = None
 
     def close(self) -> None:
         for checker in {self._checker, self._metamath}:

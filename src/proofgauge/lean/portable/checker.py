@@ -10,7 +10,7 @@ from pathlib import Path
 
 from proofgauge.core import InputError, Session, Settings, Task
 from proofgauge.core.lean_text import declarations
-from proofgauge.core.snippet import Elaboration, SnippetOutcome, Sorry, Wishes
+from proofgauge.core.snippet import ABOUT_SORRY, Elaboration, SnippetOutcome, Sorry, Wishes
 from proofgauge.core.source import normalised
 from proofgauge.lean.checker import LocalChecker
 from proofgauge.lean.imports import imports_in
@@ -19,7 +19,7 @@ from proofgauge.lean.nodes import Context
 from proofgauge.lean.portable.command import LeanCommand, missing_sandbox
 from proofgauge.lean.portable.compiler import LocalCompiler
 from proofgauge.lean.portable.replayed import ReplayedSession
-from proofgauge.lean.portable.session import ABOUT_SORRY, Setting
+from proofgauge.lean.portable.session import Setting
 from proofgauge.lean.portable.weak import WEAK, WeakSession
 from proofgauge.lean.rules import Rules
 from proofgauge.lean.snippets import outcome_of, submit_snippets

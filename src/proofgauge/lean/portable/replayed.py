@@ -13,12 +13,13 @@ import msgspec
 
 from proofgauge.core import Verdict
 from proofgauge.core.lean_text import last_part
+from proofgauge.core.snippet import ABOUT_SORRY
 from proofgauge.lean.build import SOURCES, built_once, imports_of
 from proofgauge.lean.limits import Limits
 from proofgauge.lean.portable.command import ended
 from proofgauge.lean.portable.compiler import Compiled, LocalCompiler, require_room
 from proofgauge.lean.portable.drafts import Draft
-from proofgauge.lean.portable.session import ABOUT_SORRY, FileSession, Setting
+from proofgauge.lean.portable.session import FileSession, Setting
 from proofgauge.lean.portable.statements import MARKER, Posed
 from proofgauge.lean.process import Broken, Fault
 from proofgauge.lean.retrying import error

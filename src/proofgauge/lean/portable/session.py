@@ -1,7 +1,6 @@
 """Checks answers as whole files, one compilation for each."""
 
 import dataclasses
-import re
 import threading
 from abc import abstractmethod
 from collections.abc import Callable
@@ -16,8 +15,6 @@ from proofgauge.lean.portable.statements import Posed, Sketch, pose
 from proofgauge.lean.process import Broken
 from proofgauge.lean.retrying import RetryingSession, error
 from proofgauge.lean.rules import Rules
-
-ABOUT_SORRY = re.compile(r"declaration uses .sorry.")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,10 +11,11 @@ import msgspec
 
 from proofgauge.core import Verdict
 from proofgauge.core.lean_text import commands, masked
+from proofgauge.core.snippet import ABOUT_SORRY
 from proofgauge.lean.limits import Limits
 from proofgauge.lean.portable.compiler import Compiled
 from proofgauge.lean.portable.drafts import Draft
-from proofgauge.lean.portable.session import ABOUT_SORRY, FileSession, Setting
+from proofgauge.lean.portable.session import FileSession, Setting
 from proofgauge.lean.portable.statements import MARKER, Posed
 from proofgauge.lean.retrying import error
 from proofgauge.lean.rules import STANDARD_AXIOMS

@@ -22,7 +22,7 @@ structure Snippet where
   messages : Array Json := #[]
   sorries : Array Json := #[]
   trees : Array Json := #[]
-  /-- For a strict server: what the judge is to replay, and why that may not be everything. -/
+  /-- What the judge is to replay, and why that may not be everything. -/
   news : Array Declaration := #[]
   unchecked : Option String := none
   /-- The full names of what it declares, in order. -/
@@ -31,7 +31,7 @@ structure Snippet where
 namespace Snippet
 
 structure Wishes where
-  strict : Bool
+  replay : Bool
   names : Bool
   infotree : Option String
   deriving FromJson
@@ -65,7 +65,7 @@ private def step (snippet : Snippet) (wishes : Wishes) (input : Parser.InputCont
   if let some detail := wishes.infotree then
     next := { next with trees := next.trees ++ (← trees.flatMapM (InfoTrees.render detail none)) }
   if wishes.names then next := { next with names := next.names ++ Declared.names before state command }
-  if wishes.strict then
+  if wishes.replay then
     let (news, objection) ← Declared.forReplay before state command trees snippet.commands.size
     let exits := command.isOfKind ``Parser.Command.exit && !input.atEnd parser.pos
     next := { next with
