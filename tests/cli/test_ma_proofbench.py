@@ -204,3 +204,12 @@ def test_setup_mathlib_makes_a_project_that_tasks_of_its_version_find(tmp_path, 
     ).stdout.strip()
     assert Path(folder, "asked").read_text() == "[get]"
     assert "accepted 1" in cli(*run, env=env).stdout
+
+
+def test_benchmarks_own_settings_give_way_to_a_server_and_typed_ones_do_not(checkout, server):
+    server.script = lambda e: (
+        e.refuse(400, "Unsupported value: 'temperature'") if "temperature" in e.body else e.say("a")
+    )
+    done = infer(checkout, server, "--eval_temperature", 0.6, status=2)
+    assert "leave out --eval_temperature" in done.stderr
+    assert "refuses `temperature`" in infer(checkout, server, "--num_samples", 1).stderr

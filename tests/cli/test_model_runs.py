@@ -273,7 +273,7 @@ def test_repair_that_outgrows_the_context_keeps_its_last_verdict(run, server):
     server.script = lambda e: (
         e.refuse(400, "maximum context length") if e.number else e.say("sorry")
     )
-    run(statements(1), "--prover", "repair")
+    assert "window is full after round 1" in run(statements(1), "--prover", "repair").stderr
     assert run.rows()[0]["reason"] == "hole"
 
 

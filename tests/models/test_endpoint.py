@@ -62,15 +62,11 @@ def test_whole_reply_is_kept_despite_odd_counts_a_cut_end_and_a_dummy_key(server
     assert (reply.text, reply.usage.estimated) == ("exact anything", True)
 
 
-def test_rules_of_reasoning_models_are_learned_and_recorded(server):
+def test_rules_of_reasoning_models_are_learned(server):
     def script(e):
         if "max_tokens" in e.body:
             e.refuse(
                 400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
-            )
-        elif "temperature" in e.body:
-            e.refuse(
-                400, "Unsupported value: 'temperature'. Only the default (1) value is supported."
             )
         elif "stream_options" in e.body:
             e.refuse(422, "Extra inputs are not permitted: stream_options")
@@ -78,7 +74,7 @@ def test_rules_of_reasoning_models_are_learned_and_recorded(server):
             e.say("done")
 
     server.script = script
-    assert ask(server, temperature=0.6, max_tokens=99).adjusted == ("temperature",)
+    assert ask(server, max_tokens=99).text == "done"
     assert server.requests[-1].body["max_completion_tokens"] == 99
 
 

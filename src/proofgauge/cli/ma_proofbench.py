@@ -2,12 +2,23 @@
 
 import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from proofgauge.workflows import ma_proofbench as benchmark
 from proofgauge.workflows.model_options import ModelOptions
 from proofgauge.workflows.options import CheckerOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Asking(ModelOptions):
+    """The benchmark's own settings give way to a server. Those that the user typed do not."""
+
+    typed: Mapping[str, str]
+
+    def given_flags(self) -> Mapping[str, str]:
+        return self.typed
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -25,8 +36,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--split", nargs="+", choices=("all", "level1", "level2"), default=["all"])
     add("--num_samples", type=int, default=8)
     add("--limit", type=int)
-    add("--eval_max_tokens", type=int, default=2048)
-    add("--eval_temperature", type=float, default=0.6)
+    add("--eval_max_tokens", type=int, help="default: 2048")
+    add("--eval_temperature", type=float, help="default: 0.6")
     add("--timeout", type=float, default=480, help="seconds that the server may stay silent")
     add("--prompt_template", default="goedelv2")
     add("--no_think", action="store_true", help="take the whole reply as the Lean candidate")
@@ -62,12 +73,17 @@ def run(arguments: Sequence[str]) -> int:
         return benchmark.evaluate(
             problems, flags.predictions_path, flags.output_path, flags.num_samples, options
         )
-    asking = ModelOptions(
+    asking = _Asking(
+        typed={
+            name: f"--eval_{name}"
+            for name in ("max_tokens", "temperature")
+            if getattr(flags, f"eval_{name}") is not None
+        },
         model=flags.model_path,
         base_url=os.environ.get("EXTERNAL_API_URL"),
         api_key_env="EXTERNAL_API_KEY",
-        max_tokens=flags.eval_max_tokens,
-        temperature=flags.eval_temperature,
+        max_tokens=2048 if flags.eval_max_tokens is None else flags.eval_max_tokens,
+        temperature=0.6 if flags.eval_temperature is None else flags.eval_temperature,
         top_p=0.95,
         reasoning_effort="high",
         concurrency=flags.api_max_workers,

@@ -3,14 +3,12 @@ servers that ignore or refuse it need no special case."""
 
 import email.utils
 import itertools
-import json
 import logging
 import math
 import random
-import re
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
@@ -31,7 +29,9 @@ from proofgauge.core.keys import bearer_headers
 from proofgauge.core.model import estimate_tokens, seed_from
 from proofgauge.core.urls import http_url
 from proofgauge.models import Sampling
-from proofgauge.models.wire import Assembly, Garbled, error_text
+from proofgauge.models.refusals import BAD_REQUEST, Refusal
+from proofgauge.models.window import LIMITS, Room, room_for_reply
+from proofgauge.models.wire import Assembly, Garbled
 
 log = logging.getLogger("proofgauge")
 LONGEST_WAIT = 900.0
@@ -39,27 +39,11 @@ RETRIES_AT_FIRST = 3
 ABSENCES = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 # A shorter key is a dummy, such as "anything", and may well be a word of a proof.
 REAL_KEY = 16
-OPTIONAL = (
-    "stream_options",
-    "reasoning_effort",
-    "temperature",
-    "top_p",
-    "seed",
-    "stop",
-    "logprobs",
-    "stream",
-)
-UNSUPPORTED = re.compile(
-    r"unsupported|not support|unknown|unrecognized|unexpected|not (permitted|allowed)|only .*"
-    r"(default|allowed|supported)|must be verified|deprecated|cannot both",
-    re.IGNORECASE,
-)
-TOO_LONG = re.compile(r"context.(length|size|window)|too long|too many tokens", re.IGNORECASE)
-HOPELESS = re.compile(
-    r"insufficient_quota|model_not_found|api.key|model\b.*(not found|not exist|is invalid)"
-    r"|(invalid|unknown) model",
-    re.IGNORECASE,
-)
+# How a reply is fetched, and so no part of the experiment.
+OURS = ("stream_options", "stop", "logprobs", "stream")
+SAMPLING = ("reasoning_effort", "temperature", "top_p", "seed")
+SHORTEN = "lower --context-tokens"
+HINTS = {401: "the API key", 402: "the account", 403: "the API key and what it may use"}
 
 
 class _Again(Exception):
@@ -74,6 +58,8 @@ class _Request(NamedTuple):
     seed: int | None
     stop: str | None
     scored: bool = False
+    # If the server has refused the usual limit on the reply.
+    room: Room | None = None
 
 
 def resolve_url(given: str, api: str | None) -> tuple[httpx.URL, str]:
@@ -102,11 +88,13 @@ class Endpoint:
         key: str,
         sampling: Sampling,
         *,
+        flags: Mapping[str, str],
         timeout: float,
         idle_timeout: float | None,
         retries: int,
         concurrency: int,
     ) -> None:
+        """`flags` has the flag of each setting that the user gave."""
         self.window: int | None = None
         self._slots = threading.Semaphore(concurrency)
         self._concurrency = concurrency
@@ -114,6 +102,7 @@ class Endpoint:
         self._url = url
         self._secrets = [s for s in (key, url.password, *url.params.values()) if len(s) >= 8]
         self._sampling = sampling
+        self._flags = flags
         self._timeout = timeout
         self._retries = retries
         self._client = httpx.Client(
@@ -176,7 +165,8 @@ class Endpoint:
             refused = self._refused
             assembly = Assembly()
             try:
-                if not self._send(self._body(request, refused), assembly):
+                if changed := self._send(request, refused, assembly):
+                    request = changed
                     continue
                 reply, trouble = assembly.reply(), None
             except _Again as again:
@@ -187,6 +177,9 @@ class Endpoint:
             spent += assembly.usage(sum(len(turn.content) for turn in turns))
             if trouble is None:
                 self._has_replied = True
+                if reply.finish_reason == "length" and self._is_cramped(request.room):
+                    cause = "the prompt left too little of the model's window for its reply"
+                    raise PromptTooLong(f"{cause}: {SHORTEN}", spent)
                 return Reply(
                     text=self._redacted(
                         reply.text.partition(stop)[0] if stop else reply.text, REAL_KEY
@@ -195,13 +188,18 @@ class Endpoint:
                     finish_reason=reply.finish_reason,
                     log_probability=reply.log_probability,
                     usage=spent,
-                    adjusted=tuple(
-                        sorted(refused - {"max_tokens", "stop", "stream", "stream_options"})
-                    ),
+                    adjusted=tuple(sorted(refused.intersection(SAMPLING))),
                 )
             failures += 1
             self._wait_after(trouble, failures, spent)
         raise NoReply("the run was stopped", spent)
+
+    def _is_cramped(self, room: Room | None) -> bool:
+        """If so, a reply that is cut there is not the model's failure."""
+        if room is None:
+            return False
+        usual = min(self._sampling.max_tokens, room.at_best)
+        return "max_tokens" in self._flags or 2 * room.tokens < usual
 
     def _wait_after(self, trouble: _Again, failures: int, spent: Usage) -> None:
         patience = self._retries if self._has_replied else min(self._retries, RETRIES_AT_FIRST)
@@ -219,12 +217,8 @@ class Endpoint:
 
     def _body(self, request: _Request, refused: frozenset[str]) -> Settings:
         sampling, turns = self._sampling, request.turns
-        body: Settings = {
-            "model": self._name,
-            "max_completion_tokens"
-            if "max_tokens" in refused
-            else "max_tokens": sampling.max_tokens,
-        }
+        limit = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
+        body: Settings = {"model": self._name, limit: self._limit(request)}
         if sampling.api == "chat":
             body["messages"] = msgspec.to_builtins(turns)
         else:
@@ -242,8 +236,14 @@ class Endpoint:
         given = {k: v for k, v in optional.items() if v is not None and k not in refused}
         return body | given | sampling.extra_body
 
-    def _send(self, body: Settings, assembly: Assembly) -> bool:
-        """False if the request must be made again with fewer settings."""
+    def _limit(self, request: _Request) -> int:
+        return request.room.tokens if request.room else self._sampling.max_tokens
+
+    def _send(
+        self, request: _Request, refused: frozenset[str], assembly: Assembly
+    ) -> _Request | None:
+        """Gives a request to make in its place, if the server refuses this one."""
+        body = self._body(request, refused)
         deadline = time.monotonic() + self._timeout
 
         def until_deadline(response: httpx.Response) -> Iterator[bytes]:
@@ -253,35 +253,87 @@ class Endpoint:
                     raise _Again(f"no whole reply within {self._timeout:g} s")
 
         with self._client.stream("POST", self._url, json=body) as response:
-            if response.status_code == 200:
+            try:
+                if response.status_code != 200:
+                    words = b"".join(itertools.islice(until_deadline(response), 16))
+                    raise Refusal.in_bytes(words, response.status_code)
                 assembly.read(until_deadline(response))
-                return True
-            words = b"".join(itertools.islice(until_deadline(response), 16))
-        self._on_refusal(response, words.decode(errors="replace"), body)
-        return False
+            except Refusal as refusal:
+                if changed := self._mended(request, body, refusal):
+                    return changed
+                raise self._failure(refusal, _retry_after(response.headers)) from None
+        return None
 
-    def _on_refusal(self, response: httpx.Response, words: str, body: Settings) -> None:
-        with suppress(ValueError, RecursionError):
-            words = error_text(json.loads(words))
-        status = response.status_code
-        words = " ".join(self._redacted(words).split())[:500]
-        cause = f"HTTP {status}: {words}"
-        setting = _refused_setting(words, body) if status in (400, 422) else None
-        if setting and setting not in self._sampling.extra_body:
-            with self._lock:
-                if setting not in self._refused and setting != "max_tokens":
-                    log.warning("The server refuses `%s`, so it is left out (%s)", setting, words)
-                self._refused |= {setting}
-            return
-        if status == 413 or (status in (400, 422) and TOO_LONG.search(words)):
-            raise PromptTooLong(cause, Usage(calls=1))
-        if (status in (408, 409, 425, 429) and "insufficient_quota" not in words) or status >= 500:
-            raise _Again(cause, _retry_after(response.headers))
-        if status in (400, 422) and self._has_replied and not HOPELESS.search(words):
-            raise NoReply(cause, Usage(calls=1))
-        hints = {401: "the API key", 402: "the account", 403: "the API key", 429: "the account"}
-        hint = hints.get(status, f"the model's name ({self._name}) and the URL")
-        raise SetupError(f"{self._place} refuses the request. Check {hint}. {cause}")
+    def _mended(self, request: _Request, body: Settings, refusal: Refusal) -> _Request | None:
+        """Changes what we chose, and never what the user did."""
+        if refusal.is_spent_quota or refusal.is_moderation:
+            return None
+        extras = self._sampling.extra_body
+        flags = {name: flag for name, flag in self._flags.items() if name in body}
+        flags |= {name: f"`{name}` in --extra-body" for name in extras if extras[name] is not None}
+        ours = [
+            name
+            for name in (*OURS, *SAMPLING)
+            if name in body.keys() - flags.keys() - extras.keys()
+        ]
+        has_own_limit = extras.keys().isdisjoint(LIMITS)
+        estimate = sum(estimate_tokens(turn.content) for turn in request.turns)
+        if has_own_limit and (room := room_for_reply(refusal, self._limit(request), estimate)):
+            is_to_blame = all(turn.role != "assistant" for turn in request.turns)
+            is_to_blame &= not refusal.is_overflow or estimate < room.at_best
+            # Once the server has taken the user's limit, a long prompt may only have less room.
+            if "max_tokens" in self._flags and is_to_blame and not self._has_replied:
+                raise self._stop_for([self._flags["max_tokens"]], refusal)
+            return request._replace(room=room)
+        if refusal.is_overflow:
+            return None
+        # Reasoning models want another name for the limit.
+        if has_own_limit and "max_tokens" in body and refusal.unsupported(LIMITS[1:]):
+            setting = "max_tokens"
+        elif unsupported := refusal.unsupported(ours):
+            setting = unsupported[0]
+        elif objected := refusal.objected_to(flags):
+            raise self._stop_for([flags[name] for name in objected], refusal)
+        else:
+            return None
+        with self._lock:
+            if setting not in self._refused and setting != "max_tokens":
+                cause = self._cause(refusal)
+                log.warning("The server refuses `%s`, so it is left out (%s)", setting, cause)
+            self._refused |= {setting}
+        return request
+
+    def _stop_for(self, flags: Sequence[str], refusal: Refusal) -> SetupError:
+        return SetupError(
+            f"{self._place} refuses a setting: leave out {' or '.join(flags)}. "
+            f"{self._cause(refusal)}"
+        )
+
+    def _failure(self, refusal: Refusal, wait: float | None) -> Exception:
+        status, cause = refusal.status, self._cause(refusal)
+        if refusal.is_spent_quota:
+            return SetupError(f"{self._place} refuses the request. Check the account. {cause}")
+        if refusal.is_moderation:
+            return NoReply(cause, Usage(calls=1))
+        if refusal.is_overflow:
+            return PromptTooLong(f"{cause} ({SHORTEN})", Usage(calls=1))
+        if status in (408, 409, 425, 429) or status >= 500 or (status == 402 and wait is not None):
+            return _Again(cause, wait)
+        if status in BAD_REQUEST and not refusal.is_hopeless:
+            # Inside a reply, vLLM and SGLang give 400 to their own failures too.
+            if refusal.is_inside_a_reply:
+                return _Again(cause)
+            if self._has_replied:
+                return NoReply(cause, Usage(calls=1))
+        hint = HINTS.get(
+            401 if refusal.says("api.key") else status,
+            f"the model's name ({self._name}), the URL and the sampling flags",
+        )
+        return SetupError(f"{self._place} refuses the request. Check {hint}. {cause}")
+
+    def _cause(self, refusal: Refusal) -> str:
+        source = "the server reports" if refusal.is_inside_a_reply else f"HTTP {refusal.status}"
+        return f"{source}: {' '.join(self._redacted(str(refusal)).split())[:1000]}"
 
     def _redacted(self, text: str, shortest: int = 0) -> str:
         for secret in self._secrets:
@@ -290,14 +342,6 @@ class Endpoint:
 
     def close(self) -> None:
         self._given_up.set()
-
-
-def _refused_setting(words: str, body: Settings) -> str | None:
-    """Reasoning models want another name for the token limit, and no temperature."""
-    if "max_tokens" in body and "max_completion_tokens" in words and UNSUPPORTED.search(words):
-        return "max_tokens"
-    named = (name for name in OPTIONAL if name in body and re.search(rf"\b{name}\b", words))
-    return next(named, None) if UNSUPPORTED.search(words) else None
 
 
 def _retry_after(headers: httpx.Headers) -> float | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from proofgauge.core import Reply, Usage
+from proofgauge.models.refusals import Refusal
 
 MAX_BODY_BYTES = 256 << 20
 CHARACTERS_PER_TOKEN = 3
@@ -29,11 +30,13 @@ class Assembly:
     def read(self, chunks: Iterable[bytes]) -> None:
         """Goes by content, since servers label streams wrongly and may ignore `stream`."""
         whole: list[bytes] = []
-        streamed = False
+        streamed = is_error = False
         for line in _lines(chunks):
-            if line.startswith((b"error:", b"event: error", b"event:error")):
-                raise Garbled(f"the server reports: {line[:300].decode(errors='replace')}")
-            if line.startswith(b"data:"):
+            if line.startswith(b"error:") or (is_error and line.startswith(b"data:")):
+                raise Refusal.in_bytes(line.partition(b":")[2].strip())
+            if line.startswith((b"event: error", b"event:error")):
+                is_error = True
+            elif line.startswith(b"data:"):
                 streamed = True
                 data = line[5:].strip()
                 if data == b"[DONE]":
@@ -42,6 +45,8 @@ class Assembly:
                     self._add(data)
             elif not streamed and not line.startswith(b":"):
                 whole.append(line)
+        if is_error:
+            raise Garbled("the server reports an error")
         if not streamed:
             self._add(b"\n".join(whole))
         elif self.finish_reason is None:
@@ -50,8 +55,8 @@ class Assembly:
     def _add(self, data: bytes) -> None:
         try:
             body = json.loads(data)
-            if body.get("error"):
-                raise Garbled(f"the server reports: {error_text(body)}")
+            if body.get("error") or body.get("object") == "error":
+                raise Refusal(body)
             match body.get("usage"):
                 case {"prompt_tokens": int(prompt), "completion_tokens": int(completion)}:
                     self.counts = prompt, completion
@@ -62,6 +67,8 @@ class Assembly:
             raise Garbled(f"the reply is malformed: {data[:100]!r}") from None
 
     def _add_choice(self, choice: dict[str, Any]) -> None:
+        if choice.get("error"):
+            raise Refusal(choice)
         part = choice.get("delta") or choice.get("message") or {}
         content = part.get("content") or part.get("refusal") or choice.get("text") or ""
         if isinstance(content, list):
@@ -130,11 +137,3 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
             *complete, pending = pending.split(b"\n")
             yield from map(bytes, complete)
     yield bytes(pending)
-
-
-def error_text(body: object) -> str:
-    error = body.get("error") or body if isinstance(body, dict) else body
-    if isinstance(error, dict) and "message" in error:
-        extras = [str(error[key]) for key in ("param", "code") if error.get(key)]
-        return str(error["message"]) + (f" ({', '.join(extras)})" if extras else "")
-    return error if isinstance(error, str) else json.dumps(error)

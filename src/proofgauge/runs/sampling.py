@@ -119,7 +119,11 @@ class Sampler:
             reply = self._stored(sample) or self._request(sample)
         except NoReply as missing:
             if sample.history and isinstance(missing, PromptTooLong):
-                # The conversation has filled the model's context, so its last answer stands.
+                log.warning(
+                    "%s: the model's window is full after round %d, so that answer stands.",
+                    sample.task.id,
+                    len(replies),
+                )
                 last = Attempt(replies[-1].text, replies=replies, other_usage=missing.usage)
                 self._end(sample, last, sample.history[-1][1])
                 return

@@ -16,7 +16,7 @@ from proofgauge.editing.controls import controls_of
 from proofgauge.editing.session import EditSession
 from proofgauge.runs.store import RunStore, open_run
 from proofgauge.workflows.judging import Asked, Case, collect_votes, edit_tasks
-from proofgauge.workflows.model_options import ModelOptions
+from proofgauge.workflows.model_options import PROOF_TOKENS, ModelOptions
 from proofgauge.workflows.options import CheckerOptions
 from proofgauge.workflows.progress import progress
 
@@ -70,6 +70,9 @@ def calibrate(
                 key: was.settings[key]
                 for key in ("api", "max_tokens", "temperature", "top_p", "reasoning_effort")
             }
+            if sampling["max_tokens"] == PROOF_TOKENS:
+                # Only the default is fitted to the model's window.
+                sampling["max_tokens"] = None
             extra = msgspec.json.encode(was.settings["extra_body"]).decode()
             same = dataclasses.replace(
                 asking, model=name, context_tokens=was.context_tokens, extra_body=extra, **sampling

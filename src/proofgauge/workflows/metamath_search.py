@@ -18,7 +18,7 @@ from proofgauge.metamath.step_policy import step_policy
 from proofgauge.provers.prompts import BUILT_IN, fill, read_template
 from proofgauge.provers.search import SEARCHES, SearchProver
 from proofgauge.runs.allowance import Allowance
-from proofgauge.workflows.model_options import ModelOptions, warn_of_seen
+from proofgauge.workflows.model_options import TACTIC_TOKENS, ModelOptions, warn_of_seen
 from proofgauge.workflows.searching import SearchOptions, Spend, noise_for
 
 log = logging.getLogger("proofgauge")
@@ -145,6 +145,6 @@ def open_prover(
         yield prover
         return
     asking = asking.for_tactics(tasks)
-    with closing(asking.open_model()) as model:
+    with closing(asking.open_model(TACTIC_TOKENS)) as model:
         allowance = asking.allowance(Usage())
         yield searches.with_model(name, checker, model, asking, seed, allowance, lambda *_: None)

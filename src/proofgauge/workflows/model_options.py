@@ -27,6 +27,7 @@ from proofgauge.workflows.context_options import ContextOptions
 
 log = logging.getLogger("proofgauge")
 OPENAI = "https://api.openai.com/v1"
+OPENAI_KEY = "OPENAI_API_KEY"
 PROOF_TOKENS = 8192
 TACTIC_TOKENS = 256
 EDIT_CONTEXT_TOKENS = 64_000
@@ -73,7 +74,8 @@ class ModelOptions(ContextOptions):
     system
         A system prompt.
     max_tokens
-        For one reply, reasoning included. Default: 8192, or 256 for a tactic.
+        For one reply, reasoning included. Default: 8192, or 256 for a tactic, or what the
+        model's window leaves.
     temperature
         Default: the model's own.
     top_p
@@ -102,7 +104,7 @@ class ModelOptions(ContextOptions):
 
     model: str | None = None
     base_url: str | None = None
-    api_key_env: str = "OPENAI_API_KEY"
+    api_key_env: str = OPENAI_KEY
     api: Literal["chat", "completions"] | None = None
     prompt: Path | None = None
     system: str | None = None
@@ -148,14 +150,20 @@ class ModelOptions(ContextOptions):
     def allowance(self, spent: Usage) -> Allowance:
         return Allowance(spent, self.max_total_tokens, self.max_cost, self.prices)
 
-    def _sampling(self, api: str | None) -> Sampling:
+    def given_flags(self) -> Mapping[str, str]:
+        """By the setting's name in a request. There is a seed only if `--seed` was given."""
+        names = ("max_tokens", "temperature", "top_p", "reasoning_effort")
+        given = [name for name in names if getattr(self, name) is not None]
+        return {name: f"--{name.replace('_', '-')}" for name in (*given, "seed")}
+
+    def _sampling(self, api: str | None, usual_tokens: int) -> Sampling:
         try:
             extra_body = msgspec.json.decode(self.extra_body or "{}", type=dict[str, object])
         except msgspec.DecodeError as error:
             raise InputError(f"--extra-body must be a JSON object: {error}") from None
         return Sampling(
             api="completions" if api == "completions" else "chat",
-            max_tokens=self.max_tokens or PROOF_TOKENS,
+            max_tokens=self.max_tokens or usual_tokens,
             temperature=self.temperature,
             top_p=self.top_p,
             reasoning_effort=self.reasoning_effort,
@@ -164,22 +172,21 @@ class ModelOptions(ContextOptions):
 
     def for_tactics(self, tasks: Sequence[Task] = ()) -> "ModelOptions":
         """A model that `train` made is asked as it was trained, where no flag says otherwise."""
-        options = dataclasses.replace(self, max_tokens=self.max_tokens or TACTIC_TOKENS)
         if not (record := self.model and read_record(Path(self.model))):
-            return options
+            return self
         is_for_lean = record.objective == "next-tactic"
         if is_for_lean == any(task.database for task in tasks):
             raise InputError("it was trained for the other language", self.model)
         if is_for_lean:
             warn_of_seen(record, tasks)
         return dataclasses.replace(
-            options,
+            self,
             api=self.api or "completions",
             context=self.context or record.settings.get("context"),
             context_tokens=self.context_tokens or record.settings.get("context_tokens"),
         )
 
-    def open_model(self) -> Model:
+    def open_model(self, usual_tokens: int = PROOF_TOKENS) -> Model:
         """The caller closes it."""
         if not self.model:
             raise InputError("this needs --model")
@@ -191,22 +198,30 @@ class ModelOptions(ContextOptions):
         # server only by the flag, since the variable may have been set for another model.
         url = self.base_url or (None if record else os.environ.get("OPENAI_BASE_URL"))
         if self.model.startswith("hf:") or (not url and Path(self.model).is_dir()):
+            if flag := self.given_flags().get("reasoning_effort"):
+                raise InputError(f"a local model has no such setting: leave out {flag}")
             from proofgauge.models.local import LocalModel
 
-            return LocalModel(self.model, self._sampling(self.api))
+            return LocalModel(self.model, self._sampling(self.api, usual_tokens))
         from proofgauge.models.endpoint import Endpoint, resolve_url
 
         key = os.environ.get(self.api_key_env, "").strip()
+        if not url and self.api_key_env != OPENAI_KEY:
+            raise InputError(
+                f"give --base-url, or set OPENAI_BASE_URL, for the key in {self.api_key_env}: "
+                f"with no URL, only {OPENAI_KEY} is sent to OpenAI ({OPENAI})"
+            )
         if not url and not key:
             raise InputError(
-                f"give --base-url, or set OPENAI_BASE_URL, or set {self.api_key_env} for OpenAI"
+                f"give --base-url, or set OPENAI_BASE_URL, or set {OPENAI_KEY} for OpenAI"
             )
         full_url, api = resolve_url(url or OPENAI, self.api)
         return Endpoint(
             self.model,
             full_url,
             key,
-            self._sampling(api),
+            self._sampling(api, usual_tokens),
+            flags=self.given_flags(),
             timeout=self.request_timeout,
             idle_timeout=self.idle_timeout,
             retries=self.retries,

@@ -21,7 +21,7 @@ from proofgauge.lean.holes import Survey, tasks_of
 from proofgauge.lean.modules import module_at, project_around
 from proofgauge.lean.nodes import Manner
 from proofgauge.provers.search import SEARCHES
-from proofgauge.workflows.model_options import ModelOptions
+from proofgauge.workflows.model_options import TACTIC_TOKENS, ModelOptions
 from proofgauge.workflows.options import LocalOptions
 from proofgauge.workflows.progress import progress
 from proofgauge.workflows.searching import SearchOptions
@@ -57,7 +57,9 @@ def prove(
     options = dataclasses.replace(options, project=options.project or project_around(path))
     with ExitStack() as stack:
         asking = asking.for_tactics()
-        model = stack.enter_context(closing(asking.open_model())) if asking.model else None
+        model = (
+            stack.enter_context(closing(asking.open_model(TACTIC_TOKENS))) if asking.model else None
+        )
         checker = stack.enter_context(closing(options.start_worker("`prove`")))
         checker.manner = Manner(tolerant=True)
         prover = (

@@ -22,7 +22,7 @@ from proofgauge.runs.sampling import Sampler
 from proofgauge.runs.schedule import check_samples
 from proofgauge.runs.store import RunStore, open_run
 from proofgauge.workflows.metamath_search import MetamathSearches
-from proofgauge.workflows.model_options import ModelOptions
+from proofgauge.workflows.model_options import TACTIC_TOKENS, ModelOptions
 from proofgauge.workflows.options import CheckerOptions, header_reader, require_positive
 from proofgauge.workflows.progress import progress, recording
 from proofgauge.workflows.searching import SearchOptions
@@ -125,7 +125,10 @@ def run_search(
                 attempt_all(tasks, prover, samples, checker, store)
             return
         asking = asking.for_tactics(tasks)
-        with closing(asking.open_model()) as model, open_run(folder, write=True) as store:
+        with (
+            closing(asking.open_model(TACTIC_TOKENS)) as model,
+            open_run(folder, write=True) as store,
+        ):
             allowance = asking.allowance(store.spent())
             prover = searches.with_model(
                 name, checker, model, asking, seed, allowance, store.add_spending
