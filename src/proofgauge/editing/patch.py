@@ -3,11 +3,15 @@
 import difflib
 import re
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from pathlib import PurePosixPath
 
-from proofgauge.editing.hunks import FileEdit, Hunk, Line, Unplaced, read_edits
+from proofgauge.core.source import normalised
+from proofgauge.editing.diffs import read_diff
+from proofgauge.editing.hunks import FileEdit, Hunk, Line, Unplaced
 from proofgauge.editing.likeness import FileLines, folded, is_elision
-from proofgauge.editing.placing import Change, applied, place
+from proofgauge.editing.placing import Change, applied, exact_changes, place
+from proofgauge.editing.replies import read_edits
 
 # By path. None stands for a file that is not there.
 Files = Mapping[str, str | None]
@@ -35,14 +39,10 @@ def lines_of(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def patched(
-    reply: str, read: Read, offered: Collection[str], only: str | None = None
-) -> dict[str, str | None]:
+def patched(reply: str, read: Read, offered: Collection[str]) -> dict[str, str | None]:
     """The changed files. An edit that names no file is for the one of `offered` that it fits."""
     changed: dict[str, str | None] = {}
-    edits = _merged([e for e in read_edits(reply) if only is None or e.path in (None, only)])
-    if sum(len(edit.hunks) + len(edit.replacements) for edit in edits) > MAX_HUNKS:
-        raise Unplaced(f"the reply has over {MAX_HUNKS:,} hunks")
+    edits = _merged(read_edits(reply))
 
     def current(path: str) -> str | None:
         return changed[path] if path in changed else read(path)
@@ -53,7 +53,8 @@ def patched(
         failures: list[str] = []
         for path in _paths_for(edit, current, offered):
             try:
-                outcomes[path] = edited(current(source or path), edit)
+                before = read(source) if source and edit.is_copy else current(source or path)
+                outcomes[path] = edited(before, edit)
             except Unplaced as failure:
                 failures.append(f"{path}: {failure}")
         if len(outcomes) != 1:
@@ -62,12 +63,50 @@ def patched(
                 if failures and not outcomes
                 else "an edit does not say which file it is for"
             )
-        changed |= outcomes | ({source: None} if source else {})
+        changed |= outcomes | ({source: None} if source and not edit.is_copy else {})
     return {path: text for path, text in changed.items() if text != read(path)}
+
+
+def patched_file(reply: str, saved: str | None, path: str) -> str:
+    """For a file as it is saved, with its own line ends and byte order mark."""
+    edits = _edits_for(path, read_edits(reply))
+    # Only a diff that is exact about line ends can say what becomes of each.
+    if saved and ("\r\n" in saved or "\r\n" in reply or "\ufeff" in saved + reply):
+        with suppress(Unplaced):
+            raw = _edits_for(path, read_diff(lines_of(reply), None))
+            hunks = [hunk for edit in raw for hunk in edit.hunks]
+            lines = lines_of(saved)
+            # A hunk with no old line would fit whatever its line ends are.
+            is_told = reply.startswith("diff --git") or all(map(_has_old_lines, hunks))
+            if hunks and is_told and all(exact_changes(lines, hunk) for hunk in hunks):
+                return _with_hunks(saved, hunks)
+    text = before = saved and normalised(saved)
+    for edit in edits:
+        text = edited(text, edit)
+    if text == before:
+        raise Unplaced("it changes nothing")
+    saved, text = saved or "", text or ""
+    text = text.replace("\n", "\r\n") if 2 * saved.count("\r\n") > saved.count("\n") else text
+    return "\ufeff" * saved.startswith("\ufeff") + text
+
+
+def _edits_for(path: str, edits: list[FileEdit]) -> list[FileEdit]:
+    named = {edit.path for edit in edits if edit.path}
+    fitting = {
+        edit.path
+        for edit in edits
+        for name in filter(None, (edit.path, None if edit.is_copy else edit.moved_from))
+        if f"/{path}".endswith(f"/{name}")
+    }
+    if len(named) > 1 and len(fitting) != 1:
+        raise Unplaced(f"it is for several files, and none is {PurePosixPath(path).name}")
+    return _merged([edit for edit in edits if edit.path in {None, *(fitting or named)}])
 
 
 def _merged(edits: list[FileEdit]) -> list[FileEdit]:
     """All hunks of one file speak of it as it was."""
+    if sum(len(edit.hunks) + len(edit.replacements) for edit in edits) > MAX_HUNKS:
+        raise Unplaced(f"the reply has over {MAX_HUNKS:,} hunks")
     merged: list[FileEdit] = []
     for edit in edits:
         same = next((e for e in merged if e.path == edit.path and e.hunks and not e.is_new), None)
@@ -142,7 +181,7 @@ def _with_hunks(text: str, hunks: list[Hunk]) -> str:
                 else hunk
             )
         try:
-            placed[place(file, hunk)] = None
+            placed[exact_changes(file.lines, hunk) or place(file, hunk)] = None
         except Unplaced as failure:
             raise Unplaced(f"hunk {number}: {failure}") from None
     changes = [change for group in placed for change in group]
@@ -153,6 +192,10 @@ def _with_hunks(text: str, hunks: list[Hunk]) -> str:
     is_cut = said[-1] if said else bool(text) and not text.endswith("\n")
     lines = applied(file.lines, changes)
     return "\n".join(lines) + ("" if is_cut or not lines else "\n")
+
+
+def _has_old_lines(hunk: Hunk) -> bool:
+    return any(line.kind != "+" for line in hunk.lines)
 
 
 def _only_adds(hunk: Hunk) -> bool:

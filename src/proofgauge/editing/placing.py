@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
+from proofgauge.core.lean_text import COMMAND
 from proofgauge.editing.alignment import Alignment, Old, align, weight
 from proofgauge.editing.hunks import Hunk, Line, Unplaced
 from proofgauge.editing.layout import indent_of, place_in_gap
@@ -55,7 +57,9 @@ def _mended(file: FileLines, lines: Sequence[Line]) -> list[Line]:
     return mended
 
 
-def _shift(file: FileLines, pairs: Sequence[tuple[Line, int]], added: Sequence[str]) -> int:
+def _shift(
+    file: FileLines, pairs: Sequence[tuple[Line, int]], added: Sequence[str], is_enclosed: bool
+) -> int:
     """By how much the whole hunk is indented further than the file, if it clearly is."""
     shifts = Counter(
         indent_of(line.text) - indent_of(file.lines[at]) for line, at in pairs if line.text.strip()
@@ -69,9 +73,29 @@ def _shift(file: FileLines, pairs: Sequence[tuple[Line, int]], added: Sequence[s
         and shifts.total() > 1
         and shift % 2 == 0
     )
-    return (
-        shift if is_even and all(indent_of(line) >= shift for line in added if line.strip()) else 0
-    )
+    code = [line for line in added if line.strip()]
+    if not (shift and is_even and code and all(indent_of(line) >= shift for line in code)):
+        return 0
+    olds = [(line, file.lines[at]) for line, at in pairs if line.text.strip()]
+    return shift if _has_moved_too(code[0], olds, shift, is_enclosed) else 0
+
+
+def _has_moved_too(
+    added: str, olds: Sequence[tuple[Line, str]], shift: int, is_enclosed: bool
+) -> bool:
+    """Whether the first added line is off as the old ones are. It may be right as it stands."""
+    indent, is_command = indent_of(added), COMMAND.match(added) or added.lstrip()[:2] == "/-"
+    least = min(indent_of(line.text) for line, _ in olds)
+    removed = next(((line.text, real) for line, real in olds if line.kind == "-"), None)
+    if shift > 0:
+        return bool(removed or is_command or indent >= least)
+    if is_command and indent == 0:
+        return False
+    if removed:
+        written, real = map(indent_of, removed)
+        return abs(indent - written) < abs(indent - real)
+    # As it stands, it would cut a block in two.
+    return is_enclosed and indent == least and all(indent < indent_of(real) for _, real in olds)
 
 
 class _Reading:
@@ -101,7 +125,10 @@ class _Reading:
         """None if that leaves open where something goes."""
         matched = [(n, at) for n, at in enumerate(places) if at is not None]
         everything = [line for lines in self.added.values() for line in lines]
-        shift = _shift(self.file, [(self.old_lines[n], at) for n, at in matched], everything)
+        code = [n for n, _ in matched if self.olds[n].text.strip()]
+        is_enclosed = bool(code) and all(code[0] < here <= code[-1] for here in self.added)
+        pairs = [(self.old_lines[n], at) for n, at in matched]
+        shift = _shift(self.file, pairs, everything, is_enclosed)
         changes = [Change(at, at + 1, ()) for n, at in matched if self.olds[n].is_removed]
         for here in self.removed_elisions:
             ends = places[here - 1 : here + 1] if here else ()
@@ -168,6 +195,22 @@ def applied(lines: Sequence[str], changes: Sequence[Change]) -> list[str]:
 
 def _start_of(alignment: Alignment) -> int:
     return next(at - n for n, at in enumerate(alignment.places) if at is not None)
+
+
+def exact_changes(lines: Sequence[str], hunk: Hunk) -> tuple[Change, ...] | None:
+    """If its counts, its line number and its old lines all hold, nothing is left to guess."""
+    at, olds = hunk.start, [line.text for line in hunk.lines if line.kind != "+"]
+    if at is None or not hunk.is_counted or not 0 <= at <= len(lines):
+        return None
+    if list(lines[at : at + len(olds)]) != olds:
+        return None
+    changes = []
+    for is_context, group in groupby(hunk.lines, lambda line: line.kind == " "):
+        run = list(group)
+        start, at = at, at + sum(line.kind != "+" for line in run)
+        if not is_context:
+            changes.append(Change(start, at, tuple(one.text for one in run if one.kind == "+")))
+    return tuple(changes)
 
 
 def place(file: FileLines, hunk: Hunk) -> tuple[Change, ...]:

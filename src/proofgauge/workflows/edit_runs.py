@@ -11,8 +11,8 @@ from proofgauge.core.counting import counted
 from proofgauge.core.model import seed_from
 from proofgauge.core.source import read_source
 from proofgauge.editing.agent import AgentProver
-from proofgauge.editing.hunks import Unplaced, read_edits
-from proofgauge.editing.patch import patched
+from proofgauge.editing.hunks import Unplaced
+from proofgauge.editing.patch import patched_file
 from proofgauge.editing.store import Store
 from proofgauge.provers.prompts import BUILT_IN, read_template
 from proofgauge.runs.store import open_run
@@ -73,31 +73,20 @@ def run_agent(
 
 def patch(file: Path, diff: Path) -> bool:
     """Prints the patched file. False if the diff cannot be placed."""
-    reply = (
-        sys.stdin.buffer.read().decode(errors="replace")
-        if str(diff) == "-"
-        else read_source(diff).text
-    )
-    text = read_source(file).text if file.exists() else None
+    reply = sys.stdin.buffer.read().decode(errors="replace") if str(diff) == "-" else _saved(diff)
+    saved = _saved(file) if file.exists() else None
     try:
-        named = {edit.path for edit in read_edits(reply) if edit.path}
-        fitting = [name for name in named if f"/{file.resolve()}".endswith(f"/{name}")]
-        if len(named) > 1 and len(fitting) != 1:
-            raise Unplaced(f"it is for several files, and none is {file.name}")
-        name = next(iter(fitting or named), "File.lean")
-        changed = patched(reply, {name: text}.get, [name], only=name)
-        if name not in changed:
-            raise Unplaced("it changes nothing")
+        sys.stdout.buffer.write(patched_file(reply, saved, str(file.resolve())).encode())
     except Unplaced as cause:
         log.error("%s: %s", diff, cause)
         return False
-    saved = file.read_bytes() if text is not None else b""
-    result = (changed[name] or "").encode()
-    result = (
-        result.replace(b"\n", b"\r\n") if 2 * saved.count(b"\r\n") > saved.count(b"\n") else result
-    )
-    sys.stdout.buffer.write(b"\xef\xbb\xbf" * saved.startswith(b"\xef\xbb\xbf") + result)
     return True
+
+
+def _saved(path: Path) -> str:
+    # This names the line of a fault.
+    read_source(path)
+    return path.read_bytes().decode()
 
 
 def snapshots(clean: bool, unused_days: float) -> str:
