@@ -1,3 +1,5 @@
+import itertools
+import re
 import subprocess
 
 import pytest
@@ -64,13 +66,13 @@ def test_diff_is_printed_and_what_is_left_or_unfinished_is_told(tmp_path):
     assert path.read_text("utf-8") == HARD
     for words in (
         "Hard.lean:1:52: left: no proof was found",
-        "Hard.lean:2:54: filled, but it rests on the unfinished `wrong`",
+        "Hard.lean:2:54: left: the only proof found rests on the unfinished `wrong`",
         "Hard.lean:3: the file has an error here",
         "Hard.lean:4:18: left: it stands for data",
-        "Hard.lean:6:2: filled\n",
+        "Hard.lean:6:2: filled\nFilled 1 of 4.",
     ):
         assert words in done.stderr
-    assert [line[0] for line in done.stdout.splitlines()[3:]] == list(" -+   -+")
+    assert [line[0] for line in done.stdout.splitlines()[3:]] == list("   -+")
 
 
 def test_signatures_stay_and_no_hidden_sorry_passes_in_silence(tmp_path):
@@ -93,11 +95,32 @@ def test_signatures_stay_and_no_hidden_sorry_passes_in_silence(tmp_path):
     assert said == [
         "filled",
         "left: no proof was found",
-        "filled, but its declaration still has a `sorry`",
-        "filled, but it rests on the unfinished `wrong`",
+        "written, but not proved: a hypothesis of its goal still has a `sorry`",
+        "written, but not proved: its declaration rests on the unfinished `wrong`",
         "filled",
         "left: Lean does not reach it",
     ]
+
+
+def test_only_what_rests_on_no_other_sorry_counts_as_filled(tmp_path, server):
+    (path := tmp_path / "A.lean").write_text(
+        "theorem base : 1 = 1 := sorry\n"
+        "theorem uses : 1 = 1 ∧ True := sorry\n"
+        "example : 1 = 2 ∧ 2 = 2 := ⟨sorry, sorry⟩\n"
+        "example : 1 = 2 := have h : 1 = 2 := sorry; sorry\n"
+        "example : 1 = 2 := by\n  obtain ⟨h, _⟩ : 1 = 2 ∧ True := by sorry\n  sorry\n"
+        "example : 1 = 2 := by\n  suffices h : 1 = 2 by sorry\n  sorry\n",
+        "utf-8",
+    )
+    steps = itertools.cycle(["rfl", "exact ⟨base, trivial⟩", "exact h"])
+    server.script = lambda exchange: exchange.say(next(steps))
+    flags = ("--model", "m", "--base-url", server.url, "--tactics", 3, "--jobs", 1)
+    done = prove(path, *flags, status=1)
+    assert re.findall(r"A.lean:.*?: (\w+)", done.stderr) == [
+        *("filled", "filled", "left", "filled"),
+        *("left", "written", "left", "written", "written", "left"),
+    ]
+    assert "Filled 3 of 10." in done.stderr
 
 
 def test_fills_outlive_a_server_that_fails(tmp_path, server):
@@ -117,7 +140,8 @@ def test_file_of_a_project_sees_its_unbuilt_imports(tmp_path):
     )
     (tmp_path / "Base.lean").write_text("opaque f : Nat\ntheorem later : f = 3 := sorry\n")
     (tmp_path / "Top.lean").write_text("import Base\ntheorem t : f + 1 = 4 := by sorry\n")
-    assert "rests on the unfinished `later`" in prove(tmp_path / "Top.lean").stderr
+    done = prove(tmp_path / "Top.lean", status=1)
+    assert (done.stdout, "rests on the unfinished `later`" in done.stderr) == ("", True)
 
 
 @pytest.mark.parametrize(

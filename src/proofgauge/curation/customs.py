@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from proofgauge.metamath import _native
 from proofgauge.metamath.database import Database
+from proofgauge.metamath.proof_env import MetamathProofEnv
 
 MATHBOX = re.compile(rb"(?m)^[ \t]*(?:\$\(\s+)?Mathbox for [^$]*\$\)")
 MARKUP = re.compile(rb"\$\(\s+\$j\s(.*?)\$\)", re.DOTALL)
@@ -79,6 +80,17 @@ class Customs:
         return self._seams[place - 1] if place else None
 
     @cached_property
+    def avoided(self) -> list[tuple[int, int]]:
+        """Each theorem of a `$j usage`, with each statement that it must not rest on."""
+        pairs = (
+            (self.database.theorem(label), self.database.native.find(name))
+            for markup in MARKUP.findall(self._text)
+            for label, avoided in USAGE.findall(markup.decode())
+            for name in re.findall(r"""[^'"\s]+""", avoided)
+        )
+        return [(user, ground) for user, ground in pairs if user is not None and ground is not None]
+
+    @cached_property
     def grounds(self) -> dict[int, int]:
         """What no proof may come to rest on, each with the last theorem for which that holds.
 
@@ -86,17 +98,23 @@ class Customs:
         """
         database = self.database
         grounds: dict[int, int] = {}
-        for markup in MARKUP.findall(self._text):
-            for label, avoided in USAGE.findall(markup.decode()):
-                for name in re.findall(r"""[^'"\s]+""", avoided):
-                    theorem, ground = database.theorem(label), database.native.find(name)
-                    if theorem is not None and ground is not None:
-                        grounds[ground] = max(theorem, grounds.get(ground, 0))
+        for theorem, ground in self.avoided:
+            grounds[ground] = max(theorem, grounds.get(ground, 0))
         axioms = [a for a in database.of_kinds("a") if not database.is_syntax(a)]
         return grounds | dict.fromkeys([*axioms, *database.faults], len(database.kinds))
 
     @cached_property
     def native(self) -> _native.Customs:
+        return self.barring(self.grounds)
+
+    def barring(self, grounds: dict[int, int]) -> _native.Customs:
         return _native.Customs(
-            self.database.native, self.grounds, sorted(self.discouraged), self.mathboxes
+            self.database.native, grounds, sorted(self.discouraged), self.mathboxes
         )
+
+    def proof_env(self, theorem: int, native: _native.Customs) -> MetamathProofEnv:
+        """One whose steps cite only what `native` allows."""
+        env = MetamathProofEnv(self.database, theorem)
+        native.impose_on(env.native)
+        env.native.foreign = self.foreign_to(self.mathbox_of(theorem))
+        return env

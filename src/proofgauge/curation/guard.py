@@ -64,6 +64,12 @@ def named_by(database: Database, theorem: int, proof: str | None = None) -> set[
     return {*database.native.hypotheses(theorem), *(one for one in listed if one is not None)}
 
 
+def is_at_home(customs: Customs, theorem: int, proof: str) -> bool:
+    """A model's substitution, or a lemma's statement, may bring in another mathbox's syntax."""
+    added = named_by(customs.database, theorem, proof) - named_by(customs.database, theorem)
+    return not any(customs.is_foreign(one, theorem) for one in added)
+
+
 def _with_label(database: Database, statement: int, cause: str) -> tuple[str, str]:
     return database.label(statement), cause
 

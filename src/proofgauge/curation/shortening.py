@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from proofgauge.core import Prover, Session, Task, Verdict
 from proofgauge.curation.customs import Customs
-from proofgauge.curation.guard import named_by
+from proofgauge.curation.guard import is_at_home
 from proofgauge.metamath import _native
 from proofgauge.metamath.database import Database
 from proofgauge.metamath.proof_env import MetamathProofEnv
@@ -41,20 +41,13 @@ class Contest(Session):
     @property
     def winner(self) -> tuple[str, str] | None:
         """A shorter proof, and what found it."""
-        is_better = self._best.size < self._to_beat and self._is_at_home(self._best.proof)
+        is_better = self._best.size < self._to_beat and is_at_home(
+            self._customs, self._theorem, self._best.proof
+        )
         return (self._best.proof, self._found_by) if is_better else None
 
-    def _is_at_home(self, proof: str) -> bool:
-        """A model's substitution, or a lemma's statement, may bring in another mathbox's syntax."""
-        database, theorem = self._database, self._theorem
-        added = named_by(database, theorem, proof) - named_by(database, theorem)
-        return not any(self._customs.is_foreign(one, theorem) for one in added)
-
     def proof_env(self) -> MetamathProofEnv:
-        env = MetamathProofEnv(self._database, self._theorem)
-        self._customs.native.impose_on(env.native)
-        env.native.foreign = self._customs.foreign_to(self._customs.mathbox_of(self._theorem))
-        return env
+        return self._customs.proof_env(self._theorem, self._customs.native)
 
     def check(self, text: str, timeout: float | None = None) -> Verdict:
         """It accepts none, so that the search goes on for all its time."""
@@ -63,7 +56,7 @@ class Contest(Session):
         if not fault and not native.undeclared(self._theorem, pairs):
             found = self._shortened(text)
             is_better = found.size < self._best.size and found.steps <= self._best.steps
-            if is_better and self._is_at_home(found.proof):
+            if is_better and is_at_home(self._customs, self._theorem, found.proof):
                 self._best, self._found_by = found, "search"
         return Verdict(accepted=False, reason="error")
 

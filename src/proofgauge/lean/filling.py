@@ -1,5 +1,6 @@
 """Searches each hole of a file, and keeps the fills that also work in their places."""
 
+import bisect
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import as_completed
@@ -11,7 +12,7 @@ from proofgauge.core.lean_text import SORRY, masked
 from proofgauge.core.pool import Progress
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.fills import Edit, edited, fill_in, tactics_of
-from proofgauge.lean.holes import HoleSession, HoleTask, Survey, survey
+from proofgauge.lean.holes import Found, HoleSession, HoleTask, Survey, survey
 from proofgauge.lean.limits import Ended
 from proofgauge.lean.nodes import Context
 from proofgauge.lean.process import Broken, Fault
@@ -25,6 +26,14 @@ class Outcome:
     edit: Edit | None = None
     why_not: str = ""
     is_our_fault: bool = False
+    leans_on: frozenset[str] = frozenset()
+    assumes: Sequence[tuple[int, int]] = ()
+    # Why its edit is written, and yet does not count as a proof.
+    doubt: str = ""
+
+    @property
+    def is_filled(self) -> bool:
+        return self.edit is not None and not self.doubt
 
 
 def search_holes(
@@ -39,21 +48,21 @@ def search_holes(
 
     fatal: list[SetupError] = []
 
-    def work(session: Session) -> tuple[str, str]:
+    def work(session: Session) -> tuple[Found, str]:
         """A script, or else any fault of ours. What is found before a server fails is kept."""
         assert isinstance(session, HoleSession)
         try:
             if fatal:
-                return "", str(fatal[0])
+                return Found(), str(fatal[0])
             attempt = prover.attempt(session, 0)
         except SetupError as failure:
             fatal.append(failure)
-            return tactics_of(session.second_best), str(failure)
+            return session.second_best, str(failure)
         if attempt.fault is not None:
-            return tactics_of(session.second_best), " ".join(
+            return session.second_best, " ".join(
                 message.text for message in attempt.fault.messages[:1]
             )
-        return tactics_of(attempt.text or session.second_best), ""
+        return Found(tactics_of(attempt.text)) if attempt.text else session.second_best, ""
 
     futures = checker.submit(
         [(at.task, work) for at in workable.values()],
@@ -68,14 +77,16 @@ def search_holes(
         if obstacle := next((at.hole.obstacle for at in group if at.hole.obstacle), None):
             outcomes.append(Outcome(start, why_not=obstacle))
             continue
-        scripts, faults = zip(*(found[at.task.id] for at in group), strict=True)
+        proofs, faults = zip(*(found[at.task.id] for at in group), strict=True)
+        scripts = [proof.script for proof in proofs]
         if all(scripts):
             hole = group[0].hole
             opening = f"clear {' '.join(hole.cleared)}\n" if hole.cleared else ""
             edit = fill_in(
                 source, start, hole.stop, hole.is_tactic, [opening + script for script in scripts]
             )
-            outcomes.append(Outcome(start, edit))
+            leans_on = frozenset(name for proof in proofs for name in proof.leans_on)
+            outcomes.append(Outcome(start, edit, leans_on=leans_on, assumes=hole.assumes))
         else:
             outcomes.append(
                 Outcome(
@@ -115,7 +126,29 @@ class FileToFill:
             else None
         )
 
-    def keep_what_fits(self, outcomes: Sequence[Outcome]) -> Survey:
+    def settle(self, outcomes: Sequence[Outcome]) -> Survey:
+        """Takes back the edits that do not hold, and gives the file as it is with the others."""
+        after = self._keep_what_fits(outcomes)
+        # A lemma that a fill uses may have been filled as well, so only now can this be told.
+        hollow = [one for one in outcomes if one.edit and one.leans_on & self._debts(one, after)]
+        for one in hollow:
+            names = _listed(one.leans_on & self._debts(one, after))
+            one.edit, one.why_not = None, f"the only proof found rests on the unfinished {names}"
+        after = self._keep_what_fits(outcomes) if hollow else after
+        still_open = [one.start for one in outcomes if not one.edit]
+        for one in (one for one in outcomes if one.edit):
+            if debts := self._debts(one, after):
+                one.doubt = f"its declaration rests on the unfinished {_listed(debts)}"
+            elif any(start <= at < stop for at in still_open for start, stop in one.assumes):
+                one.doubt = "a hypothesis of its goal still has a `sorry`"
+        return after
+
+    def _debts(self, outcome: Outcome, after: Survey) -> frozenset[str]:
+        """The unfinished declarations that its command uses."""
+        index = bisect.bisect_right(self.before.commands, outcome.start, key=lambda c: c.start)
+        return after.commands[index - 1].rests_on
+
+    def _keep_what_fits(self, outcomes: Sequence[Outcome]) -> Survey:
         """A proof of its goal can still fail in place, or change a definition for what follows."""
         kept: list[Outcome] = []
         after = self.before
@@ -131,6 +164,10 @@ class FileToFill:
                     "the proof that was found fails in its place",
                 )
         return after
+
+
+def _listed(names: frozenset[str]) -> str:
+    return ", ".join(f"`{name}`" for name in sorted(names))
 
 
 def unreached(source: str, outcomes: Sequence[Outcome]) -> list[Outcome]:

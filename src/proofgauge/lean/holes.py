@@ -28,6 +28,8 @@ class Hole(msgspec.Struct, rename="camel"):
     goal: str
     obstacle: str | None
     cleared: list[str]
+    # The spans that prove hypotheses of its goal, as a `have` before it does.
+    assumes: list[tuple[int, int]]
 
 
 class Surveyed(msgspec.Struct, rename="camel"):
@@ -48,10 +50,14 @@ class Survey(msgspec.Struct):
 
 def survey(checker: LeanChecker, context: Context) -> Survey:
     found = msgspec.convert(read_whole(checker, context, "survey"), Survey)
-    spans: list[Surveyed | Hole] = [*found.commands, *(h for c in found.commands for h in c.holes)]
-    place = characters_at(context.text, (at for span in spans for at in (span.start, span.stop)))
+    holes = [hole for command in found.commands for hole in command.holes]
+    spans: list[Surveyed | Hole] = [*found.commands, *holes]
+    pairs = [*((span.start, span.stop) for span in spans), *(p for h in holes for p in h.assumes)]
+    place = characters_at(context.text, (at for pair in pairs for at in pair))
     for span in spans:
         span.start, span.stop = place[span.start], place[span.stop]
+    for hole in holes:
+        hole.assumes = [(place[start], place[stop]) for start, stop in hole.assumes]
     return found
 
 
@@ -73,6 +79,13 @@ def tasks_of(text: str, found: Survey, like: Task) -> Iterator[HoleTask]:
             yield HoleTask(task, hole, index)
 
 
+@dataclass(frozen=True)
+class Found:
+    script: str = ""
+    # The declarations with a `sorry` that it uses.
+    leans_on: frozenset[str] = frozenset()
+
+
 class HoleSession(LeanSession):
     """The judge holds a fill to its hole's goal, as it holds an answer to a statement."""
 
@@ -84,7 +97,7 @@ class HoleSession(LeanSession):
         )
         self._at = at
         # The first proof that uses a declaration with a `sorry`. The search goes on for a better.
-        self.second_best = ""
+        self.second_best = Found()
 
     def _pose_in(self, child: Process) -> Reply:
         return child.request("hole", self._for_task, text=self.task.statement, index=self._at.index)
@@ -115,7 +128,8 @@ class HoleSession(LeanSession):
                 False, fields["reason"], error(fields["detail"]), seconds=reply.seconds
             )
         if fields["unfinished"]:
-            self.second_best = self.second_best or text
+            if not self.second_best.script:
+                self.second_best = Found(tactics_of(text), frozenset(fields["unfinished"]))
             return self._verdict(
                 False, "hole", error("it uses an unfinished declaration"), seconds=reply.seconds
             )

@@ -6,11 +6,12 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
-from proofgauge.core import InputError
+from proofgauge.core import Attempt, InputError, Session
 from proofgauge.core.jsonl import write_whole
+from proofgauge.curation.customs import Customs
+from proofgauge.curation.filling import Filling, Permits
 from proofgauge.editing.patch import file_diff
 from proofgauge.metamath.database import Database, open_database
 from proofgauge.metamath.extract import bare_tasks
@@ -36,30 +37,49 @@ def prove(
 ) -> Proved:
     """No proof may rest on an unproved theorem, so those that fail are tried again after a gain."""
     require_search(search)
-    database = current = open_database(path)
+    database = open_database(path)
     database.require_valid()
     proofs: dict[int, str] = {}
-    has_faults, wanted = False, sorted(database.faults)
     with tempfile.TemporaryDirectory() as folder:
+
+        def draft() -> Customs:
+            """With the proofs so far, and as one file."""
+            if not proofs and len(database.native.paths()) == 1:
+                return Customs(database)
+            write_whole(file := Path(folder) / "draft.mm", rewritten(database, proofs))
+            (current := open_database(file)).require_valid()
+            return Customs(current)
+
+        customs = draft()
+        has_faults, wanted = False, sorted(database.faults.keys() - customs.frozen)
         while wanted:
-            found, has_faults = _search(current, wanted, search, limits, asking, seed, options)
+            found, has_faults = _search(customs, wanted, search, limits, asking, seed, options)
             if not found:
                 break
             proofs |= found
-            write_whole(draft := Path(folder) / "draft.mm", rewritten(database, proofs))
-            current = open_database(draft)
-            current.require_valid()
-            wanted = [theorem for theorem in sorted(current.faults) if theorem > min(found)]
+            customs = draft()
+            left = customs.database.faults.keys() - customs.frozen
+            wanted = [theorem for theorem in sorted(left) if theorem > min(found)]
     for theorem, fault in sorted(database.faults.items()):
-        outcome = "filled" if theorem in proofs else "left: no proof was found"
+        outcome = _outcome(customs, theorem)
         log.info("%s:%d: %s: %s", fault.file, fault.line, fault.label, outcome)
     log.info("Filled %d of %d.", len(proofs), len(database.faults))
     _put_in(database, proofs, write)
     return Proved(len(proofs) == len(database.faults), has_faults)
 
 
+def _outcome(customs: Customs, theorem: int) -> str:
+    database = customs.database
+    if theorem in customs.frozen:
+        return "left: changes to its proof are discouraged"
+    if theorem in database.faults:
+        return "left: no proof was found"
+    axioms = ", ".join(map(database.label, sorted(database.grounds_of([theorem]))))
+    return f"filled, and rests on {axioms or 'no axiom'}"
+
+
 def _search(
-    database: Database,
+    customs: Customs,
     theorems: list[int],
     search: str,
     limits: SearchOptions,
@@ -67,13 +87,16 @@ def _search(
     seed: int | None,
     options: LocalOptions,
 ) -> tuple[dict[int, str], bool]:
-    tasks = bare_tasks(database, theorems)
+    tasks, permits = bare_tasks(customs.database, theorems), Permits(customs)
     options = dataclasses.replace(options, project=None).for_tasks(tasks)
     with (
         closing(options.start_metamath()) as checker,
         open_prover(checker, tasks, search, limits, asking, seed) as prover,
     ):
-        attempt = partial(prover.attempt, sample=0)
+
+        def attempt(session: Session) -> Attempt:
+            return prover.attempt(Filling(session, permits), 0)
+
         attempts = checker.gather([(task, attempt) for task in tasks], progress, "Searching")
     for task, one in zip(tasks, attempts, strict=True):
         if one.why_faulty:

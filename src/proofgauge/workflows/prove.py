@@ -1,6 +1,5 @@
 """`prove`."""
 
-import bisect
 import dataclasses
 import logging
 import re
@@ -83,9 +82,9 @@ def prove(
         outcomes = search_holes(
             checker, prover, source, list(tasks_of(source, file.before, like)), progress
         )
-        after = file.keep_what_fits(outcomes)
+        after = file.settle(outcomes)
     outcomes += unreached(source, outcomes)
-    _tell(path, source, sorted(outcomes, key=lambda outcome: outcome.start), file.before, after)
+    _tell(path, source, sorted(outcomes, key=lambda outcome: outcome.start), after)
     if edits := [outcome.edit for outcome in outcomes if outcome.edit]:
         filled = _as_saved(saved.decode(), source, edits)
         is_stale = write and path.read_bytes() != saved
@@ -98,31 +97,19 @@ def prove(
         if is_stale:
             raise InputError("it changed during the search, so the fills are only printed", path)
     is_open = any(c.holes or c.uses_sorry or c.errors for c in after.commands)
-    is_open |= any(outcome.edit is None for outcome in outcomes)
+    is_open |= not all(outcome.is_filled for outcome in outcomes)
     return Proved(not is_open, any(outcome.is_our_fault for outcome in outcomes))
 
 
-def _tell(
-    path: Path, source: str, outcomes: Sequence[Outcome], before: Survey, after: Survey
-) -> None:
-    starts = [command.start for command in before.commands]
+def _tell(path: Path, source: str, outcomes: Sequence[Outcome], after: Survey) -> None:
     for outcome in outcomes:
         line = source.count("\n", 0, outcome.start) + 1
         column = outcome.start - source.rfind("\n", 0, outcome.start) - 1
         words = f"left: {outcome.why_not}"
         if outcome.edit:
-            command = after.commands[bisect.bisect_right(starts, outcome.start) - 1]
-            unfinished = ", ".join(f"`{name}`" for name in sorted(command.rests_on))
-            words = (
-                "filled, but its declaration still has a `sorry`"
-                if command.uses_sorry
-                else "filled"
-            )
-            words = f"filled, but it rests on the unfinished {unfinished}" if unfinished else words
+            words = f"written, but not proved: {outcome.doubt}" if outcome.doubt else "filled"
         log.info("%s:%d:%d: %s", path, line, column, words)
-    log.info(
-        "Filled %d of %d.", sum(outcome.edit is not None for outcome in outcomes), len(outcomes)
-    )
+    log.info("Filled %d of %d.", sum(outcome.is_filled for outcome in outcomes), len(outcomes))
     if hidden := sum(
         command.uses_sorry and not (command.holes or command.errors) for command in after.commands
     ):

@@ -15,6 +15,8 @@ structure Hole where
   obstacle : Option String
   /-- The section's hypotheses that a fill must clear, lest its definition take them. -/
   cleared : Array String
+  /-- The spans of the command that prove hypotheses of its goal. -/
+  assumes : Array (Nat × Nat)
   deriving ToJson
 
 structure Posed where
@@ -52,6 +54,18 @@ private def pose (context : ContextInfo) (untaken : List Name) (lctx : LocalCont
     let search := Tactics.sessionAt context (context.parentDecl?.getD `hole) levelParams mctx [goal.mvarId!]
     return ({ search, levelParams, type := closed, cleared }, (← ppGoal goal.mvarId!).pretty, obstacle)
 
+/-- The spans that prove hypotheses for the text at `place`, as a `have` before it does. -/
+private partial def assumedAt (place : Nat) (stx : Syntax) : Array (Nat × Nat) := Id.run do
+  let opens (words : List String) (part : Syntax) := words.contains part[0].getAtomVal
+  let gives := opens ["have", "haveI", "let", "letI", "obtain", "rcases", "replace", "specialize", "choose"]
+  let span (part : Syntax) := do return ((← part.getPos?).byteIdx, (← part.getTailPos?).byteIdx)
+  let parts := stx.getArgs
+  let some index := parts.findIdx? fun part => (span part).any fun (start, stop) => start ≤ place && place < stop
+    | return #[]
+  let earlier := (parts.extract 0 index).filter (gives stx || gives ·)
+  let later := if [stx, stx[index]].any (opens ["suffices"]) then parts.extract (index + 1) parts.size else #[]
+  return (earlier ++ later).filterMap span ++ assumedAt place stx[index]
+
 private def within (state : Command.State) (input : Parser.InputContext) (command : Syntax) :
     IO (Command.State × Array Message × Array (Hole × Option Posed)) := do
   unless Shape.hasToken command (["sorry", "admit", "example"].contains ·) do
@@ -81,7 +95,8 @@ private def within (state : Command.State) (input : Parser.InputContext) (comman
       Prod.map some id <$> context.runMetaM {} (pose context (untaken context lctx) lctx type)
     let (posed, goal, obstacle) := (← posing.toBaseIO).toOption.getD (none, "", unknown)
     unless found.any fun (hole, _) => hole.start == start && hole.goal == goal do
-      found := found.push ({ start, stop, isTactic, goal, obstacle, cleared := (posed.map (·.cleared)).getD #[] }, posed)
+      let cleared := (posed.map (·.cleared)).getD #[]
+      found := found.push ({ start, stop, isTactic, goal, obstacle, cleared, assumes := assumedAt start command }, posed)
   return (state, messages, found)
 
 /-- An `example` is gone by the end of its command, but the info trees have it. -/
