@@ -24,7 +24,7 @@ SKIPPED_KERNEL = f"open Lean in\nset_option debug.skipKernelTC true in\nrun_meta
 
 @pytest.fixture(scope="module")
 def check(mined):
-    with closing(CheckerOptions(timeout=20).start(mined[2])) as checker:
+    with closing(CheckerOptions(timeout=20, dependents="several").start(mined[2])) as checker:
         yield lambda task, text: in_order(
             f.result() for f in submit_answers(checker, [(task, text)])
         )[0]
@@ -138,6 +138,14 @@ def test_dependents_must_still_build(mined, check):
         ("removed", "double_zero"),
         ("added", "double_nil"),
     }
+
+
+def test_edit_of_one_file_must_not_break_another(mined):
+    task = mined[2][0]
+    clashing = diff(task, Base=GOOD + "theorem uses : True := trivial\n")
+    with closing(CheckerOptions().start([task])) as checker:
+        (verdict,) = in_order(f.result() for f in submit_answers(checker, [(task, clashing)]))
+    assert (outcome(verdict), verdict.messages[0].file) == ("error", "Tiny/User.lean")
 
 
 def test_only_dependents_are_rebuilt_and_later_modules_are_absent(mined, check):
@@ -324,7 +332,7 @@ def of_kinds(mined):
             },
             "hole",
         ),
-        ({"A": f"import«Std».Data.HashMap\n{KINDS}"}, "patch"),
+        ({"A": f"import«Std».Data.HashMap\n{KINDS}"}, "accepted"),
     ],
     ids=range(9),
 )

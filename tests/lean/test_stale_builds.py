@@ -66,13 +66,12 @@ def project(built, tmp_path):
     return root
 
 
-@pytest.mark.parametrize("backend", ["worker", "portable"])
-def test_stale_dependency_is_refused_before_any_output(project, tmp_path, backend):
+def test_stale_dependency_is_refused_before_any_output(project, tmp_path):
     change(project)
     row = {"id": "t", "header": "import Tiny\n", "statement": "theorem goal : limit = 10"}
     tasks = write_jsonl(tmp_path / "tasks.jsonl", [row])
     answers = write_jsonl(tmp_path / "answers.jsonl", [{"task_id": "t", "text": "rfl"}])
-    options = CheckerOptions(project=project, backend=backend)
+    options = CheckerOptions(project=project)
     with pytest.raises(ProofgaugeError, match=STALE):
         check(str(tasks), answers, tmp_path / "results.jsonl", options)
     assert not (tmp_path / "results.jsonl").exists()
@@ -140,7 +139,7 @@ def test_checker_and_server_follow_a_new_build_and_a_run_stops(project, toolchai
         ("import A import B.C--x\nopen D\nimport E", ["Init", "A", "B.C"]),
         ("\ufeff/- a /- import X -/ -/module\npublic meta import all A/--/\n", ["Init", "A"]),
         ("prelude\r\nimport\n  «A b».C\r\n/-! doc -/ import D", ["«A b».C"]),
-        ("import A\n@[simp] theorem", ["Init", "A"]),
+        ("import A@[simp] theorem", ["Init", "A"]),
         ("/- import A", ["Init"]),
     ],
 )

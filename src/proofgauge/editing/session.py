@@ -33,7 +33,7 @@ NOT_REPLAYED = {"Lean.ofReduceBool", "Lean.ofReduceNat", "Lean.trustCompiler"}
 class EditRules:
     # APE-Bench asks only for no error and no warning in the changed files.
     rule: Literal["strict", "ape-bench"] = "strict"
-    dependents: Literal["several", "always"] = "several"
+    dependents: Literal["several", "always"] = "always"
 
     def guarantee(self, rules: Rules) -> str:
         return rules.replay_guarantee if self.rule == "strict" else "weak"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-PART = re.compile(r"«[^»]*»|(?:(?!--|/-)[^\s.«»])+")
+PART = re.compile(r"«[^»]*»|(?:[\w'!?]|[^\x00-\x7f\s«»])+")
 WORD = re.compile(rf"(?:{PART.pattern})(?:\.(?:{PART.pattern}))*")
 BLANKS = re.compile(r"(?:\s+|--[^\n]*)*+")
 NESTING = re.compile(r"/-|-/")
@@ -43,4 +43,4 @@ def imports_in(text: str) -> list[str]:
 
 def module_stem(name: str) -> str:
     """The path of its source or its compiled file, with no suffix."""
-    return "/".join(part.strip("«»") for part in PART.findall(name))
+    return "/".join(part.strip("«»") for part in re.findall(r"«[^»]*»|[^.]+", name))

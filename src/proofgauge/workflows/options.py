@@ -149,13 +149,14 @@ class CheckerOptions(LocalOptions):
     edit_rule
         For edits. ape-bench asks only for no error and no warning at all, and can be fooled.
     dependents
-        For edits: rebuild the files that import the edited ones where there are several, or always.
+        For edits: rebuild the files that import the edited ones always, or only where there are
+        several. That is faster, and may accept an edit of one file that breaks another.
     """
 
     server: str | None = None
     ray: str | None = None
     edit_rule: Literal["strict", "ape-bench"] = "strict"
-    dependents: Literal["several", "always"] = "several"
+    dependents: Literal["several", "always"] = "always"
 
     def start_for_edits(self, tasks: Sequence[Task], lanes: int = 0) -> EditChecker:
         """The caller closes it."""
