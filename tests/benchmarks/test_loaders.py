@@ -76,8 +76,8 @@ def test_folder_gives_a_task_for_each_hole(tmp_path, checker):
     (tmp_path / "Test").mkdir()
     (tmp_path / "Test" / "One.lean").write_bytes(FILE.replace("\n", "\r\n").encode("utf-8-sig"))
     tasks = load_tasks(tmp_path)
-    assert [(t.id, t.split) for t in tasks] == [
-        (n, "test") for n in ("A.first", "A.second", "One:16")
+    assert [(t.id.partition("#")[0], t.split) for t in tasks] == [
+        (f"Test/One:{name}", "test") for name in ("A.first", "A.second", "example")
     ]
     assert [task.informal for task in tasks] == ["The first.", None, None]
     assert all(FILE.startswith(task.header + task.statement) for task in tasks)
@@ -132,6 +132,18 @@ ROWS = [
 ]
 
 
+@pytest.mark.parametrize("comment", ["/-- Add. -/\n", "/-!\nAdd.\n-/", "/-\nAdd.\n-/"])
+def test_informal_text_loses_its_comment_marks(comment, tmp_path):
+    (task,) = load_tasks(write_jsonl(tmp_path / "t", [ROWS[0] | {"informal_prefix": comment}]))
+    assert task.informal == "Add."
+
+
+def test_row_keeps_a_statement_that_opens_a_namespace(tmp_path):
+    statement = "theorem t :\nopen Nat in\nsucc 0 = 1 := by"
+    (task,) = load_tasks(write_jsonl(tmp_path / "t", [{"formal_statement": statement}]))
+    assert task.statement == statement
+
+
 def test_ape_bench_table_gives_edits(tmp_path):
     row = {"full_instruction": "Add b.", "file_path_after": "A.lean", "commit_hash": "ab" * 20}
     rows = [row | {"content_before": old, "content_after": "a\nb"} for old in ("a\n", "")]
@@ -149,7 +161,7 @@ def test_parquet_reads_as_json_lines_do_and_converts(tmp_path):
     assert tasks == load_tasks(write_jsonl(tmp_path / "rows", ROWS))
     assert [(task.id, task.header) for task in tasks] == [
         ("p", "import Std\n"),
-        ("p#2", "def two := 2\n\n"),
+        (f"p#{tasks[1].mark}", "def two := 2\n\n"),
     ]
     cli("convert", tmp_path / "table", "-o", tmp_path / "ours")
     assert load_tasks(tmp_path / "ours") == tasks

@@ -30,6 +30,15 @@ def test_proof_is_a_reference_with_or_without_its_sign(proof, tmp_path, checker)
     assert checker.check(loaded, loaded.reference).accepted
 
 
+def test_instance_with_no_name_in_its_row_is_named_by_its_statement(tmp_path):
+    statements = ["instance (priority := 100) one : Inhabited Nat", "instance : Inhabited Int"]
+    row = ROW | {"srcContext": "namespace N\n", "theoremName": None}
+    rows = [row | {"theoremStatement": statement} for statement in statements]
+    named, nameless = load_tasks(write_jsonl(tmp_path / "rows.jsonl", rows))
+    assert (named.id, nameless.id.partition("#")[0]) == ("Lib.File:N.one", "Lib.File:instance")
+    assert load_tasks(write_jsonl(tmp_path / "rows.jsonl", rows[1:])) == [nameless]
+
+
 def test_bad_row_names_its_line_and_field(tmp_path):
     path = write_jsonl(tmp_path / "rows.jsonl", [ROW, ROW | {"theoremCreated": {"date": "May"}}])
     with pytest.raises(ProofgaugeError, match=r"rows.jsonl:2: .*theoremCreated.date"):

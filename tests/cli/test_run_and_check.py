@@ -108,8 +108,9 @@ def test_check_writes_a_row_for_each_prediction_and_resumes(tasks, tmp_path):
     check = ("check", tasks, predictions(tmp_path / "p", 3), "-o", output)
     assert "1 of 4 tasks have no prediction" in cli(*check).stderr
     expected = [(f"t{n}", sample, sample == 0) for n in range(3) for sample in range(2)]
+    expected += [("t3", 0, None), ("t3", 1, None)]
     assert keys(read_jsonl(output)) == expected
-    output.write_bytes(output.read_bytes()[:-50])
+    output.write_bytes(b"".join(output.read_bytes().splitlines(keepends=True)[:6])[:-50])
     assert "Resuming: 5 of 6" in cli(*check).stderr
     assert keys(read_jsonl(output)) == expected
     assert "timeout was" in cli(*check, "--timeout", 5, status=2).stderr
@@ -244,9 +245,11 @@ def test_unfinished_results_file_says_so(tasks, tmp_path):
     cli("check", tasks, predictions(tmp_path / "p", 3), "-o", output)
     output.write_bytes(b"".join(output.read_bytes().splitlines(keepends=True)[:3])[:-40])
     figures = json.loads(cli("report", output, "--json").stdout)
-    assert figures["missing_verdicts"] == 4
-    assert "unfinished" in figures["warnings"][0]
-    assert "1 task had no prediction" in figures["warnings"][1]
+    assert (figures["tasks"], figures["missing_verdicts"]) == (4, 6)
+    for group in (figures, figures["splits"]["train"]):
+        assert group["pass_at_k"]["1"]["bounds"] == [1 / 8, 7 / 8]
+    assert "unfinished" in figures["warnings"][1]
+    assert "1 task had no prediction" in figures["warnings"][2]
 
 
 def test_refused_check_changes_nothing_and_a_last_newline_may_be_missing(tasks, tmp_path):
@@ -257,7 +260,7 @@ def test_refused_check_changes_nothing_and_a_last_newline_may_be_missing(tasks, 
     cli(*check, "--timeout", 5, status=2)
     assert output.read_bytes() == before
     assert "Resuming: 2 of 4" in cli(*check).stderr
-    assert len(read_jsonl(output)) == 4
+    assert [row["accepted"] for row in read_jsonl(output)] == [True, False] * 2 + [None] * 4
 
 
 def test_closed_pipe_changes_neither_the_work_nor_the_status(tasks, tmp_path):

@@ -1,9 +1,13 @@
 """Loaders for outside formats. Each gives ordinary tasks, and the format is told from content."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable, Iterator
+from difflib import get_close_matches
+from functools import cache
 from os import PathLike, fspath
 from os.path import isfile
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -12,7 +16,13 @@ from proofgauge.benchmarks.tables import read_table
 from proofgauge.core import InputError, Task
 from proofgauge.core.discovery import modules_with
 from proofgauge.core.errors import in_row_terms
-from proofgauge.core.task import DatabaseFile, task_from_row, with_unique_ids
+from proofgauge.core.lean_text import COMMAND, masked
+from proofgauge.core.spelling import Fields, usual_spellings
+from proofgauge.core.task import DatabaseFile, TaskRow, task_from_row, with_unique_ids
+
+# ProofNet's names are the numbers of exercises, which each of its books has anew.
+EXERCISE = re.compile(r"exercise_\d")
+HEADER_WORDS = ("header", "lean_header", "imports", "preamble", "prelude", "context")
 
 
 def load_tasks(path: str | PathLike[str]) -> list[Task]:
@@ -20,11 +30,15 @@ def load_tasks(path: str | PathLike[str]) -> list[Task]:
 
     Any fault in it raises `ProofgaugeError`, with the file and the line.
     """
+    return read_tasks(path, None)
+
+
+def read_tasks(path: str | PathLike[str], ask_lean: lean_files.AskLean | None) -> list[Task]:
     if fspath(path).startswith("hf:"):
         tasks = _from_tables(hub.download(fspath(path)))
-    elif Path(path).is_dir() or Path(path).suffix == ".lean":
-        tasks = list(with_unique_ids(lean_files.load(Path(path))))
-    elif Path(path).suffix == ".mm":
+    elif lean_files.is_source(Path(path)):
+        tasks = lean_files.load(Path(path), ask_lean)
+    elif Path(path).suffix.lower() == ".mm":
         raise InputError("make tasks of it first: proofgauge extract DB.mm -o tasks.jsonl", path)
     else:
         tasks = _from_tables([(Path(path), None)])
@@ -34,20 +48,24 @@ def load_tasks(path: str | PathLike[str]) -> list[Task]:
 
 
 def _from_tables(files: Iterable[tuple[Path, str | None]]) -> list[Task]:
-    tasks = []
+    tasks: list[Task] = []
     first_seen: dict[str, str] = {}
+    named: set[int] = set()
     # Many benchmarks have the fields that `problem_rows` knows, so it is asked last.
     forms = sorted(
         modules_with("recognises", __name__).values(), key=lambda form: form is problem_rows
     )
+    fields = Fields(TaskRow, *(form.Row for form in forms if hasattr(form, "Row")))
     for path, split in files:
-        for line, row in read_table(path):
+        for line, row in read_table(path, fields):
             try:
+                _require_header_in_its_field(row)
                 task = next((f.load for f in forms if f.recognises(row)), task_from_row)(row)
             except (msgspec.ValidationError, ValueError) as error:
                 raise InputError(in_row_terms(error), path, line) from None
             task = _beside(task, path)
-            # A name is not an id: ProofNet uses some twice.
+            if "id" not in row:
+                named.add(len(tasks))
             if "id" in row and task.id in first_seen:
                 cause = f"duplicate id {task.id!r}, first used on {first_seen[task.id]}"
                 raise InputError(cause, path, line)
@@ -55,7 +73,48 @@ def _from_tables(files: Iterable[tuple[Path, str | None]]) -> list[Task]:
             tasks.append(
                 task if task.split or not split else msgspec.structs.replace(task, split=split)
             )
-    return list(with_unique_ids(tasks))
+    splits = usual_spellings(task.split for task in tasks if task.split)
+    return [
+        msgspec.structs.replace(task, split=splits.get(task.split or "", task.split))
+        for task in _told_apart(tasks, named)
+    ]
+
+
+def _told_apart(tasks: list[Task], named: Collection[int]) -> Iterator[Task]:
+    """The tasks at the places in `named` have a name and no id, and a name may come again."""
+    marked, seen = [], set()
+    for place, (task, by_order) in enumerate(zip(tasks, with_unique_ids(tasks), strict=True)):
+        if place in named and (task.id in seen or EXERCISE.match(task.id)):
+            marked.append(
+                msgspec.structs.replace(task, id=f"{task.id}#{task.mark}", aliases=(by_order.id,))
+            )
+        else:
+            marked.append(task)
+        seen.add(task.id)
+    return with_unique_ids(marked)
+
+
+def _require_header_in_its_field(row: dict[str, Any]) -> None:
+    """Without its context a task means something else, and right answers would fail."""
+    if row.get("header") or row.get("srcContext") or isinstance(row.get("source"), dict):
+        return
+    for key, value in row.items():
+        if value and _is_like_header(key) and _is_code(key, value):
+            statement = row.get("formal_statement") or row.get("statement")
+            if not (isinstance(statement, str) and masked(statement).split()[:1] == ["import"]):
+                raise ValueError(f"`{key}` is not read: put a task's context in `header`")
+
+
+@cache
+def _is_like_header(key: str) -> bool:
+    return bool(get_close_matches(key.lower(), HEADER_WORDS, 1, 0.8))
+
+
+def _is_code(key: str, value: object) -> bool:
+    if not isinstance(value, str):
+        return key == "imports"
+    code = masked(value).lstrip()
+    return code.startswith("import ") or COMMAND.match(code) is not None
 
 
 def _beside(task: Task, path: Path) -> Task:

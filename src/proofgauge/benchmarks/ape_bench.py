@@ -11,7 +11,7 @@ from proofgauge.core import Task
 MATHLIB = "https://github.com/leanprover-community/mathlib4"
 
 
-class _Row(msgspec.Struct):
+class Row(msgspec.Struct):
     full_instruction: str
     id: str | int | None = None
     content_before: str | None = None
@@ -30,7 +30,7 @@ def recognises(row: dict[str, Any]) -> bool:
 
 def load(fields: dict[str, Any]) -> Task:
     """As in APE-Bench, its imports are those of the commit that made the edit."""
-    row = msgspec.convert(fields, _Row)
+    row = msgspec.convert(fields, Row)
     if not (path := row.file_path_after or row.file_path_before):
         raise ValueError("the row has no `file_path_after`")
     if not row.full_instruction.strip():
@@ -57,7 +57,7 @@ def load(fields: dict[str, Any]) -> Task:
     )
 
 
-def _reference(row: _Row, path: str, before: str) -> str | None:
+def _reference(row: Row, path: str, before: str) -> str | None:
     if row.content_after is None:
         return row.gold_diff
     sides = (

@@ -1,84 +1,125 @@
 """A folder of `.lean` files, with a task for each theorem that is left as `sorry`."""
 
-import os
+import logging
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
 from proofgauge.benchmarks import problem_rows, putnam
 from proofgauge.benchmarks.tables import read_table
-from proofgauge.core import Task
+from proofgauge.core import InputError, Task
+from proofgauge.core.counting import counted, some
 from proofgauge.core.lean_text import declarations
+from proofgauge.core.sorries import Doubt, Sorries, Unproved, commands_of, sorries_in
 from proofgauge.core.source import read_source
+from proofgauge.core.spelling import Fields
+from proofgauge.core.task import with_unique_ids
 
+log = logging.getLogger("proofgauge")
+# For the text of each file, what Lean finds in it, or None where Lean cannot read it.
+AskLean = Callable[[Sequence[str]], Sequence[Sorries | None]]
 SPLIT_FOLDER = re.compile(r"level\d|train|valid(ation)?|test", re.IGNORECASE)
 DOCSTRING = re.compile(r"/--(.*?)-/", re.DOTALL)
 
 
-def load(source: Path) -> list[Task]:
+def is_source(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() == ".lean"
+
+
+def load(source: Path, ask_lean: AskLean | None = None) -> list[Task]:
     folder = source if source.is_dir() else source.parent
-    paths = list(_lean_files(source)) if source.is_dir() else [source]
-    subjects, toolchain = putnam.subjects(folder), _pinned_toolchain(folder)
-    found = [(path, task) for path in paths for task in _tasks_in(path, folder)]
-    uses = Counter(task.id for _, task in found)
-    tasks = [
-        msgspec.structs.replace(
-            task,
-            id=task.id
-            if uses[task.id] == 1
-            else f"{path.relative_to(folder).with_suffix('')}:{task.id}",
-            tags=subjects.get(task.id),
-            toolchain=toolchain,
-            # PutnamBench's lakefile sets this.
-            options={"autoImplicit": False} if task.id.startswith("putnam_") else None,
-        )
-        for path, task in found
-    ]
-    return _with_ma_proofbench_details(tasks, folder)
+    paths = list(_lean_files(source, set())) if source.is_dir() else [source]
+    texts = [putnam.with_official_answers(read_source(path).text) for path in paths]
+    answers = ask_lean(texts) if ask_lean else [None] * len(texts)
+    subjects, toolchain = putnam.subjects(folder), pinned_toolchain(folder)
+    rows = _ma_proofbench_rows(folder)
+    tasks, idle, others = [], [], []
+    for path, text, answer in zip(paths, texts, answers, strict=True):
+        sorries = _sorries(path, text, answer)
+        own = _tasks_in(path, folder, text, sorries.found)
+        for hole, task in zip(sorries.found, with_unique_ids(own), strict=True):
+            tasks.append(
+                replace(row, header=task.header, statement=task.statement)
+                if (row := rows.get(hole.name))
+                else replace(task, tags=subjects.get(hole.name), toolchain=toolchain)
+            )
+        idle += [] if sorries.found else [str(path)]
+        others += [f"{path}:{_line_at(text, place)}" for place in sorries.others]
+    if idle:
+        log.info("%d of %s gave no task: %s.", len(idle), counted(len(paths), "file"), some(idle))
+    if others:
+        count = counted(len(others), "`sorry` is", "`sorry`s are")
+        log.info("%s in no theorem or example, and so no task: %s.", count, some(others))
+    return list(with_unique_ids(tasks))
 
 
-def _lean_files(folder: Path) -> Iterator[Path]:
-    for place, subfolders, names in os.walk(folder):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        yield from (
-            Path(place, n) for n in sorted(names) if n.endswith(".lean") and not n.startswith(".")
-        )
+def _lean_files(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Links are followed, but no folder is read twice."""
+    seen.add(folder.resolve())
+    entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    yield from (path for path in entries if not path.is_dir() and is_source(path))
+    for path in sorted(entries, key=Path.is_symlink):
+        if path.is_dir() and path.resolve() not in seen:
+            yield from _lean_files(path, seen)
 
 
-def _tasks_in(path: Path, folder: Path) -> Iterator[Task]:
-    text = putnam.with_official_answers(read_source(path).text)
-    names = (folder.resolve().name, *path.relative_to(folder).with_suffix("").parts)
+def _line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
+
+
+def _sorries(path: Path, text: str, leans: Sorries | None) -> Sorries:
+    if "\r" in text and "\n" not in text:
+        raise InputError("its lines end in a lone CR, which Lean does not take", path, 1)
+    if leans:
+        # A task is cut in the same place whether or not Lean was asked, so that runs can resume.
+        starts = {command.keyword_at: command.start for command in commands_of(text)}
+        for hole in leans.found:
+            is_alone, start = hole.outer == hole.start, starts.get(hole.keyword_at, hole.start)
+            hole.outer, hole.start = start if is_alone else hole.outer, start
+            if not is_alone and not text[: hole.outer].rpartition("\n")[2].strip():
+                hole.outer = text.rfind("\n", 0, hole.outer) + 1
+        return leans
+    try:
+        return sorries_in(text)
+    except Doubt as doubt:
+        advice = "Make the tasks with `proofgauge convert`, on a Lean that can read the file."
+        raise InputError(f"{doubt}. {advice}", path, _line_at(text, doubt.position)) from None
+
+
+def _tasks_in(path: Path, folder: Path, text: str, holes: list[Unproved]) -> Iterator[Task]:
+    file = path.relative_to(folder).with_suffix("")
+    names = (folder.resolve().name, *file.parts)
     split = next((name.lower() for name in reversed(names) if SPLIT_FOLDER.fullmatch(name)), None)
-    holes = [
-        d
-        for d in declarations(text)
-        if d.has_sorry and d.keyword in ("theorem", "lemma", "example")
-    ]
     module = ".".join(re.sub(r"\W|^(?=\d)", "_", name) for name in names[1:])
     for hole in holes:
-        header = text[: hole.start]
-        line = header.count("\n") + 1
+        header, statement = text[: hole.outer], text[hole.start : hole.stop]
+        line = _line_at(text, hole.start)
         # In a file of one problem, its description may stand before the helpers.
         is_described = len(holes) == 1 or header.rstrip().endswith("-/")
         docstrings = (
             DOCSTRING.findall(header[max(0, header.rfind("/--")) :]) if is_described else []
         )
+        name = hole.name or f"example#{Task(id='', statement=statement).mark}"
+        full = str(file) if name == path.stem else f"{file}:{name}"
+        short = hole.name or f"{path.stem}:{line}"
         yield Task(
-            id=hole.full_name or f"{path.stem}:{line}",
+            id=full,
+            aliases=tuple(alias for alias in (short, f"{file}:{short}") if alias != full),
             header=header,
-            statement=text[hole.start : hole.stop],
+            statement=statement,
             split=split,
             informal=docstrings[-1].strip() if docstrings else None,
+            # PutnamBench's lakefile sets this.
+            options={"autoImplicit": False} if name.startswith("putnam_") else None,
             # Theorems of one file are alike, which the intervals allow for.
             module=module if len(holes) > 1 else None,
             line=line,
         )
 
 
-def _pinned_toolchain(folder: Path) -> str | None:
+def pinned_toolchain(folder: Path) -> str | None:
     for place in (folder, *folder.resolve().parents[:2]):
         if (place / "lean-toolchain").is_file():
             return (
@@ -90,15 +131,13 @@ def _pinned_toolchain(folder: Path) -> str | None:
     return None
 
 
-def _with_ma_proofbench_details(tasks: list[Task], folder: Path) -> list[Task]:
+def _ma_proofbench_rows(folder: Path) -> dict[str, Task]:
     """Ids, topics and the Lean version are only in the file that lies beside its folders."""
     tables = (place / "ma_proofbench.jsonl" for place in (folder, folder.resolve().parent))
     table = next((path for path in tables if path.is_file()), None)
-    rows = [problem_rows.load(row) for _, row in read_table(table)] if table else []
-    by_name = {declarations(row.statement)[-1].full_name: row for row in rows}
-    return [
-        msgspec.structs.replace(row, header=task.header, statement=task.statement)
-        if (row := by_name.get(task.id))
-        else task
-        for task in tasks
-    ]
+    rows = (
+        [problem_rows.load(row) for _, row in read_table(table, Fields(problem_rows.Row))]
+        if table
+        else []
+    )
+    return {declarations(row.statement)[-1].full_name: row for row in rows}

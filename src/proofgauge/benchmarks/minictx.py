@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from proofgauge.core import Task
-from proofgauge.core.lean_text import SORRY, masked
+from proofgauge.core.lean_text import SORRY, commands, masked
 from proofgauge.core.source import normalised
 from proofgauge.core.task import Created, Premises
 
@@ -34,10 +34,10 @@ class _Proof(msgspec.Struct, rename="camel"):
     proof_length_tokens: int | None = None
 
 
-class _Row(msgspec.Struct, rename="camel", kw_only=True):
+class Row(msgspec.Struct, rename="camel", kw_only=True):
     src_context: str
     theorem_statement: str
-    theorem_name: str
+    theorem_name: str | None = None
     file_created: Created | None = None
     theorem_created: Created | None = None
     file: str | None = None
@@ -61,8 +61,17 @@ def _module_of(file: str | None) -> str | None:
     return ".".join(parts[1:] or parts) or None
 
 
+def _name_of(row: Row) -> str:
+    """miniCTX gives none for an instance."""
+    statement = re.sub(r"\(priority\s*:=[^)]*\)", "", normalised(row.theorem_statement))
+    namespace = commands(f"{normalised(row.src_context)}\nexample")[-1:]
+    found = commands(statement, namespace[0].namespace if namespace else "")
+    named = next((command.full_name for command in found if command.name), None)
+    return named or f"instance#{Task(id='', statement=statement).mark}"
+
+
 def load(fields: dict[str, Any]) -> Task:
-    row = msgspec.convert(fields, _Row)
+    row = msgspec.convert(fields, Row)
     if not row.theorem_statement.strip():
         raise ValueError("`theoremStatement` is empty")
     proof, uses = row.proof_metadata or _Proof(), row.dependency_metadata or _Dependencies()
@@ -70,8 +79,9 @@ def load(fields: dict[str, Any]) -> Task:
     if reference and not re.match(r":=|\||where\b", masked(reference).lstrip()):
         reference = f":= {reference}"
     module = row.module or _module_of(row.file)
+    name = row.theorem_name or _name_of(row)
     return Task(
-        id=f"{module}:{row.theorem_name}" if module else row.theorem_name,
+        id=f"{module}:{name}" if module else name,
         header=normalised(row.src_context),
         statement=normalised(row.theorem_statement).rstrip(),
         reference=("\n  " if reference.startswith("|") else " ") + reference if reference else None,
@@ -102,10 +112,10 @@ def row_of(task: Task, header: str, position: int) -> object:
     """`position` counts the tasks of its file before it. miniCTX's "tokens" are characters."""
     proof, uses = (task.reference or "").strip(), task.premises or Premises()
     code = masked(proof)
-    return _Row(
+    return Row(
         src_context=header,
         theorem_statement=task.statement,
-        theorem_name=re.sub(r"#\d+$", "", task.id.removeprefix(f"{task.module}:")),
+        theorem_name=re.sub(r"(#[\da-f]+)+$", "", task.id.removeprefix(f"{task.module}:")),
         file_created=task.file_created or Created(),
         theorem_created=task.created or Created(),
         file=task.module

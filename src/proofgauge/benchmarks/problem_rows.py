@@ -1,18 +1,20 @@
 """Rows of MA-ProofBench, and of miniF2F and ProofNet as DeepSeek and miniCTX publish them."""
 
+import re
 from typing import Any
 
 import msgspec
 
 from proofgauge.benchmarks.putnam import with_official_answers
 from proofgauge.core import Task
-from proofgauge.core.lean_text import declarations, masked
+from proofgauge.core.lean_text import DECLARATIONS, masked
+from proofgauge.core.sorries import commands_of
 
 # For rows that come with no header. It opens what miniF2F's statements use unqualified.
 DEFAULT_HEADER = "import Mathlib\n\nopen BigOperators Real Nat Topology\n\n"
 
 
-class _Row(msgspec.Struct):
+class Row(msgspec.Struct):
     id: str | int | None = None
     name: str | None = None
     full_name: str | None = None
@@ -25,6 +27,7 @@ class _Row(msgspec.Struct):
     split: str | None = None
     topic: str | None = None
     tag: str | None = None
+    tags: Any = None
     version: str | None = None
 
 
@@ -34,11 +37,11 @@ def recognises(row: dict[str, Any]) -> bool:
 
 
 def load(fields: dict[str, Any]) -> Task:
-    row = msgspec.convert(fields, _Row)
+    row = msgspec.convert(fields, Row)
     text = with_official_answers(
         (row.formal_statement or row.statement or "").replace("\r\n", "\n")
     )
-    found = declarations(text)
+    found = [command for command in commands_of(text) if command.keyword in DECLARATIONS]
     if not found:
         raise ValueError("the statement holds no theorem or definition")
     # Whatever precedes the last declaration is context. A whole file needs no other header.
@@ -52,14 +55,15 @@ def load(fields: dict[str, Any]) -> Task:
     )
     if name == "":
         raise ValueError("the row has no `id` or `name`")
-    docstring = (row.informal_prefix or "").strip().removeprefix("/--").removesuffix("-/")
+    docstring = re.sub(r"\A/-[-!]?|-/\Z", "", (row.informal_prefix or "").strip())
+    listed = list(map(str, row.tags)) if isinstance(row.tags, list) else None
     tags = {"topic": row.topic, "subcategory": row.tag}
     return Task(
         id=str(name),
         header=lead,
         statement=statement,
         split=row.split,
-        tags={key: value for key, value in tags.items() if value} or None,
+        tags={key: value for key, value in tags.items() if value} or listed or None,
         informal=(row.informal_statement or docstring).strip() or None,
         toolchain=row.version,
     )

@@ -5,9 +5,17 @@ from collections.abc import Sequence
 
 import msgspec
 
-from proofgauge.core import Task
+from proofgauge.core import InputError, Task
 
 ENDS = {"train": 0.8, "valid": 0.9, "test": 1.0}
+
+
+def in_split(tasks: Sequence[Task], split: str | None, source: str) -> list[Task]:
+    """With no split, all of them."""
+    if not (chosen := [task for task in tasks if split in (None, task.split)]):
+        known = ", ".join(sorted({task.split for task in tasks if task.split})) or "none"
+        raise InputError(f"no task is in the split {split!r} (splits here: {known})", source)
+    return chosen
 
 
 def _split_at(share: float) -> str:

@@ -5,14 +5,15 @@ from typing import Any
 from proofgauge.core import InputError
 from proofgauge.core.errors import needing_extra
 from proofgauge.core.jsonl import Rows
+from proofgauge.core.spelling import Fields
 
 
-def read_table(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The rows of a JSON Lines or Parquet file, each with its number."""
+def read_table(path: Path, fields: Fields) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The rows of a JSON, CSV or Parquet file, each with its number."""
     if _is_parquet(path):
-        yield from enumerate(_parquet_rows(path), 1)
+        yield from enumerate(map(fields.respelled, _parquet_rows(path)), 1)
         return
-    with Rows(path, dict[str, Any]) as rows:
+    with Rows(path, dict[str, Any], fields) as rows:
         yield from ((place.line, row) for place, row in rows)
 
 

@@ -100,7 +100,7 @@ def convert(
     to
         Its format.
     project
-        The folder of the sources that the tasks point to.
+        The Lake project that .lean files import, or whose sources the tasks point to.
     """
     converting.convert(tasks, output, to, project)
     return DONE

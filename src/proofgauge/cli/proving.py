@@ -77,7 +77,7 @@ def run(
     seed
         Each model call's seed is made from it, as is the order of auto's later samples.
     """
-    chosen = running.select(tasks, split, limit)
+    chosen = running.select(tasks, split, limit, output)
     running.require_fit(prover, chosen)
     if prover == "agent":
         edit_runs.run_agent(
@@ -193,7 +193,7 @@ def generate(
         The folder of the sources that the tasks point to.
     """
     missing = generating.generate(
-        running.select(tasks, split, limit), samples, output, asking, seed, project
+        running.select(tasks, split, limit, output), samples, output, asking, seed, project
     )
     return INCOMPLETE if missing else DONE
 

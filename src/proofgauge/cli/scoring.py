@@ -10,13 +10,22 @@ from proofgauge.cli.app import DONE, INCOMPLETE, MaybeOutput, Output, app
 from proofgauge.cli.flags import DEFAULTS, HERE, LOOPBACK, Checking, CheckingHere, Listening
 from proofgauge.core import InputError
 from proofgauge.workflows import check as checking
+from proofgauge.workflows import export as exporting
 from proofgauge.workflows import report as reporting
-from proofgauge.workflows import run as running
 from proofgauge.workflows.model_options import prices_of
 
 
 @app.command
-def check(tasks: str, predictions: Path, /, *, output: Output, options: Checking = DEFAULTS) -> int:
+def check(
+    tasks: str,
+    predictions: Path,
+    /,
+    *,
+    output: Output,
+    split: str | None = None,
+    answered_only: bool = False,
+    options: Checking = DEFAULTS,
+) -> int:
     """Check answers that exist already. The same command resumes.
 
     Parameters
@@ -27,9 +36,13 @@ def check(tasks: str, predictions: Path, /, *, output: Output, options: Checking
         Rows with task_id and text, MA-ProofBench's predictions, or a run folder.
     output
         The results file.
+    split
+        Score only the tasks of this split.
+    answered_only
+        Score only the tasks that have a prediction.
     """
-    checking.check(tasks, predictions, output, options)
-    return INCOMPLETE if reporting.report([output]) else DONE
+    is_whole = checking.check(tasks, predictions, output, options, split, answered_only)
+    return INCOMPLETE if reporting.report([output]) or not is_whole else DONE
 
 
 @app.command
@@ -82,7 +95,7 @@ def export(run: Path, /, *, output: Output) -> int:
     output
         The results file to write.
     """
-    return INCOMPLETE if running.export(run, output) else DONE
+    return INCOMPLETE if exporting.export(run, output) else DONE
 
 
 @app.command

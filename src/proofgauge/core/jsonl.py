@@ -3,21 +3,24 @@
 import codecs
 import glob
 import gzip
+import io
 import json
 import os
 import shutil
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
-from typing import BinaryIO, Generic, NamedTuple, Self, TypeVar
+from typing import Any, BinaryIO, Generic, NamedTuple, Self, TypeVar, cast
 
 import msgspec
 import psutil
 
 from proofgauge.core.errors import InputError, in_row_terms
+from proofgauge.core.layouts import rows_in, value_at
+from proofgauge.core.spelling import Fields
 
 T = TypeVar("T")
 MAX_LINE_BYTES = 64 << 20
@@ -32,13 +35,35 @@ class Place(NamedTuple):
 class Rows(Generic[T]):
     """A file's rows, to go through once and then to fetch by place, from any thread."""
 
-    def __init__(self, path: Path, row_type: type[T], size: int | None = None) -> None:
-        """What lies past `size` bytes is not read."""
+    def __init__(
+        self, path: Path, row_type: type[T], fields: Fields | None = None, size: int | None = None
+    ) -> None:
+        """With `fields` it is a user's file, which may spell them in other ways, and may be a JSON
+        array or CSV. Of JSON Lines, what lies past `size` bytes is not read."""
         self._size = size
         self.path = path
         self._type = row_type
-        self._decoder = msgspec.json.Decoder(row_type)
+        self._fields = fields
+        self._decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(
+            dict[str, Any] if fields else row_type
+        )
         self._file = _open_as_utf8(path)
+        # Where each row starts in a file that had to be rewritten as JSON Lines.
+        self._lines: list[int] = []
+        if fields and not _is_json_lines(self._file):
+            self._size = None
+            self._file = _spooled(self._file, self._rewritten(fields))
+
+    def _rewritten(self, fields: Fields) -> Iterator[bytes]:
+        self._file.seek(0)
+        try:
+            text = self._file.read().decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise InputError("the line is not UTF-8", self.path, line) from None
+        for line, row in rows_in(io.StringIO(text, newline=None).read(), self.path, fields):
+            self._lines.append(line)
+            yield json.dumps(row, ensure_ascii=False).encode(errors="replace") + b"\n"
 
     def __enter__(self) -> Self:
         return self
@@ -50,14 +75,14 @@ class Rows(Generic[T]):
 
     def __iter__(self) -> Iterator[tuple[Place, T]]:
         self._file.seek(0)
-        line = offset = 0
+        count = offset = 0
         while offset != self._size and (data := self._file.readline(MAX_LINE_BYTES + 1)):
-            line += 1
+            line = self._lines[count] if self._lines else count + 1
             place = Place(line, offset, len(data))
-            offset += len(data)
+            count, offset = count + 1, offset + len(data)
             if len(data) > MAX_LINE_BYTES:
                 raise InputError(f"the line is over {MAX_LINE_BYTES >> 20} MB", self.path, line)
-            if data.removeprefix(codecs.BOM_UTF8).strip():
+            if _content(data):
                 yield place, self._decode(data, line)
 
     def __getitem__(self, place: Place) -> T:
@@ -67,11 +92,14 @@ class Rows(Generic[T]):
         data = data.removeprefix(codecs.BOM_UTF8)
         try:
             try:
-                return self._decoder.decode(data)
+                row = self._decoder.decode(data)
             except msgspec.ValidationError:
                 raise
             except msgspec.DecodeError:
-                return msgspec.convert(_as_python_writes_it(data), self._type)
+                row = msgspec.convert(_as_python_writes_it(data), self._decoder.type)
+            if self._fields:
+                row = msgspec.convert(self._fields.respelled(row), self._type)
+            return cast(T, row)
         except msgspec.ValidationError as error:
             cause = in_row_terms(error).replace(
                 "`object`, got `array`", "`object` on each line, got `array`"
@@ -87,9 +115,25 @@ class Rows(Generic[T]):
         raise InputError(cause, self.path, line)
 
 
+def _content(line: bytes) -> bytes:
+    """Nothing, for a comment and for the code fence of a chat."""
+    line = line.removeprefix(codecs.BOM_UTF8).strip()
+    return b"" if line.startswith((b"//", b"```")) and b"\r" not in line else line
+
+
+def _is_json_lines(file: BinaryIO) -> bool:
+    file.seek(0)
+    lines = iter(lambda: file.readline(MAX_LINE_BYTES + 1), b"")
+    first = next(filter(None, map(_content, lines)), b"{}")
+    return first.startswith(b"{") and first != b"{" and b"\r" not in first
+
+
 def _as_python_writes_it(data: bytes) -> object:
     """Python's `json` writes NaN, and the half characters of a reply that was cut short."""
-    row = json.loads(data.decode(), parse_constant=lambda _: None)
+    text = data.decode().rstrip()
+    row, end = value_at(text, len(text) - len(text.lstrip()))
+    if end < len(text):
+        raise json.JSONDecodeError("Extra data", text, end)
     return json.loads(json.dumps(row, ensure_ascii=False).encode(errors="replace"))
 
 
@@ -116,8 +160,10 @@ def _starts_with(file: BinaryIO, mark: bytes) -> bool:
 
 def _spooled(original: BinaryIO, pieces: Iterable[bytes]) -> BinaryIO:
     copy = tempfile.TemporaryFile()  # noqa: SIM115
-    with original:
+    with original, ExitStack() as on_failure:
+        on_failure.callback(copy.close)
         copy.writelines(pieces)
+        on_failure.pop_all()
     copy.seek(0)
     return copy
 
@@ -143,15 +189,15 @@ def write_rows(path: Path, rows: Iterable[object]) -> None:
     write_whole(path, map(encode_row, rows))
 
 
-def refuse_to_overwrite(output: Path, *inputs: Path) -> None:
-    if output.resolve() in (path.resolve() for path in inputs):
-        raise InputError("the output would overwrite an input", output)
+def is_device(path: Path) -> bool:
+    """What is written to one is added, and replaces nothing."""
+    return str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file())
 
 
 def write_whole(path: Path, pieces: Iterable[bytes]) -> None:
     """What was at `path` stays until the new file is complete."""
     with writing(path):
-        if str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file()):
+        if is_device(path):
             with path.open("ab") as device:
                 device.writelines(pieces)
             return

@@ -5,9 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 LEXEME = re.compile(
-    r"""/-|--[^\n]*|"(?>(?:[^"\\]|\\.)*)"?|(?<![\w'!?)\]])'(?:[^'\\\n]|\\.)'|«[^»\n]*»?""",
+    r"""/-[-!]?|--[^\n]*|"(?>(?:[^"\\]|\\.)*)"?|(?<![\w'!?)\]])'(?:[^'\\\n]|\\.)'|«[^»\n]*»?"""
+    r"""|r(?<![\w'!?.]r)(?P<hashes>#*+)".*?(?:"(?P=hashes)|\Z)""",
     re.DOTALL,
 )
+# What Lean's own syntax follows with a string whose braces hold terms.
+INTERPOLATES = re.compile(
+    r"(?<![\w.])(?:[smf]!|println!|dbg_trace|throwError|throwErrorAt\s+\S+|trace\[[\w.]+\])\s*\Z"
+)
+STRING_PART = re.compile(r'(?>(?:[^"\\{]|\\.)*)(?P<end>["{]?)', re.DOTALL)
+LEXEME_OR_BRACE = re.compile(rf"[{{}}]|{LEXEME.pattern}", re.DOTALL)
 NESTING = re.compile(r"/-|-/")
 MODIFIERS = (
     r"(?>(?:(?:@\[[^\n]*?\]|private|protected|public|noncomputable|nonrec|unsafe|partial|local"
@@ -58,13 +65,37 @@ class Command:
 
 def _comments_and_quotes(text: str) -> Iterator[tuple[int, int, bool]]:
     """Where each starts and stops, and whether it is a comment."""
-    stop = 0
-    while found := LEXEME.search(text, stop):
-        stop, depth = found.end(), int(found[0] == "/-")
-        while depth and (bracket := NESTING.search(text, stop)):
-            stop, depth = bracket.end(), depth + (1 if bracket[0] == "/-" else -1)
-        stop = len(text) if depth else stop
-        yield found.start(), stop, found[0].startswith(("/-", "--"))
+    start = stop = 0
+    # For each brace that is open within a string, whether the string goes on after it.
+    braces: list[bool] = []
+    while found := (LEXEME_OR_BRACE if braces else LEXEME).search(text, stop):
+        start, stop, word = start if braces else found.start(), found.end(), found[0]
+        if word == "{":
+            braces.append(False)
+        elif word.startswith("/-"):
+            stop = _end_of_comment(text, stop)
+        elif braces.pop() if word == "}" else _is_interpolated(text, found):
+            part = STRING_PART.match(text, found.start() + 1)
+            assert part
+            stop = part.end()
+            braces += [True] * (part["end"] == "{")
+        if not braces:
+            yield start, stop, word.startswith(("/-", "--"))
+    if braces:
+        yield start, len(text), False
+
+
+def _is_interpolated(text: str, found: re.Match[str]) -> bool:
+    start = found.start()
+    has_braces = found[0].startswith('"') and "{" in found[0]
+    return has_braces and INTERPOLATES.search(text, max(0, start - 80), start) is not None
+
+
+def _end_of_comment(text: str, stop: int) -> int:
+    depth = 1
+    while depth and (bracket := NESTING.search(text, stop)):
+        stop, depth = bracket.end(), depth + (1 if bracket[0] == "/-" else -1)
+    return len(text) if depth else stop
 
 
 def masked(text: str) -> str:
@@ -113,8 +144,9 @@ def body_start(code: str, start: int, stop: int) -> int:
     return stop
 
 
-def commands(text: str, namespace: str = "") -> list[Command]:
-    code = masked(text)
+def commands(text: str, namespace: str = "", code: str | None = None) -> list[Command]:
+    """`code` stands in for the masked text."""
+    code = masked(text) if code is None else code
     heads: list[re.Match[str]] = []
     for head in COMMAND.finditer(code):
         # Indented further, `open` and `set_option` are tactics.

@@ -81,6 +81,8 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     repository: str | None = None
     commit: str | None = None
     database: DatabaseFile | None = None
+    # Other names by which predictions may know it.
+    aliases: tuple[str, ...] = ()
 
     @property
     def is_edit(self) -> bool:
@@ -99,6 +101,12 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         theorem = (self.database.sha256, self.id) if self.database else ()
         parts = (context, *shown, self.module, self.options or {}, *edit, *theorem)
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+    @property
+    def mark(self) -> str:
+        """Tells it from other tasks of its name, by what it states."""
+        stated = " ".join(f"{self.header} {self.statement}".split())
+        return hashlib.sha256(stated.encode(errors="replace")).hexdigest()[:8]
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -147,11 +155,12 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         )
 
 
-class _TaskRow(Task, frozen=True, kw_only=True):
+class TaskRow(Task, frozen=True, kw_only=True):
     """Rows are looser than tasks: benchmarks number their problems, and tables write null."""
 
     id: str | int  # type: ignore[assignment]
     header: str | None = None  # type: ignore[assignment]
+    format: Any = None
 
 
 def task_row(task: Task) -> dict[str, object]:
@@ -171,6 +180,8 @@ def task_from_row(fields: dict[str, Any]) -> Task:
     for key in ("created", "file_created", "premises"):
         if not isinstance(fields.get(key), dict):
             fields.pop(key, None)
+    if "format" not in fields:
+        fields.pop("aliases", None)
     if "statement" in fields and not isinstance(fields.get("database"), dict):
         fields.pop("database", None)
     if "files" not in fields and ("statement" in fields or "database" in fields):
@@ -179,7 +190,7 @@ def task_from_row(fields: dict[str, Any]) -> Task:
         }
     if isinstance(fields.get("tags"), str):
         fields["tags"] = [fields["tags"]]
-    row = msgspec.convert(fields, _TaskRow)
+    row = msgspec.convert(fields, TaskRow)
     if row.id == "":
         raise ValueError("`id` is empty")
     if row.header and row.source:
@@ -194,7 +205,7 @@ def task_from_row(fields: dict[str, Any]) -> Task:
             if "statement" in fields
             else "Object missing required field `statement`"
         )
-    known = msgspec.structs.asdict(row)
+    known = {name: getattr(row, name) for name in Task.__struct_fields__}
     known.update(id=str(row.id), header=row.header or "")
     return Task(**known)
 

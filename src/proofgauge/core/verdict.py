@@ -2,8 +2,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from proofgauge.core.edit import EditFacts, Step, Vote
-from proofgauge.core.model import Reply, Usage
+from proofgauge.core.edit import Control, EditFacts, Step, Vote
+from proofgauge.core.model import Prices, Reply, Usage
 
 RESULT_FORMAT = 1
 
@@ -136,6 +136,15 @@ class Result(Verdict, frozen=True, kw_only=True):
     prover: Settings | None = None
     planned_rows: int | None = None
     unanswered_tasks: int = 0
+    planned_tasks: int | None = None
+    left_out_tasks: int = 0
+    prices: Prices | None = None
+    panel: tuple[str, ...] = ()
+    votes_each: int | None = None
+    # For its task: how many samples it has, whether it had no prediction, and a judge's controls.
+    planned_samples: int | None = None
+    unanswered: bool = False
+    controls: tuple[Control, ...] = ()
     format: int = RESULT_FORMAT
 
     @property
@@ -161,6 +170,7 @@ class Generated(msgspec.Struct, frozen=True, kw_only=True):
     task_digest: str | None = None
     generator: Settings | None = None
     planned_rows: int | None = None
+    prices: Prices | None = None
     format: int = RESULT_FORMAT
 
     @property

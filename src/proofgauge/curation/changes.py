@@ -8,6 +8,7 @@ import msgspec
 
 from proofgauge.core import InputError
 from proofgauge.core.jsonl import Rows
+from proofgauge.core.spelling import Fields
 
 CHANGES_FORMAT = 1
 
@@ -28,7 +29,7 @@ class Change(msgspec.Struct, frozen=True, kw_only=True):
 def read_changes(path: Path) -> Iterator[tuple[int, Change]]:
     """Each with its line."""
     seen: set[str] = set()
-    with Rows(path, Change) as rows:
+    with Rows(path, Change, Fields(Change)) as rows:
         for place, change in rows:
             if cause := _fault_of(change, seen):
                 raise InputError(cause, path, place.line)

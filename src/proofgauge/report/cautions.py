@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from proofgauge.core import counting
 from proofgauge.core.counting import counted
 from proofgauge.core.lean_text import release_of
 from proofgauge.report.statistics import ENOUGH_CLUSTERS
@@ -20,10 +21,16 @@ def cautions(tally: Tally) -> Iterator[str]:
         some = counted(missing, "sample lacks", "samples lack")
         yield f"{some} a verdict: scores run from all wrong to all right."
     if tally.absent:
-        some = counted(tally.absent, "more row is", "more rows are")
-        yield f"The file is unfinished: {some} not in the scores."
-    if tally.unanswered:
-        yield f"{counted(tally.unanswered, 'task')} had no prediction, and got no score."
+        some = counted(tally.absent, "row is", "rows are")
+        yield f"The file is unfinished: {some} counted with no verdict."
+    if unanswered := [name for name, task in tally.tasks.items() if task.unanswered]:
+        named = [name for name in unanswered if name not in tally.nameless]
+        which = f": {counting.some(named)}" if named else ""
+        some = counted(len(unanswered), "task")
+        yield f"{some} had no prediction, counted with no verdict{which}."
+    if tally.left_out:
+        whole = len(tasks) + tally.left_out
+        yield f"These scores are of a subset: {len(tasks):,} of {whole:,} tasks."
     if tally.is_mixed:
         yield "The rows were not all checked with the same settings."
     if "weak" in tally.guarantees:

@@ -61,6 +61,7 @@ def _sheets(score: Score) -> Iterator[Sheet]:
         for row, estimate in zip(rows, score.compiles_at_k.values(), strict=True):
             row.append(_figure(estimate)[0])
     title = f"{score.name}: {counted(score.tasks, 'task')}, {counted(score.samples, 'sample')}"
+    title += f", a subset of {score.tasks + score.left_out_tasks:,}" * bool(score.left_out_tasks)
     yield Sheet(title, headings, rows, list(_notes(score)), score.warnings)
     if score.judgement:
         yield from _judged_sheets(score, score.judgement)

@@ -8,6 +8,7 @@ import msgspec
 
 from proofgauge.core import InputError, Settings, Usage
 from proofgauge.core.counting import counted
+from proofgauge.core.spelling import usual_spellings
 from proofgauge.report.cautions import cautions
 from proofgauge.report.estimates import Estimate, Estimates, bounds_of, clusters_of, estimates_of
 from proofgauge.report.judged import Judgement, judgement
@@ -51,6 +52,9 @@ class Score(msgspec.Struct):
     outcomes: dict[str, int]
     broken_tasks: int
     missing_verdicts: int
+    # The tasks that had no prediction. They are in the count, unlike those left out by a flag.
+    unanswered: list[str]
+    left_out_tasks: int
     compiles_at_k: Estimates
     disagreements: list[Disagreement]
     truncated: int
@@ -73,11 +77,13 @@ class Score(msgspec.Struct):
 
     def counts(self) -> Iterator[tuple[str, float]]:
         yield from self.outcomes.items()
+        yield "unanswered_tasks", len(self.unanswered)
         names = (
             "samples",
             "solved",
             "broken_tasks",
             "missing_verdicts",
+            "left_out_tasks",
             "truncated",
             "tokens_per_solved_task",
             "cost",
@@ -129,11 +135,15 @@ def _estimates(
 def _grouped(
     tally: Tally, ks: Sequence[int], keys: Callable[[TaskTally], Iterable[str]]
 ) -> dict[str, Group]:
+    """A task with no row could be in any group, so it widens the bounds of each."""
     groups: defaultdict[str, dict[str, TaskTally]] = defaultdict(dict)
     for name, task in tally.tasks.items():
-        for key in keys(task):
+        for key in () if name in tally.nameless else keys(task):
             groups[key][name] = task
-    return {key: Group(len(groups[key]), _estimates(groups[key], ks)) for key in sorted(groups)}
+    return {
+        key: Group(len(groups[key]), _estimates(groups[key] | tally.nameless, ks))
+        for key in sorted(groups)
+    }
 
 
 def _periods(tally: Tally, ks: Sequence[int]) -> dict[str, Period]:
@@ -174,6 +184,7 @@ def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
     tasks = tally.tasks.values()
     solved = sum(task.accepted > 0 for task in tasks)
     judged = judgement(tally, ks)
+    splits = usual_spellings(filter(None, (task.labels.split for task in tasks)))
     usage = tally.usage if tally.usage.calls else None
     return Score(
         name=tally.name,
@@ -181,12 +192,16 @@ def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
         samples=sum(task.samples for task in tasks),
         solved=solved,
         pass_at_k=_estimates(tally.tasks, ks),
-        splits=_grouped(tally, ks, lambda task: filter(None, [task.labels.split])),
+        splits=_grouped(
+            tally, ks, lambda task: filter(None, [splits.get(task.labels.split or "")])
+        ),
         tags=_grouped(tally, ks, lambda task: task.labels.tags),
         periods=_periods(tally, ks),
         outcomes=dict(tally.outcomes().most_common()),
         broken_tasks=sum(task.broken for task in tasks),
-        missing_verdicts=sum(task.missing for task in tasks) + tally.absent,
+        missing_verdicts=sum(task.missing for task in tasks),
+        unanswered=[name for name, task in tally.tasks.items() if task.unanswered],
+        left_out_tasks=tally.left_out,
         compiles_at_k=_estimates(tally.tasks, ks, compiling=True) if tally.knows_compiling else {},
         disagreements=tally.disagreements,
         truncated=tally.truncated,
@@ -202,16 +217,26 @@ def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
     )
 
 
+def _counterparts(tally: Tally, baseline: Tally) -> dict[str, TaskTally]:
+    """For each task, the same one in the baseline, where it may have another name."""
+    renamed = {t.digest: t for name, t in baseline.tasks.items() if name not in tally.tasks}
+    found = {}
+    for name, task in tally.tasks.items():
+        other = baseline.tasks.get(name) or (
+            renamed.pop(task.digest, None) if task.digest else None
+        )
+        is_same = other and (task.digest == other.digest or None in (task.digest, other.digest))
+        if other and is_same and name not in tally.nameless:
+            found[name] = other
+    return found
+
+
 def _difference(tally: Tally, baseline: Tally, wanted_ks: Sequence[int]) -> Difference:
-    shared = {
-        name: task
-        for name, task in tally.tasks.items()
-        if (other := baseline.tasks.get(name))
-        and (task.digest == other.digest or None in (task.digest, other.digest))
-    }
+    counterparts = _counterparts(tally, baseline)
+    shared = {name: tally.tasks[name] for name in counterparts}
     ks = sorted(set(_ks(tally, wanted_ks)) & set(_ks(baseline, wanted_ks))) if shared else []
     clusters = clusters_of(shared)
-    both = [(task, baseline.tasks[name]) for name, task in shared.items()]
+    both = [(task, counterparts[name]) for name, task in shared.items()]
     estimates = {}
     for k in ks:
         pairs = [(_bounds(a, k), _bounds(b, k)) for a, b in both]
@@ -221,7 +246,8 @@ def _difference(tally: Tally, baseline: Tally, wanted_ks: Sequence[int]) -> Diff
         value = fmean(ours[0] - theirs[0] for ours, theirs in pairs)
         estimates[str(k)] = Estimate(value, low, high, (fmean(worst), fmean(best)))
     warnings = []
-    if left_out := len(tally.tasks.keys() | baseline.tasks.keys()) - len(shared):
+    renamed = len(shared.keys() - baseline.tasks.keys())
+    if left_out := len(tally.tasks.keys() | baseline.tasks.keys()) - len(shared) - renamed:
         some = counted(left_out, "task is", "tasks are")
         warnings.append(f"{some} left out, as missing or not the same in one run.")
     ours, theirs = tally.settings, baseline.settings

@@ -1,7 +1,8 @@
 """Counts of verdicts for each task, from a run folder or a results file."""
 
-from collections import Counter
-from collections.abc import Iterator
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,8 +11,13 @@ import msgspec
 from proofgauge.core import InputError, Prices, Result, Settings, Usage
 from proofgauge.core.edit import Control, Vote
 from proofgauge.runs.journal import read_journal
+from proofgauge.runs.numbering import samples_meant
 from proofgauge.runs.rows import Labels
-from proofgauge.runs.store import open_run
+from proofgauge.runs.store import key_of, open_run
+
+NO_LABELS = Labels(None, None, None, (), None)
+# A damaged count must not use up the memory.
+MOST_NAMELESS = 1 << 20
 
 
 class Disagreement(msgspec.Struct):
@@ -34,6 +40,7 @@ class TaskTally:
     compiling: int = 0
     repeating: int = 0
     broken: bool = False
+    unanswered: bool = False
     # Of each accepted answer that a search found.
     search_seconds: list[float] = field(default_factory=list)
     # For each accepted edit, by sample.
@@ -59,9 +66,12 @@ class Tally:
     native: int = 0
     truncated: int = 0
     characters: int = 0
-    # Rows that a finished file would have, and this one lacks.
+    # Rows that a finished file would have, and this one lacks. They are in the tasks' counts.
     absent: int = 0
-    unanswered: int = 0
+    # The tasks that a file counts and has no row of. They have made-up names, and no labels.
+    nameless: dict[str, TaskTally] = field(default_factory=dict)
+    # Tasks that the user chose not to score.
+    left_out: int = 0
     is_mixed: bool = False
     # The last day of the model's training data.
     cutoff: str | None = None
@@ -79,6 +89,9 @@ class Tally:
         task.digest = row.task_digest
         task.samples = max(task.samples, row.sample + 1)
         task.broken = row.reason == "broken_task"
+        task.unanswered = row.unanswered
+        self.left_out = row.left_out_tasks
+        self.prices = self.prices or row.prices
         self.characters += len(row.text) + sum(len(message.text) for message in row.messages)
         self.characters += len(row.edit.diff) if row.edit else 0
         self.characters += sum(len(part.text) for part in row.votes)
@@ -137,23 +150,35 @@ def _add_run(tally: Tally, folder: Path) -> None:
         tally.tasks = {name: TaskTally(labels, samples) for name, labels in store.tasks().items()}
         tally.settings = store.about("settings")
         tally.prices = msgspec.convert(store.about("prices"), Prices | None)
-        for row in store.results():
-            tally.add(row)
-        tally.panel, tally.controls = store.about("panel") or [], store.controls()
-        # An earlier `judge` may have asked for more.
-        ballots = [cast for task in tally.tasks.values() for cast in task.votes.values()]
-        for cast in (*ballots, *(control.votes for control in tally.controls)):
-            cast[:] = [
-                v for v in cast if v.judge not in tally.panel or v.number < store.about("votes")
-            ]
-        for control in (control for control in tally.controls if control.kind == "labelled"):
-            control.votes = tally.tasks[control.task_id].votes.get(control.number, [])
+        last = None
+        for last in store.results():
+            tally.add(last)
+        # A run that `judge` made of an unfinished file lacks what that file did.
+        if last:
+            _add_nameless(tally, last)
+        _add_judging(tally, store.about("panel") or [], store.about("votes"), store.controls())
         # Replies that were paid for count, even if they have no verdict yet.
         tally.usage = max(tally.usage, store.spent(), key=lambda usage: usage.tokens)
 
 
+def _add_judging(
+    tally: Tally, panel: Sequence[str], votes: int | None, controls: list[Control]
+) -> None:
+    tally.panel, tally.controls = list(panel), controls
+    # An earlier `judge` may have asked for more.
+    ballots = [cast for task in tally.tasks.values() for cast in task.votes.values()]
+    for cast in (*ballots, *(control.votes for control in controls)):
+        cast[:] = [v for v in cast if v.judge not in panel or votes is None or v.number < votes]
+    for control in (control for control in controls if control.kind == "labelled"):
+        task = tally.tasks.get(control.task_id)
+        control.votes = task.votes.get(control.number, []) if task else []
+
+
 def _add_file(tally: Tally, path: Path) -> None:
-    planned = 0
+    last = None
+    numbers: defaultdict[str, set[int]] = defaultdict(set)
+    planned: dict[str, int] = {}
+    controls: list[Control] = []
     for place, row in read_journal(path, Result):
         if row.task_id in tally.tasks and row.sample in tally.tasks[row.task_id].verdicts:
             cause = f"a second verdict for sample {row.sample} of task {row.task_id!r}"
@@ -162,6 +187,35 @@ def _add_file(tally: Tally, path: Path) -> None:
             settings = (row.prover or {}) | (row.checker or {}) or None
             tally.settings = tally.settings or settings
             tally.is_mixed |= settings != tally.settings
-        planned, tally.unanswered = row.planned_rows or 0, row.unanswered_tasks
-        tally.add(row)
-    tally.absent = max(0, planned - sum(task.samples for task in tally.tasks.values()))
+        numbers[row.task_id].add(row.sample)
+        planned[row.task_id] = row.planned_samples or 0
+        controls += row.controls
+        tally.add(last := row)
+    if last is None:
+        return
+    present = sum(map(len, numbers.values()))
+    tally.absent = max(0, (last.planned_rows or 0) - present)
+    if tally.absent:
+        most = max(task.samples for task in tally.tasks.values())
+        for name, task in tally.tasks.items():
+            task.samples = max(task.samples, planned[name] or most)
+    else:
+        for name, samples in samples_meant(numbers).items():
+            tally.tasks[name].samples = len(samples)
+    _add_nameless(tally, last)
+    _add_judging(tally, last.panel, last.votes_each, sorted(controls, key=key_of))
+
+
+def _add_nameless(tally: Tally, last: Result) -> None:
+    """The quickest checks end first, so to leave out the others would inflate the score."""
+    counts = [task.samples for task in tally.tasks.values()]
+    rows = max(0, (last.planned_rows or 0) - sum(counts))
+    unanswered = max(0, last.unanswered_tasks - sum(t.unanswered for t in tally.tasks.values()))
+    if last.planned_tasks is None:
+        lacking = unanswered + math.ceil(rows / max(counts))
+    else:
+        lacking = last.planned_tasks - len(counts)
+    for number in range(min(lacking, MOST_NAMELESS)):
+        task = TaskTally(NO_LABELS, min(counts), unanswered=number < unanswered)
+        tally.nameless[f"(task {number + 1} with no row)"] = task
+    tally.tasks |= tally.nameless

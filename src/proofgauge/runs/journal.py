@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 import mmap
 import os
 import threading
@@ -16,6 +15,9 @@ import msgspec
 from proofgauge.core import InputError, Reason, Result, Settings, Usage
 from proofgauge.core.errors import in_row_terms
 from proofgauge.core.jsonl import MAX_LINE_BYTES, Place, Rows, encode_row, write_rows, writing
+from proofgauge.core.layouts import value_at
+from proofgauge.core.outputs import Kind, refuse_to_overwrite
+from proofgauge.core.spelling import Fields
 from proofgauge.core.verdict import RESULT_FORMAT, Generated
 from proofgauge.runs.resume import claim, refusal, require_same
 
@@ -37,7 +39,7 @@ def digest_of(text: str | None) -> bytes:
 
 def read_journal(path: Path, row_type: type[Row]) -> Iterator[tuple[Place, Row]]:
     """Passes over a last row that a kill has torn."""
-    with Rows(path, dict[str, Any], _size_of_whole_rows(path, row_type)) as rows:
+    with Rows(path, dict[str, Any], Fields(row_type), _size_of_whole_rows(path, row_type)) as rows:
         for place, fields in rows:
             if isinstance(version := fields.get("format"), int) and version > RESULT_FORMAT:
                 raise InputError(f"format {version} needs a newer proofgauge", path, place.line)
@@ -81,7 +83,7 @@ def _size_of_whole_rows(path: Path, row_type: type[Row]) -> int | None:
     if not last or not start.startswith(last[: len(start)]):
         return None
     with suppress(ValueError, RecursionError):
-        json.loads(last)
+        value_at(last.decode(), 0)
         return None
     return size - len(last)
 
@@ -99,8 +101,6 @@ class Journal(Generic[Row]):
         self.spent = Usage()
         whole = _size_of_whole_rows(path, row_type)
         self._size = file.seek(0, io.SEEK_END) if whole is None else whole
-        if os.pread(file.fileno(), 2, 0) in (b"\xff\xfe", b"\xfe\xff", b"\x1f\x8b"):
-            raise refusal("it is not plain UTF-8", path)
         self._lacks_newline = self._size > 0 and os.pread(file.fileno(), 1, self._size - 1) != b"\n"
         for place, row in read_journal(path, row_type):
             if row.settings is None:
@@ -137,10 +137,17 @@ class Journal(Generic[Row]):
             write_rows(self._path, ({**rows[place], **refreshed(name)} for name, place in places))
 
 
-@contextmanager
-def open_journal(path: Path, row_type: type[Row], settings: Settings) -> Iterator[Journal[Row]]:
+def refuse_journal(path: Path, row_type: type[Row], *inputs: Path) -> None:
     if path.exists() and not path.is_file():
         raise InputError("the output must be an ordinary file, so that it can be resumed", path)
+    # A kill may have left only the start of a first row.
+    if _size_of_whole_rows(path, row_type) != 0:
+        refuse_to_overwrite(path, Kind.RESULTS if row_type is Result else Kind.PREDICTIONS, *inputs)
+
+
+@contextmanager
+def open_journal(path: Path, row_type: type[Row], settings: Settings) -> Iterator[Journal[Row]]:
+    refuse_journal(path, row_type)
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         file = io.FileIO(path, "a+")

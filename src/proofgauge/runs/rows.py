@@ -3,7 +3,7 @@
 import msgspec
 
 from proofgauge.core import Attempt, Reply, Result, Settings, Task, Verdict
-from proofgauge.core.verdict import Generated
+from proofgauge.core.verdict import Generated, no_verdict
 
 NO_REPLY = Reply(text="")
 
@@ -55,6 +55,12 @@ def result_of(
         task_digest=task.digest,
         checker=checker,
     )
+
+
+def unchecked(name: str, labels: Labels, sample: int, cause: str) -> Result:
+    """Keeps in the count a sample for which there is no answer."""
+    verdict = msgspec.structs.asdict(no_verdict("model_fault", cause))
+    return Result(**verdict, **msgspec.structs.asdict(labels), task_id=name, sample=sample)
 
 
 def generated_of(task: Task, sample: int, attempt: Attempt, generator: Settings) -> Generated:

@@ -36,7 +36,7 @@ COMMIT;
 """
 
 
-def _key_of(control: Control) -> str:
+def key_of(control: Control) -> str:
     return f"control {control.kind} {control.number} {control.task_id}"
 
 
@@ -78,12 +78,12 @@ class RunStore:
             self._note(about)
 
     def add_control(self, control: Control) -> None:
-        self.note(**{_key_of(control): control})
+        self.note(**{key_of(control): control})
 
     def replace_labels(self, labelled: Sequence[Control]) -> None:
         with self._lock, self._database:
             self._database.execute("DELETE FROM about WHERE key LIKE 'control labelled %'")
-            self._note({_key_of(control): control for control in labelled})
+            self._note({key_of(control): control for control in labelled})
 
     def controls(self) -> list[Control]:
         rows = self._database.execute(
@@ -113,6 +113,9 @@ class RunStore:
         rows = self._database.execute("SELECT id, labels FROM tasks ORDER BY position")
         return {name: msgspec.json.decode(labels, type=Labels) for name, labels in rows}
 
+    def digests(self) -> dict[str, str]:
+        return dict(self._database.execute("SELECT id, digest FROM tasks ORDER BY position"))
+
     def finished(self) -> set[tuple[str, int]]:
         return set(
             self._database.execute("SELECT task_id, sample FROM results WHERE accepted NOT NULL")
@@ -125,15 +128,18 @@ class RunStore:
 
     def results(self) -> Iterator[Result]:
         """With the labels that their tasks have now."""
-        decode = msgspec.json.Decoder(Result).decode
         for name, labels in self.tasks().items():
-            rows = self._database.execute(
-                "SELECT row FROM results WHERE task_id = ? ORDER BY sample", (name,)
-            )
-            fields = msgspec.structs.asdict(labels)
-            yield from (
-                msgspec.structs.replace(decode(row), **fields) for (row,) in rows.fetchall()
-            )
+            yield from self.results_of(name, labels)
+
+    def results_of(self, name: str, labels: Labels) -> list[Result]:
+        rows = self._database.execute(
+            "SELECT row FROM results WHERE task_id = ? ORDER BY sample", (name,)
+        )
+        fields = msgspec.structs.asdict(labels)
+        return [
+            msgspec.structs.replace(msgspec.json.decode(row, type=Result), **fields)
+            for (row,) in rows.fetchall()
+        ]
 
     def reply(self, task: Task, sample: int, round_number: int) -> Reply | None:
         with self._lock:
@@ -158,9 +164,11 @@ class RunStore:
                 (*place, reply, *place),
             )
 
-    def spent(self) -> Usage:
+    def spent(self, sample: tuple[str, int] | None = None) -> Usage:
+        """On one sample of a task, or on all."""
         decode = msgspec.json.Decoder(Reply).decode
-        replies = self._database.execute("SELECT reply FROM replies")
+        only = " WHERE task_id = ? AND sample = ?" if sample else ""
+        replies = self._database.execute(f"SELECT reply FROM replies{only}", sample or ())
         return sum((decode(reply).usage for (reply,) in replies), Usage())
 
 

@@ -10,6 +10,7 @@ import msgspec
 from proofgauge.core import Task
 from proofgauge.core.counting import counted
 from proofgauge.core.jsonl import write_rows
+from proofgauge.core.outputs import Kind, refuse_to_overwrite
 from proofgauge.lean import audit as lean_audit
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.report.layout import Sheet
@@ -29,6 +30,8 @@ def audit(
 ) -> int:
     """Prints the findings, and gives the number of tasks that could not be examined."""
     require_positive("--search-time", search_time)
+    if output:
+        refuse_to_overwrite(output, Kind.FINDINGS)
     with closing(options.start_here(tasks)) as checker:
         if not isinstance(checker, LeanChecker):
             log.warning("Without the worker, only broken and trivial tasks are found.")

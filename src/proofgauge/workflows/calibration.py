@@ -12,6 +12,7 @@ import msgspec
 from proofgauge.core import InputError, Session, Task
 from proofgauge.core.edit import Control, EditFacts
 from proofgauge.core.jsonl import Rows
+from proofgauge.core.spelling import Fields
 from proofgauge.editing.controls import controls_of
 from proofgauge.editing.session import EditSession
 from proofgauge.runs.store import RunStore, open_run
@@ -117,7 +118,7 @@ def _add_labels(store: RunStore, path: Path) -> None:
     """They replace any earlier ones."""
     rows = {(row.task_id, row.sample): row for row in store.results()}
     controls = []
-    with Rows(path, _Label) as labels:
+    with Rows(path, _Label, Fields(_Label)) as labels:
         for place, label in labels:
             if (row := rows.get((str(label.task_id), label.sample))) is None:
                 raise InputError(

@@ -1,17 +1,29 @@
 """`convert`, and the writing of tasks."""
 
 import logging
+import os
+import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from proofgauge.benchmarks import load_tasks, minictx
-from proofgauge.core import InputError, Task
+from proofgauge.benchmarks import lean_files, minictx, read_tasks
+from proofgauge.core import InputError, SetupError, Task
+from proofgauge.core.cache import cache_dir, is_complete
 from proofgauge.core.counting import counted
-from proofgauge.core.jsonl import refuse_to_overwrite, write_rows
+from proofgauge.core.jsonl import write_rows
+from proofgauge.core.machine import usable_cores
+from proofgauge.core.outputs import Kind, refuse_to_overwrite
+from proofgauge.core.sorries import Sorries
 from proofgauge.core.task import task_row
-from proofgauge.workflows.options import header_reader
+from proofgauge.lean.mathlib import mathlib_for
+from proofgauge.lean.sorries import ask_for_sorries
+from proofgauge.lean.toolchain import CONDA_VERSION
+from proofgauge.workflows.options import LocalOptions, header_reader
 
 log = logging.getLogger("proofgauge")
 TaskFormat = Literal["tasks", "minictx"]
@@ -29,9 +41,34 @@ def write_tasks(
     write_rows(output, as_minictx() if form == "minictx" else map(task_row, tasks))
 
 
+def _has_lean() -> bool:
+    """Reading a folder is no reason for a download."""
+    installed = is_complete(cache_dir() / "toolchains" / f"lean-{CONDA_VERSION}")
+    return installed or bool(os.environ.get("PROOFGAUGE_LEAN") or shutil.which("lean"))
+
+
+def _ask_lean(source: Path, project: Path | None, texts: Sequence[str]) -> list[Sorries | None]:
+    answers: list[Sorries | None] = [None] * len(texts)
+    if texts and (project or _has_lean()):
+        pinned = lean_files.pinned_toolchain(source if source.is_dir() else source.parent)
+        likes = [Task(id="", header=text, toolchain=pinned) for text in texts]
+        options = LocalOptions(project=project or mathlib_for(likes))
+        try:
+            with (
+                ThreadPoolExecutor(usable_cores()) as pool,
+                closing(options.start_worker("`convert`")) as checker,
+            ):
+                answers = list(pool.map(partial(ask_for_sorries, checker), texts))
+        except SetupError as error:
+            log.info("Lean is not asked: %s", error)
+    if unread := answers.count(None):
+        log.info("Read without Lean: %d of %s.", unread, counted(len(texts), "file"))
+    return answers
+
+
 def convert(source: str, output: Path, form: TaskFormat, project: Path | None) -> None:
-    refuse_to_overwrite(output, Path(source))
-    tasks = load_tasks(source)
+    refuse_to_overwrite(output, Kind[form.upper()], Path(source))
+    tasks = read_tasks(source, partial(_ask_lean, Path(source), project))
     if form == "minictx" and any(task.database for task in tasks):
         raise InputError("miniCTX's format is for Lean tasks, and these are Metamath's", source)
     write_tasks(output, tasks, form, header_reader(tasks, project))

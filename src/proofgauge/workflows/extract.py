@@ -15,6 +15,7 @@ import msgspec
 from proofgauge.benchmarks import splits
 from proofgauge.core import InputError, Task
 from proofgauge.core.counting import counted
+from proofgauge.core.outputs import Kind, refuse_to_overwrite
 from proofgauge.core.task import with_unique_ids
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.context import Fit
@@ -95,6 +96,7 @@ def extract(
     if wanted.split_by in ("statement", "position") or wanted.labels or wanted.held_out:
         raise InputError("--split-by statement or position, --labels and --held-out are for DB.mm")
     require_positive("--context-tokens", wanted.context_tokens)
+    refuse_to_overwrite(output, Kind[wanted.to.upper()])
     project = _project_among(sources, wanted)
     history = _history(project, wanted)
     counts = Extracted()

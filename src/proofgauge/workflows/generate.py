@@ -59,6 +59,7 @@ def sample_into(
     settings = prover.settings | model.settings
     by_id = {task.id: task for task in tasks}
     keys = [(task.id, number) for task in tasks for number in range(samples)]
+    whole = {"planned_rows": len(keys), **({"prices": asking.prices} if asking.prices else {})}
     with open_journal(output, Generated, settings) as journal:
         for (name, number), stored in journal.stored.items():
             if name not in by_id or number >= samples:
@@ -77,7 +78,7 @@ def sample_into(
             def finish(task: Task, number: int, attempt: Attempt, _: Verdict | None) -> None:
                 nonlocal faults
                 row = generated_of(task, number, attempt, settings)
-                journal.add(msgspec.structs.replace(row, planned_rows=len(keys)))
+                journal.add(msgspec.structs.replace(row, **whole))
                 faults += row.error is not None
                 if row.error and faults <= FAULTS_SHOWN:
                     log.warning("No reply for %s: %s", task.id, row.error)
@@ -102,7 +103,7 @@ def sample_into(
                         generator=settings,
                     )
                 )
-        journal.put_in_order(keys, lambda _: {"planned_rows": len(keys)})
+        journal.put_in_order(keys, lambda _: whole)
         spent, left = journal.spent, len(missing())
     cost = f", costing {asking.prices.of(spent):,.4f}" if asking.prices else ""
     log.info(

@@ -14,7 +14,9 @@ from proofgauge.benchmarks import load_tasks
 from proofgauge.benchmarks import ma_proofbench as theirs
 from proofgauge.core import Attempt, InputError, Result, Task
 from proofgauge.core.counting import counted
-from proofgauge.core.jsonl import Rows, refuse_to_overwrite, write_rows, write_whole
+from proofgauge.core.jsonl import Rows, write_rows, write_whole
+from proofgauge.core.outputs import Kind, refuse_to_overwrite
+from proofgauge.core.spelling import Fields
 from proofgauge.core.verdict import Generated
 from proofgauge.provers import WholeProofProver
 from proofgauge.provers.prompts import BUILT_IN, read_template
@@ -58,7 +60,7 @@ def read_benchmark(paths: Sequence[Path], splits: Sequence[str], limit: int | No
     problems: dict[str, theirs.Problem] = {}
     tasks: list[Task] = []
     for path in paths:
-        with Rows(path, theirs.Problem) as rows:
+        with Rows(path, theirs.Problem, Fields(theirs.Problem)) as rows:
             for place, problem in rows:
                 if problems.setdefault(str(problem.id), problem) is not problem:
                     raise InputError(f"duplicate id {problem.id!r}", path, place.line)
@@ -84,6 +86,7 @@ def infer(
     """Gives the number of samples that are still missing."""
     if not asking.base_url:
         raise InputError("set EXTERNAL_API_URL to the endpoint, and EXTERNAL_API_KEY to its key")
+    refuse_to_overwrite(output, Kind.MA_PREDICTIONS, *benchmark.paths)
     prompts = theirs.prompts_in(
         [*(path.resolve().parent.parent for path in benchmark.paths), Path()]
     )
@@ -164,7 +167,8 @@ def evaluate(
 ) -> int:
     """Gives the number of samples that have no verdict."""
     require_positive("--num_samples", samples)
-    refuse_to_overwrite(output, predictions, *benchmark.paths)
+    refuse_to_overwrite(output, Kind.MA_RESULTS, predictions, *benchmark.paths)
+    refuse_to_overwrite(_beside(output, "_summary.json"), Kind.MA_SUMMARY)
     ours_path, compiled_path = (
         _beside(output, ".proofgauge.jsonl"),
         _beside(output, ".compiled.jsonl"),

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from proofgauge.core import InputError
 from proofgauge.core.jsonl import write_rows, write_whole
+from proofgauge.core.outputs import Kind
 from proofgauge.curation.account import Account
 from proofgauge.curation.changes import Change, read_changes
 from proofgauge.curation.customs import Customs
@@ -76,8 +77,10 @@ def edition_of(
     database, chosen = choose(source, None, patterns, None)
     if output.exists() and not output.is_file():
         raise InputError("the output must be an ordinary file", output)
-    for path in (output, *(_beside(output, suffix) for suffix in (REPORT, *written))):
-        protect(path, database, source, *read)
+    protect(output, database, source, *read)
+    protect(_beside(output, REPORT), database, source, *read, kind=Kind.ACCOUNT)
+    if CHANGES in written:
+        protect(_beside(output, CHANGES), database, source, *read, kind=Kind.CHANGES)
     database.prepare_for_search()
     with tempfile.TemporaryDirectory() as folder:
         if (whole := b"".join(rewritten(database, {}))) != database.native.text(0):

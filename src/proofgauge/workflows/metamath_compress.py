@@ -10,6 +10,7 @@ import msgspec
 from proofgauge.core import InputError
 from proofgauge.core.counting import counted
 from proofgauge.core.jsonl import write_whole
+from proofgauge.core.outputs import Kind
 from proofgauge.curation.analysis import Analysis, Compression, Statement, Theorem, analyse
 from proofgauge.curation.terms import Terms
 from proofgauge.metamath.writing import disjoint_statements
@@ -28,7 +29,7 @@ def compress(
         raise InputError(f"--top cannot be {shown}")
     database, chosen = choose(source, None, patterns, None)
     if output:
-        protect(output, database, source)
+        protect(output, database, source, kind=Kind.ANALYSIS)
     analysis = analyse(database, list(chosen), from_scratch, progress)
     # An expanded size may have any number of digits.
     sys.set_int_max_str_digits(0)

@@ -9,7 +9,8 @@ from pathlib import Path
 from proofgauge.benchmarks import load_tasks
 from proofgauge.core import InputError
 from proofgauge.core.counting import counted
-from proofgauge.core.jsonl import encode_row, refuse_to_overwrite, write_whole, writing
+from proofgauge.core.jsonl import encode_row, write_whole, writing
+from proofgauge.core.outputs import Kind, refuse_to_overwrite
 from proofgauge.core.source import normalised
 from proofgauge.metamath import _native, tptp
 from proofgauge.metamath.answers import proof_in
@@ -58,10 +59,8 @@ def matching(labels: Sequence[str], patterns: Sequence[str], source: Path) -> Se
     return found if patterns else labels
 
 
-def protect(output: Path, database: Database, *others: Path) -> None:
-    if output.is_dir() or any(parent.is_file() for parent in output.parents):
-        raise InputError("no file can be written there", output)
-    refuse_to_overwrite(output, *map(Path, database.native.paths()), *others)
+def protect(output: Path, database: Database, *others: Path, kind: Kind = Kind.DATABASE) -> None:
+    refuse_to_overwrite(output, kind, *map(Path, database.native.paths()), *others)
 
 
 def write(
@@ -112,7 +111,7 @@ def steps(
     project: Path | None,
 ) -> None:
     database, chosen = choose(source, split, patterns, project)
-    protect(output, database, source)
+    protect(output, database, source, kind=Kind.STEP_LINES if as_text else Kind.STEPS)
     database.prepare_for_search()
     count, skipped = 0, []
 
@@ -155,11 +154,14 @@ def problems(
     if retrieved < 1:
         raise InputError(f"--retrieved must be at least 1, not {retrieved}")
     database, chosen = choose(source, split, patterns, project)
+    for theorem in chosen:
+        refuse_to_overwrite(folder / f"{database.label(theorem)}.p", Kind.TPTP)
     made = tptp.Problems(database, form, premises, retrieved)
     skipped = []
     with writing(folder), progress("Writing problems", len(chosen)) as advance:
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in made.included(max(chosen, default=0)):
+            refuse_to_overwrite(folder / name, Kind.TPTP)
             write_whole(folder / name, [text.encode()])
         for theorem in chosen:
             try:

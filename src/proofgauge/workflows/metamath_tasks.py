@@ -8,7 +8,8 @@ from pathlib import Path
 
 from proofgauge.core import InputError
 from proofgauge.core.counting import counted
-from proofgauge.core.jsonl import refuse_to_overwrite, write_rows
+from proofgauge.core.jsonl import write_rows
+from proofgauge.core.outputs import Kind, refuse_to_overwrite
 from proofgauge.core.task import task_row
 from proofgauge.metamath import splits
 from proofgauge.metamath.database import open_database
@@ -22,7 +23,7 @@ def extract(sources: Sequence[str], output: Path, wanted: ExtractOptions) -> Non
     _require_fit(sources, wanted)
     database = open_database(Path(sources[0]))
     lists = [Path(one.partition("=")[2]) for one in wanted.labels]
-    refuse_to_overwrite(output, *map(Path, database.native.paths()), *lists)
+    refuse_to_overwrite(output, Kind.TASKS, *map(Path, database.native.paths()), *lists)
     database.require_valid()
     if not (keys := keys_of(database)):
         raise InputError("it has no theorem, so no tasks are written", database.path)

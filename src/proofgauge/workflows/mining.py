@@ -14,6 +14,7 @@ from proofgauge.benchmarks import splits
 from proofgauge.core import InputError, Model, NoReply, Session, Task, Turn, Usage, Verdict
 from proofgauge.core.counting import counted
 from proofgauge.core.jsonl import write_rows
+from proofgauge.core.outputs import Kind, refuse_to_overwrite
 from proofgauge.core.task import task_row
 from proofgauge.editing.git import Commit
 from proofgauge.editing.mining import (
@@ -49,6 +50,7 @@ def mine(
     if wanted.module or wanted.data or wanted.to != "tasks" or wanted.no_dates:
         raise InputError("--module, --data, --to and --no-dates are not for --edits")
     require_positive("--commits", wanted.commits)
+    refuse_to_overwrite(output, Kind.TASKS)
     project, dropped = Path(sources[0]).resolve(), Counter[str]()
     with ExitStack() as stack:
         model = stack.enter_context(closing(asking.open_model())) if asking.model else None

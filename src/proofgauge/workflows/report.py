@@ -8,8 +8,9 @@ from typing import Literal
 
 import msgspec
 
-from proofgauge.core import Prices
-from proofgauge.core.jsonl import refuse_to_overwrite, write_whole
+from proofgauge.core import InputError, Prices
+from proofgauge.core.jsonl import write_whole
+from proofgauge.core.outputs import Kind, refuse_to_overwrite
 from proofgauge.report.formats import as_csv, as_latex, as_markdown
 from proofgauge.report.layout import lay_out
 from proofgauge.report.page import page
@@ -44,9 +45,13 @@ def report(
     prices: Prices | None = None,
     cutoff: date | None = None,
 ) -> int:
-    """Prints the report, and gives the number of samples that have no verdict."""
-    for target in filter(None, (output, html)):
-        refuse_to_overwrite(target, *paths, *(path / "run.sqlite" for path in paths))
+    """Prints the report, and gives the number of answers that have no verdict."""
+    if html:
+        refuse_to_overwrite(html, Kind.PAGE, *paths)
+    if output:
+        refuse_to_overwrite(output, Kind[form.upper()], *paths)
+    if html and output and html.resolve() == output.resolve():
+        raise InputError("--html and -o name the same file", output)
     tallies = [read_tally(path) for path in paths]
     for tally in tallies:
         tally.prices = prices or tally.prices
@@ -60,7 +65,6 @@ def report(
         Terminal().print(render(lay_out(figures)))
     else:
         sys.stdout.buffer.write(_as_text(figures, form).encode())
-    return sum(
-        score.missing_verdicts + (score.judgement.unjudged if score.judgement else 0)
-        for score in figures.runs
-    )
+    tasks = (task for tally in tallies for task in tally.tasks.values() if not task.unanswered)
+    unjudged = (score.judgement.unjudged for score in figures.runs if score.judgement)
+    return sum(task.missing for task in tasks) + sum(unjudged)

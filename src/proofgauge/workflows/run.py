@@ -1,4 +1,4 @@
-"""`run` and `export`."""
+"""`run`."""
 
 import logging
 from collections.abc import Sequence
@@ -6,18 +6,16 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-import msgspec
-
 from proofgauge.benchmarks import load_tasks
+from proofgauge.benchmarks.splits import in_split
 from proofgauge.core import Attempt, Checker, InputError, Prover, Session, Task, Verdict
-from proofgauge.core.counting import counted
 from proofgauge.core.discovery import modules_with
-from proofgauge.core.jsonl import write_rows
 from proofgauge.lean.auto import AutoProver
 from proofgauge.lean.checker import LocalChecker
 from proofgauge.provers.search import SEARCHES
 from proofgauge.runs.allowance import Allowance
-from proofgauge.runs.rows import in_brief, result_of
+from proofgauge.runs.names import as_stored
+from proofgauge.runs.rows import result_of
 from proofgauge.runs.sampling import Sampler
 from proofgauge.runs.schedule import check_samples
 from proofgauge.runs.store import RunStore, open_run
@@ -34,19 +32,18 @@ EDIT_PROVERS = ("patch", "agent", "reference")
 Work = list[tuple[Task, list[int]]]
 
 
-def select(source: str, split: str | None, limit: int | None) -> list[Task]:
+def select(
+    source: str, split: str | None, limit: int | None, output: Path | None = None
+) -> list[Task]:
+    """They keep the names that they have in `output`."""
     if limit is not None and limit < 1:
         raise InputError(f"--limit must be at least 1, not {limit}")
-    tasks = load_tasks(source)
-    chosen = [task for task in tasks if split in (None, task.split)]
-    if not chosen:
-        known = ", ".join(sorted({task.split for task in tasks if task.split})) or "none"
-        raise InputError(f"no task is in the split {split!r} (splits here: {known})", source)
+    chosen = in_split(load_tasks(source), split, source)
     if len({task.is_edit for task in chosen}) > 1:
         raise InputError("it has both edits and proofs, which must be run apart", source)
     if len({bool(task.database) for task in chosen}) > 1:
         raise InputError("it has both Lean and Metamath tasks, which must be run apart", source)
-    return chosen[:limit]
+    return as_stored(chosen[:limit], output) if output else chosen[:limit]
 
 
 def require_fit(prover: str, tasks: Sequence[Task]) -> None:
@@ -212,25 +209,3 @@ def _try_contexts(checker: Checker, tasks: Sequence[Task]) -> dict[str, Verdict]
             "%d of %d tasks do not elaborate, and are not sampled.", len(faults), len(tasks)
         )
     return faults
-
-
-def export(folder: Path, output: Path) -> int:
-    """Gives the number of samples that have no verdict."""
-    with open_run(folder) as store:
-        if output.resolve().parent == folder.resolve() and output.name.startswith(
-            ("run.sqlite", "lock")
-        ):
-            raise InputError("that file is the run itself", output)
-        prover = in_brief(store.about("settings"))
-        planned: int = len(store.tasks()) * store.about("samples")
-        write_rows(
-            output,
-            (
-                msgspec.structs.replace(row, planned_rows=planned, prover=prover)
-                for row in store.results()
-            ),
-        )
-        missing = planned - len(store.finished())
-    if missing:
-        log.warning("The run has %s with no verdict yet.", counted(missing, "sample"))
-    return missing

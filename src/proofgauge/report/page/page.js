@@ -215,11 +215,13 @@ function taskView(task) {
 
 function explorer(run, tasks) {
   const disputed = new Set(run.disagreements.map((answer) => answer.task_id));
+  const unanswered = new Set(run.unanswered);
   const filters = new Map([
     ["All tasks", () => true],
     ["Solved", (task) => task.accepted > 0],
     ["Unsolved", (task) => task.accepted === 0],
     ["Compiling and checking disagree", (task) => disputed.has(task.id)],
+    ["With no prediction", (task) => unanswered.has(task.id)],
     ["Missing a verdict", (task) => task.missing > 0],
     ...Object.keys(run.outcomes).filter((name) => name !== "accepted")
       .map((name) => [`Rejected: ${words(name)}`, (task) => task.outcomes.includes(name)])]);

@@ -4,6 +4,7 @@ import Worker.Extract
 import Worker.Holes
 import Worker.Native
 import Worker.Snippet
+import Worker.Sorries
 
 /-!
 Every worker process runs this loop, and the requests that it has been sent make it what it is:
@@ -108,6 +109,9 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
     return { process with statement }
   | "survey" => do
     System.reply (← Holes.survey (← need process.context) (← field request _ "text"))
+    return process
+  | "sorries" => do
+    System.reply (← Sorries.find (← need process.context) (← field request _ "text"))
     return process
   | "hole" => onTask process do
     let (hole, news) ← Holes.reach (← need process.context) (← field request _ "text") (← field request _ "index")
