@@ -15,9 +15,9 @@ HARD = {
     "nested": 'def s := s!"{s!"{\'"\'}"}{({ fst := 1, snd := 2 } : Nat × Nat)}"\n'
     "theorem a : 1 = 1 := sorry\n",
     "brace": 'def s := "{"\ntheorem a : 1 = 1 := sorry\n',
-    "attributes": "@[simp,\n  grind .] theorem a : 1 = 1 := sorry\n",
+    "attributes": "@[simp,\n  simp high] theorem a : 1 = 1 := sorry\n",
     "opening": "theorem a :\nopen Nat in\nsucc 0 = 1 := sorry\n",
-    "option": "theorem a : 1 = 1 := by\nset_option maxRecDepth 99 in\nsorry\n",
+    "option": "theorem a : 1 = 1 := \nset_option maxRecDepth 99 in\nsorry\n",
     "prefixes": "open Nat in\nset_option maxRecDepth 99 in\ntheorem a : succ 0 = 1 := sorry\n",
     "second": "def d := 1 theorem a : d = 1 := sorry theorem done : 1 = 1 := rfl\n",
     "quotation": 'macro "mk" : command => `(\ntheorem b : False := sorry)\n'

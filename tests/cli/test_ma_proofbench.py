@@ -119,8 +119,13 @@ def test_both_stages_with_the_benchmarks_flags_and_files(checkout, server):
     assert "not comparable" not in shown
 
 
-def test_without_the_benchmarks_prompts_both_stages_warn(checkout, server):
-    assert "not comparable" in infer(checkout, server, "--num_samples", 1).stderr
+OURS = ("--prompt_template", "proofgauge")
+
+
+def test_another_prompt_than_the_benchmarks_must_be_asked_for(checkout, server):
+    assert "evaluation/config.py" in infer(checkout, server, status=2).stderr
+    assert not server.requests
+    infer(checkout, server, "--num_samples", 1, *OURS)
     assert "not comparable" in " ".join(evaluate(checkout, "--num_samples", 1).stdout.split())
 
 
@@ -139,7 +144,10 @@ def test_published_outputs_are_rescored_and_failed_requests_asked_again(checkout
     cli("check", "benchmark/ma_proofbench.jsonl", "p.jsonl", "-o", "ours", cwd=checkout, status=3)
     assert [row["accepted"] for row in read_jsonl(checkout / "ours")] == [True, None]
     server.script = lambda e: e.say(raw)
-    infer(checkout, server, *flags)
+    assert (
+        "1 reply from an unknown model" in infer(checkout, server, *flags, *OURS, status=2).stderr
+    )
+    infer(checkout, server, *flags, *OURS, "--keep-replies")
     assert len(server.requests) == 1
     assert read_jsonl(checkout / "p.jsonl")[0]["raw_outputs"][0] == raw
     evaluate(checkout, *flags)

@@ -18,7 +18,7 @@ WRITERS = {
     "minictx": "convert tasks.jsonl --to minictx -o",
     "database": "mm write db.mm -o",
     "steps": "mm steps db.mm -o",
-    "lines": "mm steps db.mm --text -o",
+    "lines": "mm steps db.mm --to gptf -o",
     "sizes": "mm compress db.mm -o",
 }
 SLOWER = {

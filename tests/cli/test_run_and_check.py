@@ -199,6 +199,17 @@ def test_failed_write_is_explained_and_the_run_goes_on_later(job):
     job.finish()
 
 
+def test_few_file_descriptors_cost_only_speed(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+
+    rows = [
+        row | {"header": f"def d := {n}\n" + "--\n" * 700} for n, row in enumerate(arithmetic(30))
+    ]
+    run = ("run", write_jsonl(tmp_path / "t", rows), "--prover", "reference", "--jobs", 32)
+    assert "accepted 15" in cli(*run, "-o", tmp_path / "run", preexec_fn=limit).stdout
+
+
 def test_spinning_answer_dies_with_the_harness_and_locks_the_output(tasks, tmp_path):
     spin = write_jsonl(
         tmp_path / "p", [{"task_id": "t0", "text": "#eval show IO Unit from do repeat pure ()"}]

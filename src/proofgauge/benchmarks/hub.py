@@ -20,9 +20,9 @@ def download(address: str) -> list[tuple[Path, str | None]]:
     with needing_extra("data", "an hf: data set"):
         from huggingface_hub import snapshot_download
     part = parsed["part"] or ""
-    patterns = [
-        part if part.endswith(kind) else f"{part}*{kind}" for kind in (".parquet", ".jsonl")
-    ]
+    # A data set's other .json files describe it.
+    kinds = (".parquet", ".jsonl", ".csv", *([".json"] if part.endswith(".json") else []))
+    patterns = [part if part.endswith(kind) else f"{part}*{kind}" for kind in kinds]
     try:
         folder = Path(
             snapshot_download(
@@ -34,12 +34,12 @@ def download(address: str) -> list[tuple[Path, str | None]]:
         )
     except Exception as error:  # its errors share no base class
         raise InputError(f"cannot be downloaded: {error}", address) from None
-    # Where both kinds are there, they hold the same rows.
-    for kind in ("*.parquet", "*.jsonl"):
-        names = sorted(str(path.relative_to(folder)) for path in folder.rglob(kind))
+    # Where several kinds are there, they hold the same rows.
+    for kind in kinds:
+        names = sorted(str(path.relative_to(folder)) for path in folder.rglob(f"*{kind}"))
         if names := [name for name in names if name.startswith(part)]:
             return [
                 (folder / name, found[1] if (found := SPLIT.search(name)) else None)
                 for name in names
             ]
-    raise InputError("it has no Parquet or JSON Lines file", address)
+    raise InputError("it has no Parquet, JSON Lines or CSV file", address)

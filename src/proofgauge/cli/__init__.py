@@ -1,9 +1,12 @@
 """The command line: a thin shell over the workflows."""
 
+import errno
 import logging
 import os
+import resource
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 log = logging.getLogger("proofgauge")
@@ -41,7 +44,8 @@ def _dispatch() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return DONE
     except (ProofgaugeError, OSError) as error:
-        log.error("%s", error)
+        is_short = getattr(error, "errno", None) == errno.EMFILE
+        log.error("%s%s", error, ": raise `ulimit -n`, and run the same command" * is_short)
         return BAD_INPUT
     return status or DONE
 
@@ -49,6 +53,11 @@ def _dispatch() -> int:
 def main() -> None:
     log.addHandler(_ToStderr())
     log.setLevel(logging.INFO)
+    # Each worker and each connection takes descriptors.
+    with suppress(ValueError, OSError):
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 1 << 16 if hard == resource.RLIM_INFINITY else min(hard, 1 << 16)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(_dispatch())

@@ -33,6 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--api_max_workers", type=int, default=64)
     add = parser.add_argument_group("proofgauge's own").add_argument
     add("--project", type=Path, help="default: the Mathlib that `setup mathlib` installed")
+    add("--keep-replies", action="store_true", help="go on from another program's output")
     add("--jobs", type=int)
     add("--lean-timeout", type=float, default=180)
     add("--answer-memory-mb", type=int, default=CheckerOptions().answer_memory_mb)
@@ -81,4 +82,5 @@ def run(arguments: Sequence[str]) -> int:
         flags.prompt_template,
         flags.no_think,
         asking,
+        flags.keep_replies,
     )

@@ -4,6 +4,7 @@ import threading
 from functools import cached_property, partial
 
 from proofgauge.core import Checker, InputError, Settings, Task
+from proofgauge.core.machine import spare_files
 from proofgauge.lean.build import missing_sandbox, worker_for
 from proofgauge.lean.nodes import PLAIN, Context
 from proofgauge.lean.process import Family
@@ -45,7 +46,7 @@ class LeanChecker(LocalChecker):
         self.tree = Tree(
             partial(Family, self.worker, workspace.search_path, rules.sandbox),
             self.budget.parents,
-            size=16 + 3 * self.jobs,
+            size=min(16 + 3 * self.jobs, spare_files() // 6),
         )
 
     @cached_property

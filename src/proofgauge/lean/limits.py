@@ -11,6 +11,7 @@ from typing import Literal
 import psutil
 
 from proofgauge.core.lanes import Abandoned
+from proofgauge.core.machine import spare_files
 
 MB = 1 << 20
 POLL_SECONDS = 0.05
@@ -43,7 +44,7 @@ class Budget:
     """
 
     def __init__(self, total: int, per_answer: int, lanes: int) -> None:
-        self.lanes = max(1, min(lanes, total // 4 // (64 * MB)))
+        self.lanes = max(1, min(lanes, total // 4 // (64 * MB), spare_files() // 12))
         self.parents = total // 2
         self.share = total // 4 // self.lanes
         self.turns = threading.Semaphore(max(1, total // 4 // per_answer))

@@ -1,5 +1,6 @@
 """One worker process, and the frames that pass between it and the harness."""
 
+import errno
 import math
 import os
 import select
@@ -131,9 +132,11 @@ class Process:
                 meter = Meter(self._handle, limits) if self._handle else None
                 self._channel.sendall(FRAME.pack(0, len(text), len(data)) + text + data)
                 reply = self._await_reply(limits, meter)
-            except (OSError, psutil.Error):
+            except (OSError, psutil.Error) as error:
                 death = self._death()
                 self.close()
+                if getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE):
+                    raise Fault("too many files are open") from None
                 raise death from None
             except BaseException:
                 self.close()

@@ -1,6 +1,5 @@
 """`audit`."""
 
-import logging
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -18,8 +17,6 @@ from proofgauge.report.tables import Terminal, render
 from proofgauge.workflows.options import LocalOptions, require_positive
 from proofgauge.workflows.progress import progress
 
-log = logging.getLogger("proofgauge")
-
 
 def audit(
     tasks: list[Task],
@@ -33,9 +30,15 @@ def audit(
     if output:
         refuse_to_overwrite(output, Kind.FINDINGS)
     with closing(options.start_here(tasks)) as checker:
-        if not isinstance(checker, LeanChecker):
-            log.warning("Without the worker, only broken and trivial tasks are found.")
         findings = lean_audit.audit(checker, tasks, search_time, progress)
+    if not isinstance(checker, LeanChecker):
+        settled = {finding.task_id for finding in findings}
+        why = "without the worker, only broken and trivial tasks are found"
+        findings += [
+            lean_audit.Finding(task.id, "unchecked", why)
+            for task in tasks
+            if task.id not in settled
+        ]
     if output:
         write_rows(output, findings)
     counts = Counter(finding.kind for finding in findings)

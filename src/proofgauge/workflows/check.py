@@ -89,15 +89,18 @@ def check_into(
         }
 
     with (
-        closing(options.start(asked)) as checker,
+        closing(options.start(asked or list(tasks.values()))) as checker,
         open_journal(output, Result, checker.settings) as journal,
     ):
-        done = {key: stored for key, stored in journal.stored.items() if stored.is_done}
-        for (name, sample), stored in done.items():
-            if (name, sample) not in keys or name in unanswered:
+        done = {key for key, stored in journal.stored.items() if stored.is_done}
+        for (name, sample), stored in journal.stored.items():
+            is_gone = (name, sample) not in keys or name in unanswered
+            if is_gone and (stored.is_done or stored.text_digest != digest_of("")):
                 raise refusal(
                     f"sample {sample} of task {name!r} is no longer among the predictions", output
                 )
+            if not stored.is_done:
+                continue
             if stored.task_digest != tasks[name].digest:
                 raise refusal(f"task {name!r} has changed", output)
             if stored.text_digest != digest_of(attempt(name, sample).text):

@@ -33,10 +33,9 @@ from proofgauge.workflows.options import CheckerOptions, require_positive
 from proofgauge.workflows.predictions import open_predictions
 
 log = logging.getLogger("proofgauge")
-PROMPT_NAMES = ("baseline", "deepseek_prover_v2", "goedelv2", "kimina")
+OUR_PROMPT = "proofgauge"
 NOT_COMPARABLE = (
-    "The benchmark's prompts were not found (evaluation/config.py of its checkout), "
-    "so ours is used. The score is not comparable with published ones."
+    "The prompt was not the benchmark's: the score is not comparable with published ones."
 )
 
 
@@ -82,6 +81,7 @@ def infer(
     prompt_name: str,
     whole_reply: bool,
     asking: ModelOptions,
+    keep_replies: bool,
 ) -> int:
     """Gives the number of samples that are still missing."""
     if not asking.base_url:
@@ -90,12 +90,13 @@ def infer(
     prompts = theirs.prompts_in(
         [*(path.resolve().parent.parent for path in benchmark.paths), Path()]
     )
-    if prompt_name not in (prompts or PROMPT_NAMES):
+    if not prompts and prompt_name != OUR_PROMPT:
         raise InputError(
-            f"there is no prompt {prompt_name!r}: choose from {', '.join(prompts or PROMPT_NAMES)}"
+            "the benchmark's prompts were not found: run this in its checkout, which has "
+            f"evaluation/config.py, or give --prompt_template {OUR_PROMPT} for ours"
         )
-    if not prompts:
-        log.warning(NOT_COMPARABLE)
+    if prompt_name not in (names := [*prompts, OUR_PROMPT]):
+        raise InputError(f"there is no prompt {prompt_name!r}: choose from {', '.join(names)}")
 
     def describe(task: Task) -> dict[str, str]:
         formal_statement = benchmark.problems[task.id].formal_statement.strip()
@@ -117,10 +118,10 @@ def infer(
         some = counted(len(dropped), "reply", "replies")
         raise InputError(f"it holds {some} that these flags would drop", output)
     journal = _beside(output, ".replies.jsonl")
-    if replies and not journal.exists():
-        log.warning(
-            "Keeping the %s in %s, from whichever model.",
-            counted(len(replies), "reply", "replies"),
+    if replies and not (journal.exists() or keep_replies):
+        raise InputError(
+            f"it holds {counted(len(replies), 'reply', 'replies')} from an unknown model. "
+            "Give --keep-replies if that is this one, or choose another output.",
             output,
         )
     with closing(asking.open_model()) as model:
@@ -137,7 +138,7 @@ def infer(
                 "adjusted": row.adjusted,
             }
             replies[row.task_id, row.sample] = raw, details
-    comparable = bool(prompts) and all(row.comparable_prompt for row in earlier.values())
+    comparable = prompt_name in prompts and all(row.comparable_prompt for row in earlier.values())
 
     def rows() -> Iterator[dict[str, object]]:
         for position, task in enumerate(benchmark.tasks):
@@ -175,7 +176,9 @@ def evaluate(
     )
     with open_predictions(predictions, benchmark.all_ids) as answers:
         counts = [(task, samples) for task in benchmark.tasks]
-        check_into(ours_path, counts, answers.attempt, options)
+        about = {"left_out_tasks": len(benchmark.all_ids) - len(counts)}
+        unanswered = {task.id for task in benchmark.tasks} - answers.places.keys()
+        check_into(ours_path, counts, answers.attempt, options, about, unanswered)
         codes = {
             (task.id, n): _their_code(
                 answers.attempt(task.id, n), answers.row(task.id, n), n, benchmark.problems[task.id]
@@ -204,9 +207,8 @@ def evaluate(
     rows = []
     for _, ours in read_journal(ours_path, Result):
         key = ours.task_id, ours.sample
-        about = benchmark.about(*positions[ours.task_id])
         rows.append(
-            about
+            benchmark.about(*positions[ours.task_id])
             | _their_row(
                 ours, compiled[key], codes[key], faults[key], benchmark.problems[ours.task_id]
             )

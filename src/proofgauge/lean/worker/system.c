@@ -27,10 +27,11 @@ int lean_worker_main(int argc, char **argv);
 void lean_finalize_task_manager(void);
 void lean_init_task_manager_using(unsigned threads);
 
-enum { CHANNEL = 3, OUT_OF_THE_WAY = 100 };
+enum { CHANNEL = 3 };
 struct frame { uint32_t kind, text_bytes, data_bytes; };
 
 static int sandboxed;
+static int out_of_the_way = 100;
 static int passed[2] = {-1, -1}; /* the channel and the output pipe of the next fork */
 
 static void die(const char *why) {
@@ -45,7 +46,7 @@ static void keep_descriptors(struct cmsghdr *rights) {
     int low[2];
     memcpy(low, CMSG_DATA(rights), sizeof low);
     for (int i = 0; i < 2; i++) {
-        passed[i] = fcntl(low[i], F_DUPFD, OUT_OF_THE_WAY);
+        passed[i] = fcntl(low[i], F_DUPFD, out_of_the_way);
         close(low[i]);
     }
 }
@@ -156,6 +157,8 @@ int main(int argc, char **argv) {
     sandboxed = strcmp(argv[1], "open") != 0;
     dup2(atoi(argv[2]), CHANNEL);
     close_from(CHANNEL + 1);
+    long most_files = sysconf(_SC_OPEN_MAX);
+    if (most_files > 0 && most_files - 2 < out_of_the_way) out_of_the_way = most_files - 2;
     signal(SIGCHLD, SIG_IGN);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 #ifdef __linux__
