@@ -74,6 +74,11 @@ def test_file_whose_imports_are_absent_is_read_without_lean(tmp_path):
     assert [row["id"] for row in read_jsonl(tmp_path / "t")] == ["F:a", "F:last"]
 
 
+def test_dotted_namespace_can_be_closed_in_parts():
+    text = f"namespace A.B\nend B\n{LAST}namespace C\nend A.C\n{LAST}"
+    assert [hole.name for hole in sorries_in(text).found] == ["A.last", "last"]
+
+
 def test_linked_folder_is_read_once(tmp_path):
     for name in ("source", "elsewhere"):
         (tmp_path / name).mkdir()

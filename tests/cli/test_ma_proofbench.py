@@ -142,7 +142,7 @@ def test_published_outputs_are_rescored_and_failed_requests_asked_again(checkout
         (None, "failed"),
     ]
     cli("check", "benchmark/ma_proofbench.jsonl", "p.jsonl", "-o", "ours", cwd=checkout, status=3)
-    assert [row["accepted"] for row in read_jsonl(checkout / "ours")] == [True, None]
+    assert [row["accepted"] for row in read_jsonl(checkout / "ours")] == [True, None, None, None]
     server.script = lambda e: e.say(raw)
     assert (
         "1 reply from an unknown model" in infer(checkout, server, *flags, *OURS, status=2).stderr

@@ -34,6 +34,7 @@ def as_csv(rows, names=None, **dialect):
         LINES.replace("\n", "\r"),
         LINES.replace("}\n", ",}\n"),
         LINES.replace('"header"', '"Header"').replace('"id"', '"ID"'),
+        LINES.replace('"1"', "1.0").replace(": 2}", ': "2"}'),
         as_csv(ROWS),
         as_csv(ROWS, delimiter=";", quoting=csv.QUOTE_ALL),
         as_csv(ROWS, delimiter="\t").replace("\r\n", "\r"),

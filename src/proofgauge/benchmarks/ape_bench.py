@@ -30,7 +30,7 @@ def recognises(row: dict[str, Any]) -> bool:
 
 def load(fields: dict[str, Any]) -> Task:
     """As in APE-Bench, its imports are those of the commit that made the edit."""
-    row = msgspec.convert(fields, Row)
+    row = msgspec.convert(fields, Row, strict=False)
     if not (path := row.file_path_after or row.file_path_before):
         raise ValueError("the row has no `file_path_after`")
     if not row.full_instruction.strip():

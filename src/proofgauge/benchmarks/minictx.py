@@ -71,7 +71,7 @@ def _name_of(row: Row) -> str:
 
 
 def load(fields: dict[str, Any]) -> Task:
-    row = msgspec.convert(fields, Row)
+    row = msgspec.convert(fields, Row, strict=False)
     if not row.theorem_statement.strip():
         raise ValueError("`theoremStatement` is empty")
     proof, uses = row.proof_metadata or _Proof(), row.dependency_metadata or _Dependencies()

@@ -37,7 +37,7 @@ def recognises(row: dict[str, Any]) -> bool:
 
 
 def load(fields: dict[str, Any]) -> Task:
-    row = msgspec.convert(fields, Row)
+    row = msgspec.convert(fields, Row, strict=False)
     text = with_official_answers(
         (row.formal_statement or row.statement or "").replace("\r\n", "\n")
     )

@@ -98,7 +98,7 @@ class Rows(Generic[T]):
             except msgspec.DecodeError:
                 row = msgspec.convert(_as_python_writes_it(data), self._decoder.type)
             if self._fields:
-                row = msgspec.convert(self._fields.respelled(row), self._type)
+                row = msgspec.convert(self._fields.respelled(row), self._type, strict=False)
             return cast(T, row)
         except msgspec.ValidationError as error:
             cause = in_row_terms(error).replace(

@@ -177,11 +177,13 @@ def commands(text: str, namespace: str = "", code: str | None = None) -> list[Co
                 has_sorry=SORRY.search(body) is not None,
             )
         )
+        # Each part of a dotted name opens or closes a scope of its own.
         if keyword in ("namespace", "section", "mutual"):
-            inner = [scopes[-1], word if keyword == "namespace" else ""]
-            scopes.append(".".join(filter(None, inner))[:MAX_NAMESPACE])
-        elif keyword == "end" and len(scopes) > 1:
-            scopes.pop()
+            for part in word.split(".") if keyword != "mutual" else [""]:
+                inner = [scopes[-1], part if keyword == "namespace" else ""]
+                scopes.append(".".join(filter(None, inner))[:MAX_NAMESPACE])
+        elif keyword == "end":
+            del scopes[max(1, len(scopes) - 1 - word.count(".")) :]
     return found
 
 

@@ -190,7 +190,7 @@ def task_from_row(fields: dict[str, Any]) -> Task:
         }
     if isinstance(fields.get("tags"), str):
         fields["tags"] = [fields["tags"]]
-    row = msgspec.convert(fields, TaskRow)
+    row = msgspec.convert(fields, TaskRow, strict=False)
     if row.id == "":
         raise ValueError("`id` is empty")
     if row.header and row.source:

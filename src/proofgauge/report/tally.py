@@ -10,6 +10,7 @@ import msgspec
 
 from proofgauge.core import InputError, Prices, Result, Settings, Usage
 from proofgauge.core.edit import Control, Vote
+from proofgauge.core.spelling import usual_spellings
 from proofgauge.runs.journal import read_journal
 from proofgauge.runs.numbering import samples_meant
 from proofgauge.runs.rows import Labels
@@ -138,6 +139,7 @@ def read_tally(path: Path, name: str | None = None) -> Tally:
     (_add_run if path.is_dir() else _add_file)(tally, path)
     if not tally.tasks:
         raise InputError("there are no results in it", path)
+    tally.guarantees = set(usual_spellings(tally.guarantees).values())
     if len(tally.guarantees) > 1:
         mixed = " and ".join(sorted(tally.guarantees))
         raise InputError(f"verdicts with the guarantees {mixed} cannot be pooled", path)

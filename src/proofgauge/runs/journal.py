@@ -45,7 +45,7 @@ def read_journal(path: Path, row_type: type[Row]) -> Iterator[tuple[Place, Row]]
                 raise InputError(f"format {version} needs a newer proofgauge", path, place.line)
             try:
                 row = msgspec.convert(
-                    fields if "format" in fields else _essentials(fields), row_type
+                    fields if "format" in fields else _essentials(fields), row_type, strict=False
                 )
             except msgspec.ValidationError as error:
                 raise InputError(in_row_terms(error), path, place.line) from None
@@ -57,8 +57,10 @@ def _essentials(fields: dict[str, Any]) -> dict[str, Any]:
     row: dict[str, Any] = {
         key: fields[key] for key in ("task_id", "sample", "accepted") if key in fields
     }
-    if isinstance(row.get("task_id"), int):
-        row["task_id"] = str(row["task_id"])
+    if isinstance(row.get("task_id"), int | float):
+        row["task_id"] = str(row["task_id"]).removesuffix(".0")
+    if row.get("task_id") == "Total" and row.get("accepted") is None:
+        raise msgspec.ValidationError("a row of totals is no result: remove it")
     row |= {
         k: fields[k]
         for k in ("text", "split", "file", "guarantee")

@@ -67,7 +67,12 @@ class Names:
             is_taken = task.id in self._settled
             return self._called.get(task.id) or (f"{task.id}#{task.mark}" if is_taken else task.id)
 
-        return [replace(task, id=id_of(task)) for task in self._tasks]
+        return [
+            task
+            if id_of(task) == task.id
+            else replace(task, id=id_of(task), aliases=(task.id, *task.aliases))
+            for task in self._tasks
+        ]
 
 
 def _digests_in(output: Path) -> Mapping[str, str | None]:
@@ -82,7 +87,7 @@ def _digests_in(output: Path) -> Mapping[str, str | None]:
 
 
 def as_stored(tasks: Sequence[Task], output: Path) -> list[Task]:
-    """With the names that they have in a run or in predictions that are to be resumed."""
+    """With the names that they have in an output that is to be resumed."""
     names = Names(tasks)
     for name, digest in _digests_in(output).items():
         with suppress(ValueError):

@@ -12,7 +12,7 @@ from proofgauge.benchmarks import load_tasks
 from proofgauge.benchmarks.splits import in_split
 from proofgauge.core import Attempt, InputError, Result, Task
 from proofgauge.runs.journal import digest_of, open_journal, refuse_journal
-from proofgauge.runs.names import Names
+from proofgauge.runs.names import Names, as_stored
 from proofgauge.runs.resume import refusal
 from proofgauge.runs.rows import Labels, in_brief, unchecked
 from proofgauge.runs.schedule import AT_ONCE, check_samples
@@ -33,7 +33,7 @@ def check(
 ) -> bool:
     """Gives whether the predictions are all that their maker had planned."""
     refuse_journal(output, Result, Path(source), path)
-    names = Names(load_tasks(source))
+    names = Names(as_stored(load_tasks(source), output))
     with open_predictions(path, names) as predictions:
         tasks, places = names.tasks(), predictions.places
         chosen = in_split(tasks, split, source)

@@ -30,12 +30,12 @@ FIELDS = Fields(_Prediction, Generated, Result, ma_proofbench.Predictions)
 def _attempts(row: dict[str, Any]) -> tuple[str, list[Attempt]]:
     """One row's task, and its one or more samples."""
     if "task_id" not in row and ("raw_outputs" in row or "lean_candidates" in row):
-        theirs = msgspec.convert(row, ma_proofbench.Predictions)
+        theirs = msgspec.convert(row, ma_proofbench.Predictions, strict=False)
         return str(theirs.id), [
             _attempt(text, theirs.details[n] if n < len(theirs.details) else {})
             for n, text in enumerate(theirs.answers())
         ]
-    ours = msgspec.convert(row, _Prediction)
+    ours = msgspec.convert(row, _Prediction, strict=False)
     # A results file serves as predictions too. A row with no verdict may never have had a reply.
     never_asked = "accepted" in row and row["accepted"] is None and not ours.text
     return str(ours.task_id), [_attempt(None if never_asked else ours.text, row)]
