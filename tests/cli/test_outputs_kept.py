@@ -21,6 +21,7 @@ WRITERS = {
     "lines": "mm steps db.mm --to gptf -o",
     "sizes": "mm compress db.mm -o",
 }
+SAME = dict.fromkeys(("json", "csv", "markdown", "latex"), "table") | {"lines": "steps"}
 SLOWER = {
     "results": "check tasks.jsonl predictions.jsonl -o",
     "tasks": "extract lean:Init.Data.Bool -o",
@@ -45,7 +46,7 @@ def test_each_command_replaces_its_own_kind_of_file_and_no_other(folder):
     others = ["notes", "predictions.jsonl", "run/run.sqlite", *WRITERS]
     before = {name: Path(name).read_bytes() for name in others}
     for kind, line in [*WRITERS.items(), *SLOWER.items()]:
-        for name in (name for name in others if name != kind):
+        for name in (name for name in others if SAME.get(name, name) != SAME.get(kind, kind)):
             with pytest.raises(ProofgaugeError, match=r"overwrit|the run itself"):
                 app([*line.split(), name])
     assert {name: Path(name).read_bytes() for name in others} == before

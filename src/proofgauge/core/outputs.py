@@ -20,17 +20,12 @@ class Kind(Enum):
     MA_RESULTS = "MA-ProofBench's results"
     MA_SUMMARY = "MA-ProofBench's summary"
     PAGE = "a report's page"
-    TABLE = "a report as text"
-    JSON = "a report as JSON"
-    CSV = "a report as CSV"
-    MARKDOWN = "a report as Markdown"
-    LATEX = "a report as LaTeX"
+    REPORT = "a report"
     DATABASE = "a Metamath database"
     CHANGES = "changes to a database"
     ACCOUNT = "a report of changes"
     ANALYSIS = "the sizes of a database"
     STEPS = "proof steps"
-    STEP_LINES = "proof steps as text"
     TPTP = "a TPTP problem"
 
 
@@ -54,15 +49,15 @@ TITLE = (
 )
 OPENINGS = (
     (Kind.PAGE, r"<!doctype html>.{0,1000}<title>proofgauge report</title>"),
-    (Kind.JSON, r'\{\s*("runs": \[\s*\{\s*)?"name": [^\n]*\s*"tasks": \d+,\s*"samples"'),
+    (Kind.REPORT, r'\{\s*("runs": \[\s*\{\s*)?"name": [^\n]*\s*"tasks": \d+,\s*"samples"'),
     (Kind.MA_SUMMARY, r'\{\s*"compile_complete": \{'),
     (Kind.ANALYSIS, r'\{"format":\d+,"theorems":\['),
-    (Kind.CSV, r'"run","group","tasks","metric",'),
-    (Kind.MARKDOWN, rf"### {TITLE}\n\n\| metric \|"),
-    (Kind.LATEX, rf"\\begin\{{table\}}\n\\centering\n\\caption\{{{TITLE}"),
-    (Kind.TABLE, rf"{TITLE}\s+metric\s+score\s"),
+    (Kind.REPORT, r'"run","group","tasks","metric",'),
+    (Kind.REPORT, rf"### {TITLE}\n\n\| metric \|"),
+    (Kind.REPORT, rf"\\begin\{{table\}}\n\\centering\n\\caption\{{{TITLE}"),
+    (Kind.REPORT, rf"{TITLE}\s+metric\s+score\s"),
     (Kind.ACCOUNT, r"# Changes\n\n.{0,2000}`proofgauge mm apply "),
-    (Kind.STEP_LINES, r"GOAL \[\["),
+    (Kind.STEPS, r"GOAL \[\["),
     (Kind.TPTP, r"(%[^\n]*\n)*(fof|thf|include)\("),
     (Kind.DATABASE, r"\s*\$[(\[cv{]\s"),
 )

@@ -111,7 +111,7 @@ def steps(
     project: Path | None,
 ) -> None:
     database, chosen = choose(source, split, patterns, project)
-    protect(output, database, source, kind=Kind.STEP_LINES if as_text else Kind.STEPS)
+    protect(output, database, source, kind=Kind.STEPS)
     database.prepare_for_search()
     count, skipped = 0, []
 

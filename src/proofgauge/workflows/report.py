@@ -49,7 +49,7 @@ def report(
     if html:
         refuse_to_overwrite(html, Kind.PAGE, *paths)
     if output:
-        refuse_to_overwrite(output, Kind[form.upper()], *paths)
+        refuse_to_overwrite(output, Kind.REPORT, *paths)
     if html and output and html.resolve() == output.resolve():
         raise InputError("--html and -o name the same file", output)
     tallies = [read_tally(path) for path in paths]
