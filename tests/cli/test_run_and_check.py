@@ -108,8 +108,9 @@ def test_check_writes_a_row_for_each_prediction_and_resumes(tasks, tmp_path):
     check = ("check", tasks, predictions(tmp_path / "p", 3), "-o", output)
     assert "1 of 4 tasks have no prediction" in cli(*check).stderr
     expected = [(f"t{n}", sample, sample == 0) for n in range(3) for sample in range(2)]
+    expected += [("t3", 0, None), ("t3", 1, None)]
     assert keys(read_jsonl(output)) == expected
-    output.write_bytes(output.read_bytes()[:-50])
+    output.write_bytes(b"".join(output.read_bytes().splitlines(keepends=True)[:6])[:-50])
     assert "Resuming: 5 of 6" in cli(*check).stderr
     assert keys(read_jsonl(output)) == expected
     assert "timeout was" in cli(*check, "--timeout", 5, status=2).stderr
@@ -198,6 +199,17 @@ def test_failed_write_is_explained_and_the_run_goes_on_later(job):
     job.finish()
 
 
+def test_few_file_descriptors_cost_only_speed(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+
+    rows = [
+        row | {"header": f"def d := {n}\n" + "--\n" * 700} for n, row in enumerate(arithmetic(30))
+    ]
+    run = ("run", write_jsonl(tmp_path / "t", rows), "--prover", "reference", "--jobs", 32)
+    assert "accepted 15" in cli(*run, "-o", tmp_path / "run", preexec_fn=limit).stdout
+
+
 def test_spinning_answer_dies_with_the_harness_and_locks_the_output(tasks, tmp_path):
     spin = write_jsonl(
         tmp_path / "p", [{"task_id": "t0", "text": "#eval show IO Unit from do repeat pure ()"}]
@@ -244,9 +256,11 @@ def test_unfinished_results_file_says_so(tasks, tmp_path):
     cli("check", tasks, predictions(tmp_path / "p", 3), "-o", output)
     output.write_bytes(b"".join(output.read_bytes().splitlines(keepends=True)[:3])[:-40])
     figures = json.loads(cli("report", output, "--json").stdout)
-    assert figures["missing_verdicts"] == 4
-    assert "unfinished" in figures["warnings"][0]
-    assert "1 task had no prediction" in figures["warnings"][1]
+    assert (figures["tasks"], figures["missing_verdicts"]) == (4, 6)
+    for group in (figures, figures["splits"]["train"]):
+        assert group["pass_at_k"]["1"]["bounds"] == [1 / 8, 7 / 8]
+    assert "unfinished" in figures["warnings"][1]
+    assert "1 task had no prediction" in figures["warnings"][2]
 
 
 def test_refused_check_changes_nothing_and_a_last_newline_may_be_missing(tasks, tmp_path):
@@ -257,7 +271,7 @@ def test_refused_check_changes_nothing_and_a_last_newline_may_be_missing(tasks, 
     cli(*check, "--timeout", 5, status=2)
     assert output.read_bytes() == before
     assert "Resuming: 2 of 4" in cli(*check).stderr
-    assert len(read_jsonl(output)) == 4
+    assert [row["accepted"] for row in read_jsonl(output)] == [True, False] * 2 + [None] * 4
 
 
 def test_closed_pipe_changes_neither_the_work_nor_the_status(tasks, tmp_path):

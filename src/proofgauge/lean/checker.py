@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from proofgauge.core import Checker, InputError, Session, Settings, Task
+from proofgauge.core.machine import spare_files
 from proofgauge.core.pool import Opener
 from proofgauge.lean.build import missing_sandbox, worker_for
 from proofgauge.lean.confirming import Confirmer
@@ -81,8 +82,8 @@ class LeanChecker(LocalChecker):
         self.tree = Tree(
             partial(start_family, workspace, rules, self.closed, *readable_for(workspace)),
             self.budget.parents,
-            size=16 + 3 * self.jobs,
             native_libraries=partial(native_libraries, workspace),
+            size=min(16 + 3 * self.jobs, spare_files() // 6),
         )
 
     @cached_property

@@ -1,6 +1,7 @@
 """One worker process, and the frames that pass between it and the harness."""
 
 import dataclasses
+import errno
 import math
 import os
 import select
@@ -19,10 +20,11 @@ import psutil
 from proofgauge.core import Message
 from proofgauge.lean.deaths import death_of
 from proofgauge.lean.limits import MB, POLL_SECONDS, Ended, Fault, Limits, Meter, private_memory
+from proofgauge.lean.metaprograms import metaprogram_in
 from proofgauge.lean.workspace import Workspace
 
 FRAME = struct.Struct("=III")
-REPLY, PROGRESS, SPENT, METAPROGRAM, SOLVE = range(5)
+REPLY, PROGRESS, SPENT, METAPROGRAM, SOLVE, UNWATCHED = range(6)
 MAX_OUTPUT = 16 * MB
 MAX_ANSWER_FRAME = 128 * MB
 # Lean reserves 1 GB for each thread, which counts against a hard limit though it is never touched.
@@ -86,7 +88,8 @@ class Process:
         self._handle: psutil.Process | None = None
         self.spent = False
         # Code that it has compiled, or that its parents did, which could build terms directly.
-        self.metaprogram: str | None = None
+        self._metaprogram: str | None = None
+        self._is_watched = True
         channel.settimeout(PATIENCE)
         try:
             sender = self._await_sender()
@@ -109,6 +112,10 @@ class Process:
             return not poller.poll(0)
         return False
 
+    def metaprogram(self, text: str, header: str) -> str | None:
+        """Once it has elaborated `text`."""
+        return self._metaprogram or (None if self._is_watched else metaprogram_in(text, header))
+
     def fork(self) -> "Process":
         ours, theirs = _channel()
         output, their_output = os.pipe()
@@ -119,7 +126,7 @@ class Process:
             socket.send_fds(self._channel, [frame], [theirs.fileno(), their_output])
         os.close(their_output)
         fork = Process(ours, output, self._solver)
-        fork.metaprogram = self.metaprogram
+        fork._metaprogram, fork._is_watched = self._metaprogram, self._is_watched
         return fork
 
     def _send(self, fields: dict[str, object], data: bytes) -> None:
@@ -136,8 +143,9 @@ class Process:
                 meter = Meter(self._handle, limits) if self._handle else None
                 self._send({"op": op, **fields}, data)
                 reply = self._await_reply(limits, meter)
-            except (OSError, psutil.Error):
-                death = self._death()
+            except (OSError, psutil.Error) as error:
+                lacks_files = getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE)
+                death = Fault("too many files are open") if lacks_files else self._death()
                 self.close()
                 raise death from None
             except BaseException:
@@ -205,10 +213,12 @@ class Process:
                     raise Ended("crash", "the process sent a malformed reply") from None
             if kind == SOLVE and meter:
                 self._solve(bytes(text), data, limits, meter)
+            elif kind == UNWATCHED:
+                self._is_watched = False
             elif kind != PROGRESS:
                 self.spent = True
-                if kind == METAPROGRAM and self.metaprogram is None:
-                    self.metaprogram = text[:300].decode(errors="replace") or "a metaprogram"
+                if kind == METAPROGRAM and self._metaprogram is None:
+                    self._metaprogram = text[:300].decode(errors="replace") or "a metaprogram"
             elif meter and not limits.untrusted:
                 meter.restart()
         return None

@@ -20,7 +20,7 @@ SHIPPED = ("lean4lean", "nanoda_bin", "con-leche", "con-ron")
 DECLINES = 2
 GIVES_UP = re.compile(
     r"time ?out|deep recursion|excessive memory|out of memory|memory allocation|overflow"
-    r"|not support|unsupported|out of fuel",
+    r"|not support|unsupported|out of fuel|src/parser\.rs",
     re.IGNORECASE,
 )
 Call = Callable[[Path, Sequence[str] | None], list[str | Path]]

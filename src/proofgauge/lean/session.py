@@ -18,7 +18,6 @@ from proofgauge.lean.confirming import Confirmer, ran
 from proofgauge.lean.headers import HeaderWalk, end_of_task
 from proofgauge.lean.judge import Layer
 from proofgauge.lean.limits import MB, Budget, Ended, Fault, Limits
-from proofgauge.lean.metaprograms import metaprogram_in
 from proofgauge.lean.nodes import Context, Parent, Root
 from proofgauge.lean.process import Broken, Note, Process, Reply
 from proofgauge.lean.proof_env import LeanProofEnv
@@ -77,7 +76,6 @@ class LeanSession(RetryingSession):
         self._statement = Layer(b"", None)
         self._indexes: frozenset[str] = frozenset()
         self._served = self._memory_at_start = 0
-        self._watches_compiler = False
 
     def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:
         try:
@@ -160,9 +158,7 @@ class LeanSession(RetryingSession):
         if outcome.reason:
             verdict = self._verdict(False, outcome.reason, *messages, seconds=reply.seconds)
         else:
-            code = child.metaprogram
-            if not self._watches_compiler:
-                code = metaprogram_in("\n".join(texts), self._context.text)
+            code = child.metaprogram("\n".join(texts), self._context.text)
             verdict = self._judge(reply, messages, limits, code)
         return msgspec.structs.replace(verdict, compiles=outcome.compiles)
 
@@ -215,7 +211,6 @@ class LeanSession(RetryingSession):
         except Ended as end:
             raise end_of_task(end, "the statement") from None
         self._statement = Layer(posed.data, layer)
-        self._watches_compiler = bool(posed.fields.get("watches"))
         self._child.cap_memory(self._rules.memory)
         self._served, self._memory_at_start = 0, self._child.memory()
         return self._child

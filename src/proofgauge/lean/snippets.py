@@ -17,11 +17,12 @@ from functools import partial
 
 import msgspec
 
-from proofgauge.core import CheckerClosed
+from proofgauge.core import CheckerClosed, Verdict
 from proofgauge.core.lanes import Lanes, Ticket
 from proofgauge.core.snippet import Elaboration, Objection, SnippetOutcome, Wishes
 from proofgauge.core.source import normalised
 from proofgauge.lean.checker import LeanChecker
+from proofgauge.lean.confirming import ran
 from proofgauge.lean.imports import imports_in
 from proofgauge.lean.judge import Layer
 from proofgauge.lean.limits import MB, Ended, Fault, Limits
@@ -42,8 +43,13 @@ class _Piece(Layer):
     seconds: float
     memory: int
     has_code: bool
+    metaprogram: str | None
     # The judge's objection, or None, once it has been asked.
     rulings: list[Objection | None] = field(default_factory=list)
+
+
+class _Unconfirmed(Exception):
+    """No fault that another try would mend."""
 
 
 class _Said(msgspec.Struct):
@@ -84,7 +90,7 @@ def outcome_of(
         first = broken.messages[0]
         elaboration.add_error(first.text, first.line or 1, first.column or 0)
         return SnippetOutcome(elaboration=elaboration)
-    except Fault as fault:
+    except (Fault, _Unconfirmed) as fault:
         return SnippetOutcome(failure="checker_fault", cause=str(fault))
     except Ended as end:
         assert end.cause != "stall"
@@ -172,7 +178,8 @@ class _Job:
         if self._snippets.widens:
             imports = PART_OF_MATHLIB.sub("Mathlib", imports)
         with ExitStack() as pins:
-            root, _ = self._tree.root(Context(imports + "\nsection\n", "", ()))
+            self._imports = Context(imports + "\nsection\n", "", ())
+            root, _ = self._tree.root(self._imports)
             pins.callback(self._tree.release, root)
             indexes = indexes_for([self._text])
             root.build_indexes(indexes)
@@ -209,7 +216,9 @@ class _Job:
         if said.continues:
             return None
         memory = (below.memory if below else 0) + max(0, process.memory() - before)
-        return _Piece(data, below, seconds, memory, process.spent or bool(below and below.has_code))
+        has_code = process.spent or bool(below and below.has_code)
+        metaprogram = process.metaprogram(self.context.text, "")
+        return _Piece(data, below, seconds, memory, has_code, metaprogram)
 
     def _send(
         self, process: Process, op: str, text: str, below: _Piece | None
@@ -265,7 +274,8 @@ class _Job:
             if said.unchecked:
                 objection = Objection(said.unchecked)
             elif self._wishes.strict or not elaboration.has_open_sorry:
-                objection = self._objection(root, below, data[said.split :])
+                code = child.process.metaprogram(self._text, "")
+                objection = self._objection(root, below, data[said.split :], code)
         return SnippetOutcome(
             seconds=seconds,
             elaboration=elaboration,
@@ -274,7 +284,9 @@ class _Job:
             names=said.names,
         )
 
-    def _objection(self, root: Root, top: _Piece | None, declarations: bytes) -> Objection | None:
+    def _objection(
+        self, root: Root, top: _Piece | None, declarations: bytes, code: str | None
+    ) -> Objection | None:
         pieces: list[_Piece] = []
         layer: Layer | None = top
         while isinstance(layer, _Piece):
@@ -282,12 +294,14 @@ class _Job:
             layer = layer.below
         for piece in reversed(pieces):
             if not piece.rulings:
-                piece.rulings.append(self._replay(root, piece.below, piece.data))
+                piece.rulings.append(self._replay(root, piece.below, piece.data, piece.metaprogram))
             if piece.rulings[0]:
                 return piece.rulings[0]
-        return self._replay(root, top, declarations)
+        return self._replay(root, top, declarations, code)
 
-    def _replay(self, root: Root, context: Layer | None, declarations: bytes) -> Objection | None:
+    def _replay(
+        self, root: Root, context: Layer | None, declarations: bytes, code: str | None
+    ) -> Objection | None:
         limits = dataclasses.replace(self.limits, untrusted=False)
         ruling = (
             root.own_judge()
@@ -296,13 +310,28 @@ class _Job:
         )
         if ruling["accepted"] is not True:
             return Objection(str(ruling["detail"]), ruling["reason"] == "axiom")
-        if not ruling["claims"]:
-            return None
-        with closing(root.fork()) as fresh:
-            reply = fresh.request("evaluate", limits, declarations, claims=ruling["claims"])
-        if refuted := reply.fields["refuted"]:
-            return Objection(f"the claim `{refuted}` does not hold when it is evaluated again")
-        return None
+        if ruling["claims"]:
+            with closing(root.fork()) as fresh:
+                reply = fresh.request("evaluate", limits, declarations, claims=ruling["claims"])
+            if refuted := reply.fields["refuted"]:
+                return Objection(f"the claim `{refuted}` does not hold when it is evaluated again")
+
+        def export(limits: Limits) -> bytes:
+            with self._tree.root_with_proofs(self._imports) as whole:
+                judge = whole.own_judge()
+                return judge.export("replay", context, declarations, limits, self._rules)
+
+        verdict = self._snippets.checker.confirmer.settle(
+            Verdict(accepted=True),
+            ran(code) or ruling["doubt"],
+            export,
+            "snippet",
+            [*ruling["axioms"], *ruling["claims"]],
+            limits.abandoned,
+        )
+        if verdict.accepted is None:
+            raise _Unconfirmed(verdict.messages[0].text)
+        return None if verdict else Objection(verdict.messages[0].text)
 
 
 def _mentions_native(text: str) -> bool:

@@ -14,7 +14,9 @@ from proofgauge.benchmarks import load_tasks
 from proofgauge.benchmarks import ma_proofbench as theirs
 from proofgauge.core import Attempt, InputError, Result, Task
 from proofgauge.core.counting import counted
-from proofgauge.core.jsonl import Rows, refuse_to_overwrite, write_rows, write_whole
+from proofgauge.core.jsonl import Rows, write_rows, write_whole
+from proofgauge.core.outputs import Kind, refuse_to_overwrite
+from proofgauge.core.spelling import Fields
 from proofgauge.core.verdict import Generated
 from proofgauge.provers import WholeProofProver
 from proofgauge.provers.prompts import BUILT_IN, read_template
@@ -31,10 +33,9 @@ from proofgauge.workflows.options import CheckerOptions, require_positive
 from proofgauge.workflows.predictions import open_predictions
 
 log = logging.getLogger("proofgauge")
-PROMPT_NAMES = ("baseline", "deepseek_prover_v2", "goedelv2", "kimina")
+OUR_PROMPT = "proofgauge"
 NOT_COMPARABLE = (
-    "The benchmark's prompts were not found (evaluation/config.py of its checkout), "
-    "so ours is used. The score is not comparable with published ones."
+    "The prompt was not the benchmark's: the score is not comparable with published ones."
 )
 
 
@@ -58,7 +59,7 @@ def read_benchmark(paths: Sequence[Path], splits: Sequence[str], limit: int | No
     problems: dict[str, theirs.Problem] = {}
     tasks: list[Task] = []
     for path in paths:
-        with Rows(path, theirs.Problem) as rows:
+        with Rows(path, theirs.Problem, Fields(theirs.Problem)) as rows:
             for place, problem in rows:
                 if problems.setdefault(str(problem.id), problem) is not problem:
                     raise InputError(f"duplicate id {problem.id!r}", path, place.line)
@@ -80,19 +81,22 @@ def infer(
     prompt_name: str,
     whole_reply: bool,
     asking: ModelOptions,
+    keep_replies: bool,
 ) -> int:
     """Gives the number of samples that are still missing."""
     if not asking.base_url:
         raise InputError("set EXTERNAL_API_URL to the endpoint, and EXTERNAL_API_KEY to its key")
+    refuse_to_overwrite(output, Kind.MA_PREDICTIONS, *benchmark.paths)
     prompts = theirs.prompts_in(
         [*(path.resolve().parent.parent for path in benchmark.paths), Path()]
     )
-    if prompt_name not in (prompts or PROMPT_NAMES):
+    if not prompts and prompt_name != OUR_PROMPT:
         raise InputError(
-            f"there is no prompt {prompt_name!r}: choose from {', '.join(prompts or PROMPT_NAMES)}"
+            "the benchmark's prompts were not found: run this in its checkout, which has "
+            f"evaluation/config.py, or give --prompt_template {OUR_PROMPT} for ours"
         )
-    if not prompts:
-        log.warning(NOT_COMPARABLE)
+    if prompt_name not in (names := [*prompts, OUR_PROMPT]):
+        raise InputError(f"there is no prompt {prompt_name!r}: choose from {', '.join(names)}")
 
     def describe(task: Task) -> dict[str, str]:
         formal_statement = benchmark.problems[task.id].formal_statement.strip()
@@ -114,10 +118,10 @@ def infer(
         some = counted(len(dropped), "reply", "replies")
         raise InputError(f"it holds {some} that these flags would drop", output)
     journal = _beside(output, ".replies.jsonl")
-    if replies and not journal.exists():
-        log.warning(
-            "Keeping the %s in %s, from whichever model.",
-            counted(len(replies), "reply", "replies"),
+    if replies and not (journal.exists() or keep_replies):
+        raise InputError(
+            f"it holds {counted(len(replies), 'reply', 'replies')} from an unknown model. "
+            "Give --keep-replies if that is this one, or choose another output.",
             output,
         )
     with closing(asking.open_model()) as model:
@@ -134,7 +138,7 @@ def infer(
                 "adjusted": row.adjusted,
             }
             replies[row.task_id, row.sample] = raw, details
-    comparable = bool(prompts) and all(row.comparable_prompt for row in earlier.values())
+    comparable = prompt_name in prompts and all(row.comparable_prompt for row in earlier.values())
 
     def rows() -> Iterator[dict[str, object]]:
         for position, task in enumerate(benchmark.tasks):
@@ -164,14 +168,17 @@ def evaluate(
 ) -> int:
     """Gives the number of samples that have no verdict."""
     require_positive("--num_samples", samples)
-    refuse_to_overwrite(output, predictions, *benchmark.paths)
+    refuse_to_overwrite(output, Kind.MA_RESULTS, predictions, *benchmark.paths)
+    refuse_to_overwrite(_beside(output, "_summary.json"), Kind.MA_SUMMARY)
     ours_path, compiled_path = (
         _beside(output, ".proofgauge.jsonl"),
         _beside(output, ".compiled.jsonl"),
     )
     with open_predictions(predictions, benchmark.all_ids) as answers:
         counts = [(task, samples) for task in benchmark.tasks]
-        check_into(ours_path, counts, answers.attempt, options)
+        about = {"left_out_tasks": len(benchmark.all_ids) - len(counts)}
+        unanswered = {task.id for task in benchmark.tasks} - answers.places.keys()
+        check_into(ours_path, counts, answers.attempt, options, about, unanswered)
         codes = {
             (task.id, n): _their_code(
                 answers.attempt(task.id, n), answers.row(task.id, n), n, benchmark.problems[task.id]
@@ -200,9 +207,8 @@ def evaluate(
     rows = []
     for _, ours in read_journal(ours_path, Result):
         key = ours.task_id, ours.sample
-        about = benchmark.about(*positions[ours.task_id])
         rows.append(
-            about
+            benchmark.about(*positions[ours.task_id])
             | _their_row(
                 ours, compiled[key], codes[key], faults[key], benchmark.problems[ours.task_id]
             )

@@ -12,6 +12,8 @@ private structure State where
   names : Std.HashMap Name Nat := {(.anonymous, 0)}
   levels : Std.HashMap Level Nat := {(.zero, 0)}
   exprs : Std.HashMap Expr Nat := {}
+  /-- Terms that differ only in what is left out must be written once. -/
+  written : Std.HashMap (String × String) Nat := {}
   constants : Std.HashSet Name := {}
 
 private abbrev M := ReaderT Kernel.Environment (EStateM String State)
@@ -76,11 +78,11 @@ private partial def expr (e : Expr) : M String := do
     | .lit (.natVal n) => needs [`Nat]; pure ("natVal", quoted (toString n))
     | .lit (.strVal text) => needs [`Char.ofNat, `String.ofList, `String.mk]; pure ("strVal", quoted text)
     | .fvar _ | .mvar _ => throw "a term is not closed"
-  -- What it mentions may have held the same term.
-  if let some index := (← get).exprs[e]? then return toString index
-  let index ← modifyGet fun s => (toString s.exprs.size, { s with exprs := s.exprs.insert e s.exprs.size })
-  line [("ie", index), entry]
-  return index
+  let known := (← get).written[entry]?
+  let index := known.getD (← get).written.size
+  modify fun s => { s with exprs := s.exprs.insert e index, written := s.written.insertIfNew entry index }
+  if known.isNone then line [("ie", toString index), entry]
+  return toString index
 
 private partial def signature (v : ConstantVal) : M (List (String × String)) := do
   v.levelParams.forM fun n => discard (level (.param n))

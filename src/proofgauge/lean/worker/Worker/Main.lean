@@ -7,6 +7,7 @@ import Worker.Metaprograms
 import Worker.Native
 import Worker.Sat
 import Worker.Snippet
+import Worker.Sorries
 import Worker.Tables
 
 /-!
@@ -58,7 +59,9 @@ private def replyWith (news : Bundle) : IO Unit := do
 private def watchCompiler (process : Process) : IO Process := do
   if process.watchesCompiler then return process
   let watch ← Metaprograms.watcher (process.statement.map (·.context.state.env))
-  return { process with watchesCompiler := ← Frontend.beforeCompiling fun names => do System.reportSpent; watch names }
+  let watchesCompiler ← Frontend.beforeCompiling fun names => do System.reportSpent; watch names
+  unless watchesCompiler do System.reportUnwatched
+  return { process with watchesCompiler }
 
 private def lock (process : Process) : IO Process := do
   unless process.locked do System.lockDown
@@ -111,10 +114,13 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
     let statement ← Statement.pose (← need process.context) (← field request String "text")
     statement.requireAllowed (← need process.judged) (← (policyOf request : IO Judge.Policy))
     let process ← lock { process with statement }
-    System.reply [("watches", process.watchesCompiler)] (← (IO.ofExcept statement.publish.encode : IO ByteArray))
+    replyWith statement.publish
     return process
   | "survey" => do
     System.reply (← Holes.survey (← need process.context) (← field request _ "text"))
+    return process
+  | "sorries" => do
+    System.reply (← Sorries.find (← need process.context) (← field request _ "text"))
     return process
   | "hole" => onTask process do
     let (hole, news) ← Holes.reach (← need process.context) (← field request _ "text") (← field request _ "index")

@@ -43,6 +43,9 @@ def reportSpent : IO Unit := sendFrame 2 "" .empty
 /-- The answer has code that could build terms by itself. Sent, like the last, before that can run. -/
 def reportMetaprogram (what : String) : IO Unit := sendFrame 3 what .empty
 
+/-- This Lean does not tell when it compiles, so the harness must go by the answer's words. -/
+def reportUnwatched : IO Unit := sendFrame 5 "" .empty
+
 /-- Has the harness run the SAT solver, which no process of ours may start. -/
 def solve (wishes : Json) (problem : ByteArray) : IO (Json × ByteArray) :=
   sendFrame 4 wishes.compress problem *> receive
