@@ -8,9 +8,9 @@ from proofgauge.core.sorries import Sorries
 from proofgauge.lean.checker import LeanChecker
 from proofgauge.lean.extract import read_whole
 from proofgauge.lean.facts import characters_at
-from proofgauge.lean.limits import Ended
+from proofgauge.lean.limits import Ended, Fault
 from proofgauge.lean.nodes import Context
-from proofgauge.lean.process import Broken, Fault
+from proofgauge.lean.process import Broken
 
 
 def ask_for_sorries(checker: LeanChecker, text: str) -> Sorries | None:

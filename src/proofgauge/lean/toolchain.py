@@ -132,6 +132,10 @@ def _installed() -> dict[str, Path]:
     return {version: found[version] for version in in_order if is_complete(found[version])}
 
 
+def has_lean() -> bool:
+    return bool(os.environ.get("PROOFGAUGE_LEAN") or shutil.which("lean") or _installed())
+
+
 def conda_toolchain(release: str | None = None) -> Toolchain:
     """Of those installed, one of that `release`, or else the newest."""
     installed = _installed()

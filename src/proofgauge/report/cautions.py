@@ -20,6 +20,9 @@ def cautions(tally: Tally) -> Iterator[str]:
     if missing := sum(task.missing for task in tasks):
         some = counted(missing, "sample lacks", "samples lack")
         yield f"{some} a verdict: scores run from all wrong to all right."
+    if tally.unconfirmed:
+        some = counted(tally.unconfirmed, "answer needs", "answers need")
+        yield f"{some} a second kernel: run the same command again with --confirm-with."
     if tally.absent:
         some = counted(tally.absent, "row is", "rows are")
         yield f"The file is unfinished: {some} counted with no verdict."

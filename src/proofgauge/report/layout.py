@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from proofgauge.core.counting import counted
+from proofgauge.core.kernels import describe_kernel
 from proofgauge.report.estimates import Estimate
 from proofgauge.report.judged import Judgement
 from proofgauge.report.scores import Difference, Report, Score
@@ -37,6 +38,10 @@ def _notes(score: Score) -> Iterator[str]:
         f"broken tasks {score.broken_tasks:,}, missing verdicts {score.missing_verdicts:,}, "
         f"guarantee {score.guarantee or 'not stated'}"
     )
+    for kernel in score.kernels:
+        yield f"kernel {describe_kernel(kernel.removeprefix('Lean '))}"
+    for kernel, count in score.confirmed_by.items():
+        yield f"{counted(count, 'accepted answer')} confirmed by {kernel}"
     for name, period in score.periods.items():
         yield (
             f"made {name}: {counted(period.tasks, 'task')}, and {period.repeating:,} of "

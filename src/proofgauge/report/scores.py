@@ -8,6 +8,7 @@ import msgspec
 
 from proofgauge.core import InputError, Settings, Usage
 from proofgauge.core.counting import counted
+from proofgauge.core.kernels import bugs_of
 from proofgauge.core.spelling import usual_spellings
 from proofgauge.report.cautions import cautions
 from proofgauge.report.estimates import Estimate, Estimates, bounds_of, clusters_of, estimates_of
@@ -63,6 +64,9 @@ class Score(msgspec.Struct):
     cost: float | None
     native: int
     guarantee: str | None
+    # Each kernel that ruled, with whether it has known soundness bugs.
+    kernels: dict[str, bool]
+    confirmed_by: dict[str, int]
     warnings: list[str]
     settings: Settings | None
     # For shorter limits on a search, in seconds, the pass@1 that it had reached by then.
@@ -210,6 +214,12 @@ def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
         cost=tally.prices.of(usage) if usage and tally.prices else None,
         native=tally.native,
         guarantee=next(iter(tally.guarantees), None),
+        kernels={
+            f"Lean {version}": bool(bugs_of(str(version)))
+            for version in sorted(tally.kernels)
+            or filter(None, [(tally.settings or {}).get("lean")])
+        },
+        confirmed_by=dict(tally.confirmed),
         warnings=[*cautions(tally), *(judged.warnings if judged else ())],
         settings=tally.settings,
         by_search_time=_curve(tally),

@@ -61,6 +61,10 @@ class Tally:
     prices: Prices | None = None
     usage: Usage = field(default_factory=Usage)
     guarantees: set[str] = field(default_factory=set)
+    # The versions of Lean that ruled, and how many proofs each second kernel confirmed or awaits.
+    kernels: set[str] = field(default_factory=set)
+    confirmed: Counter[str] = field(default_factory=Counter)
+    unconfirmed: int = 0
     adjusted: set[str] = field(default_factory=set)
     disagreements: list[Disagreement] = field(default_factory=list)
     knows_compiling: bool = True
@@ -99,8 +103,13 @@ class Tally:
         self.characters += sum(len(step.observation) for step in row.steps)
         if row.usage:
             self.usage += row.usage
+        self.unconfirmed += row.reason == "unconfirmed"
         if row.accepted is None:
             return
+        if version := (row.kernel or "").removeprefix("Lean ") or (row.checker or {}).get("lean"):
+            self.kernels.add(str(version))
+        if row.confirmed_by:
+            self.confirmed[row.confirmed_by] += 1
         verdict = task.verdicts[row.sample] = (
             "accepted" if row.accepted else row.reason or "rejected"
         )

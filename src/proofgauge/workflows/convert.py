@@ -1,8 +1,6 @@
 """`convert`, and the writing of tasks."""
 
 import logging
-import os
-import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +11,6 @@ from typing import Literal
 
 from proofgauge.benchmarks import lean_files, minictx, read_tasks
 from proofgauge.core import InputError, SetupError, Task
-from proofgauge.core.cache import cache_dir, is_complete
 from proofgauge.core.counting import counted
 from proofgauge.core.jsonl import write_rows
 from proofgauge.core.machine import usable_cores
@@ -22,7 +19,7 @@ from proofgauge.core.sorries import Sorries
 from proofgauge.core.task import task_row
 from proofgauge.lean.mathlib import mathlib_for
 from proofgauge.lean.sorries import ask_for_sorries
-from proofgauge.lean.toolchain import CONDA_VERSION
+from proofgauge.lean.toolchain import has_lean
 from proofgauge.workflows.options import LocalOptions, header_reader
 
 log = logging.getLogger("proofgauge")
@@ -41,15 +38,10 @@ def write_tasks(
     write_rows(output, as_minictx() if form == "minictx" else map(task_row, tasks))
 
 
-def _has_lean() -> bool:
-    """Reading a folder is no reason for a download."""
-    installed = is_complete(cache_dir() / "toolchains" / f"lean-{CONDA_VERSION}")
-    return installed or bool(os.environ.get("PROOFGAUGE_LEAN") or shutil.which("lean"))
-
-
 def _ask_lean(source: Path, project: Path | None, texts: Sequence[str]) -> list[Sorries | None]:
     answers: list[Sorries | None] = [None] * len(texts)
-    if texts and (project or _has_lean()):
+    # Reading a folder is no reason for a download.
+    if texts and (project or has_lean()):
         pinned = lean_files.pinned_toolchain(source if source.is_dir() else source.parent)
         likes = [Task(id="", header=text, toolchain=pinned) for text in texts]
         options = LocalOptions(project=project or mathlib_for(likes))

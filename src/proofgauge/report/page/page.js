@@ -254,7 +254,10 @@ function show({ report, tasks }, index) {
   main.replaceChildren();
   build(main, {}, [
     el("header", {}, el("div", { class: "brand" }, "proofgauge report"), el("h1", {}, title),
-      soft([about.model && run.name, about.prover, about.lean && `Lean ${about.lean}`, `${count(run.tasks)} tasks`,
+      soft([about.model && run.name, about.prover, `${count(run.tasks)} tasks`,
+        ...Object.entries(run.kernels).map(([kernel, affected]) =>
+          `${kernel}, ${affected ? "whose kernel has known soundness bugs" : "with no known soundness bug"}`),
+        ...Object.entries(run.confirmed_by).map(([kernel, proofs]) => `${count(proofs)} confirmed by ${kernel}`),
         run.guarantee === "replay" && "every accepted proof replayed by the kernel",
         run.guarantee === "verified" && "Metamath, every accepted proof verified"].filter(Boolean).join(" · "))),
     report.runs.length > 1 && el("nav", { class: "controls" }, report.runs.map((other, n) =>

@@ -28,6 +28,7 @@ private partial def leadsTo (env : Kernel.Environment) (goals : List Name) (type
 private def onlyPrints (info : ConstantInfo) : Bool :=
   let result := info.type.getForallBody.getAppFn.constName?.getD .anonymous
   [``MessageData.ofExpr, ``MessageData.ofFormat, ``ToMessageData.toMessageData].contains info.name
+    || [``Monad, ``MonadEval, ``MonadEvalT, ``MonadLift, ``MonadLiftT].contains result
     || result == ``ToMessageData && !(info matches .ctorInfo _)
 
 private def substitute (env : Environment) (name : Name) : CoreM (Option Name) := by
@@ -41,8 +42,8 @@ private def powerOf (isOwn : Name → Bool) (info : ConstantInfo) (value : Expr)
   let whole := env.toKernelEnv
   let leads (goal : Name) (type : Expr) : Bool := (leadsTo whole [goal] type).run' {} |>.run
   let name := (privateToUserName info.name).eraseMacroScopes
-  let isShown := name == `_eval && !leads ``Environment (info.type.replace fun part =>
-    if part.isConstOf ``MessageData then some (mkConst ``Unit) else none)
+  let liftsPlainIO (e : Expr) := e.isAppOfArity ``MonadEvalT.monadEval 5 && !leads ``Environment (e.getArg! 0)
+  let isShown := name == `_eval && (info.type.isConstOf ``MessageData || info.type.isApp && (value.find? liftsPlainIO).isSome)
   -- An elaborator evaluates a term under such a name, and may take a resulting `Expr` as it is.
   if !isShown && (leads ``Environment info.type || name.getRoot.isInternal && leads ``Expr info.type) then
     return s!"code of type `{← (Meta.ppExpr info.type).run'}`"
