@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 PART = re.compile(r"«[^»]*»|(?:[\w'!?]|[^\x00-\x7f\s«»])+")
 WORD = re.compile(rf"(?:{PART.pattern})(?:\.(?:{PART.pattern}))*")
-BLANKS = re.compile(r"(?:\s+|--[^\n]*)*+")
+BLANKS = re.compile(r"(?>(?:\s+|--[^\n]*)*)")
 NESTING = re.compile(r"/-|-/")
 
 
