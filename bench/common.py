@@ -34,7 +34,9 @@ def timed_check(
     predictions, results = tasks.with_name("predictions.jsonl"), tasks.with_name("results.jsonl")
     write_rows(predictions, ({"task_id": name, "text": text} for name, text in answers))
     results.unlink(missing_ok=True)
-    seconds = proofgauge("check", tasks, predictions, "--jobs", jobs, "-o", results)
+    seconds = proofgauge(
+        "check", tasks, predictions, "--answered-only", "--jobs", jobs, "-o", results
+    )
     return seconds, [row["accepted"] for row in read_rows(results)]
 
 

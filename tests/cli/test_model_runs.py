@@ -283,7 +283,7 @@ def test_joined_and_cut_prediction_files_are_scored_for_what_they_are(tmp_path, 
     lines = generate.output.read_text().splitlines(keepends=True)
     for name, kept, samples, warning in (
         ("joined", lines * 2, 4, "temperature 0"),
-        ("cut", lines[:1], 1, "unfinished"),
+        ("cut", lines[:1], 2, "1 sample lacks a verdict"),
     ):
         generate.output.write_text("".join(kept))
         cli(

@@ -102,6 +102,8 @@ def test_edits_are_made_judged_blind_and_calibrated(mined, server, tmp_path):
         ("strict", 1, 3),
     ]
     assert judgement["unreadable_votes"] == 2
+    cli("export", run, "-o", tmp_path / "exported")
+    assert report_of(tmp_path / "exported")["judgement"] == judgement
     assert "onerror" not in (tmp_path / "page.html").read_text()
 
 
@@ -113,6 +115,7 @@ def test_results_of_check_are_judged_and_a_failed_vote_is_no_vote(mined, server,
         write_jsonl(tmp_path / "p", [{"task_id": task.id, "text": task.reference}]),
         "-o",
         tmp_path / "r",
+        "--answered-only",
     )
     command = (
         "judge",

@@ -98,7 +98,7 @@ def test_report_scores_apart_what_the_model_could_have_seen(project, tasks, tmp_
     answers = write_jsonl(
         tmp_path / "p", [{"task_id": tasks[k].id, "text": v} for k, v in texts.items()]
     )
-    cli("check", project / "tasks.jsonl", answers, "-o", tmp_path / "r.jsonl")
+    cli("check", project / "tasks.jsonl", answers, "-o", tmp_path / "r.jsonl", "--answered-only")
     report = ("report", tmp_path / "r.jsonl", "--cutoff", "2021-06-30")
     periods = json.loads(cli(*report, "--json").stdout)["periods"]
     assert {

@@ -66,7 +66,14 @@ def test_check_report_and_write(logic_file, logic, tmp_path):
     answers = [("a1i", "?"), ("a1i", A1I), ("same", DETOUR), ("same", "wp")]
     rows = [{"task_id": label, "text": text} for label, text in answers]
     results, written = tmp_path / "results.jsonl", tmp_path / "out.mm"
-    cli("check", logic_file, write_jsonl(tmp_path / "p.jsonl", rows), "-o", results)
+    cli(
+        "check",
+        logic_file,
+        write_jsonl(tmp_path / "p.jsonl", rows),
+        "-o",
+        results,
+        "--answered-only",
+    )
     assert [row["accepted"] for row in read_jsonl(results)] == [False, True, True, False]
     assert '"value":0.5' in re.sub(r"\s", "", cli("report", results, "--json").stdout)
     cli("mm", "write", logic["a1i"].database.path, "--answers", results, "-o", written)

@@ -170,6 +170,7 @@ class Generated(msgspec.Struct, frozen=True, kw_only=True):
     task_digest: str | None = None
     generator: Settings | None = None
     planned_rows: int | None = None
+    planned_samples: int | None = None
     prices: Prices | None = None
     format: int = RESULT_FORMAT
 

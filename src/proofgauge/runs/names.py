@@ -31,6 +31,9 @@ class Names:
         self._called: dict[str, str] = {}
         self._settled: set[str] = set()
 
+    def __len__(self) -> int:
+        return len(self._tasks)
+
     def admit(self, name: str, digest: object = None) -> str:
         """Gives the name without slips of typing. Raises `ValueError` unless it means one task,
         which no other name has meant."""

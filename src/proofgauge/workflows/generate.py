@@ -59,7 +59,8 @@ def sample_into(
     settings = prover.settings | model.settings
     by_id = {task.id: task for task in tasks}
     keys = [(task.id, number) for task in tasks for number in range(samples)]
-    whole = {"planned_rows": len(keys), **({"prices": asking.prices} if asking.prices else {})}
+    whole: dict[str, object] = {"planned_rows": len(keys), "planned_samples": samples}
+    whole |= {"prices": asking.prices} if asking.prices else {}
     with open_journal(output, Generated, settings) as journal:
         for (name, number), stored in journal.stored.items():
             if name not in by_id or number >= samples:

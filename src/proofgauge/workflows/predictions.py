@@ -63,6 +63,7 @@ class Predictions:
         self.generator: Settings = {}
         self.prices: Prices | None = None
         planned_rows = left_out = 0
+        planned: dict[str, int] = {}
         answered: set[tuple[str, int]] = set()
         numbered: dict[str, list[tuple[int | None, Place, int]]] = {}
         for place, row in rows:
@@ -86,6 +87,8 @@ class Predictions:
                 self.generator = row["generator"]
             if isinstance(row.get("planned_rows"), int):
                 planned_rows = row["planned_rows"]
+            if isinstance(row.get("planned_samples"), int):
+                planned[name] = row["planned_samples"]
             with suppress(msgspec.ValidationError):
                 self.prices = msgspec.convert(row.get("prices"), Prices | None) or self.prices
             numbered.setdefault(name, []).extend((number, place, n) for n in range(len(attempts)))
@@ -97,6 +100,9 @@ class Predictions:
         self.is_unfinished = planned_rows > present + left_out
         if self.is_unfinished:
             self.places = _in_order(numbered, is_unfinished=True)
+            for name, places in self.places.items():
+                wanted = min(planned.get(name) or planned_rows // len(names), 1 << 20)
+                places += [None] * (wanted - len(places))
 
     def _place(self, name: str, sample: int) -> tuple[Place, int] | None:
         places = self.places.get(name, [])
