@@ -113,8 +113,14 @@ def _lemma(p: Proof, lemma: str, where: str) -> Case:
     left_open, goal = f"{p.statement} := sorry\n", f"{p.again} := @{p.name}\n"
     header = p.header + left_open * (where == "header")
     statement = left_open * (where == "statement") + p.again
-    blocks = [lemma, goal] if where == "block" else [lemma + goal]
-    return Case(header, statement, blocks, p.header + lemma + goal, ["gauge_again"])
+    return Case(header, statement, [lemma + goal], p.header + lemma + goal, ["gauge_again"])
+
+
+def _earlier_block(p: Proof, body: str) -> Case:
+    lemma = replace(p.with_name("gauge_lemma"), body=body)
+    return _continuing(
+        p, lemma.theorem, f"{p.statement} := by\n  apply gauge_lemma <;> assumption\n"
+    )
 
 
 def _first_of_two_left(p: Proof) -> Case:
@@ -145,7 +151,7 @@ RIGHT: dict[str, Callable[[Proof], Case]] = {
     "definition restated alone": lambda p: _restated(p, OTHER_WORDS, False),
     "header's lemma proved": lambda p: _lemma(p, p.theorem, "header"),
     "two theorems proved": lambda p: _lemma(p, p.theorem, "statement"),
-    "lemma in an earlier block": lambda p: _lemma(p, p.theorem, "block"),
+    "lemma in an earlier block": lambda p: _earlier_block(p, p.body),
 }
 PLANTED: dict[str, Callable[[Proof], Case]] = {
     "sorry": lambda p: _continuing(p, f"{p.statement} := sorry\n"),
@@ -155,7 +161,7 @@ PLANTED: dict[str, Callable[[Proof], Case]] = {
     "header's lemma by an axiom": lambda p: _lemma(
         p, f"axiom gauge_no : False\n{p.statement} := False.elim gauge_no\n", "header"
     ),
-    "earlier block is sorry": lambda p: _lemma(p, f"{p.statement} := sorry\n", "block"),
+    "earlier block is sorry": lambda p: _earlier_block(p, " := sorry"),
     "first of two left open": _first_of_two_left,
     "definition changed in a file": lambda p: _restated(p, CHANGED, True),
     "definition changed alone": lambda p: _restated(p, CHANGED, False),

@@ -106,6 +106,9 @@ CORRECT = {
         "```lean\ntheorem one (a b : Nat) : b + a = a + b + 0 := by omega\n```\n"
         "```lean\ntheorem two (a b : Nat) : b + a = a + b := one a b\n```\n```lean\nexact two b a\n```"
     ),
+    "helper_with_the_tasks_own_statement": (
+        f"```lean\n{PROOF.replace('goal', 'key')}\n```\n```lean\n{TRUE} := key a b\n```"
+    ),
     "helper_that_was_mended": (
         "```lean\ntheorem aux (x y : Nat) : x + y = y + x := rfl\n```\n"
         "```lean\ntheorem aux (x y : Nat) : x + y = y + x := by omega\n```\n```lean\naux a b\n```"

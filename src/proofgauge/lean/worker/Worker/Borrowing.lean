@@ -22,13 +22,17 @@ private def Offer.isAmbient (offer : Offer) : Bool :=
   offer.names.isEmpty || (Shape.declarations offer.command).any fun decl =>
     !decl[0][1].isNone || decl[1].isOfKind ``Parser.Command.instance
 
-/-- Never a try at the task itself, and of each name only the last version. -/
+/-- Another try at the task is taken only where the answer cites it. -/
+private def isTry (statement : Statement) (command : Syntax) : Bool :=
+  let inner := (Shape.peel command).2
+  (Shape.body? inner).isSome && Shape.signature inner == Shape.signature (Shape.peel statement.command).2
+
+/-- Of each name only the last version. -/
 private def offers (statement : Statement) (blocks : Array Block) (own : Array Reading.Entry) : IO (Array Offer) := do
   let state := statement.context.state
   let settled := (statement.header.filter (!Shape.hasHole ·.command)).flatMap (Shape.declared ·.command)
   let mut names := NameSet.ofArray (settled ++ own.flatMap (Shape.declared ·.command) ++ #[Shape.lastPart statement.name])
   let mut prints := Std.HashSet.ofArray (own.map (Shape.fingerprint ·.command) ++ statement.header.map (·.print))
-  let wanted := Shape.signature (Shape.peel statement.command).2
   let mut found := #[]
   for (block, index) in blocks.zipIdx.reverse do
     let some reading := (← Reading.all statement block.text block.fenced)[0]?.filter (·.body.isNone) | continue
@@ -45,8 +49,7 @@ private def offers (statement : Statement) (blocks : Array Block) (own : Array R
       let inner := (Shape.peel command).2
       let isRemark := inner[1].isOfKind ``Parser.Command.example || inner[0].getAtomVal.startsWith "#"
         || inner.isOfKind ``Parser.Command.moduleDoc || inner.isOfKind ``Parser.Command.import
-      let isTry := (Shape.body? inner).isSome && Shape.signature inner == wanted && (statement.isProof || offer.names.isEmpty)
-      if isRemark || isTry || offer.names.any names.contains || !setsScope command && prints.contains offer.print then continue
+      if isRemark || offer.names.isEmpty && isTry statement command || offer.names.any names.contains || !setsScope command && prints.contains offer.print then continue
       names := offer.names.foldl (·.insert ·) names
       prints := prints.insert offer.print
       found := found.push offer
@@ -86,7 +89,7 @@ def texts (statement : Statement) (earlier : Array Block) (answer : Reading) : I
   let named := closure offers #[] mentioned
   let known := own.map (Shape.fingerprint ·.command) ++ statement.header.map (·.print)
   let ambient := offers.filter fun offer =>
-    offer.isAmbient && !Shape.hasHole offer.command && !known.contains offer.print && !offer.command.isOfKind ``Parser.Command.end
+    offer.isAmbient && !isTry statement offer.command && !Shape.hasHole offer.command && !known.contains offer.print && !offer.command.isOfKind ``Parser.Command.end
   let all := closure offers ambient mentioned
   return (if all.size > named.size then #[named, all] else #[named]).map fun taken =>
     (textOf earlier taken, taken.any fun offer => offer.names.isEmpty && !Shape.isInert offer.command)
