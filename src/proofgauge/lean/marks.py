@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 REASONING = "think|thinking|thought|reasoning|scratchpad|reflection|analysis|seed:think"
 ANSWER = "answer|final_answer|final|solution|proof|output|response"
@@ -80,7 +81,10 @@ class _Scanner:
         self._in_answer_tags = False
         self._thinking = False
         self._unended = 0
-        self._has_thought = any(mark["thought"] for mark in MARK.finditer(text))
+
+    @cached_property
+    def _has_thought(self) -> bool:
+        return any(mark["thought"] for mark in MARK.finditer(self._text))
 
     def run(self) -> list[Stretch]:
         position = 0

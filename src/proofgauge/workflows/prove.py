@@ -51,6 +51,8 @@ def prove(
         raise InputError(
             "`prove` writes no proof that runs compiled code: leave out --allow-native"
         )
+    if options.confirm_with or options.export_proofs:
+        raise InputError("--confirm-with and --export-proofs are for whole proofs, not for fills")
     source = read_source(path).text
     saved = path.read_bytes()
     options = dataclasses.replace(options, project=options.project or project_around(path))
