@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from helpers import cli, read_jsonl, task, write_jsonl
 
@@ -62,3 +64,10 @@ def test_each_claim_about_truth_comes_with_a_proof_that_checks(findings, checker
         (task(found["statement"], PLANTED[found["task_id"]][0]), found["proof"]) for found in claims
     ]
     assert checker.rewards(batch) == [1.0] * 6
+
+
+def test_task_that_only_the_worker_could_fault_is_not_called_clean(tmp_path):
+    rows = [{"id": "false", "statement": "theorem t (n : Nat) : n + 1 = n"}]
+    flags = ("--backend", "portable", "--search-time", 0.1, "--json")
+    done = cli("audit", write_jsonl(tmp_path / "t", rows), *flags, status=3)
+    assert json.loads(done.stdout)["counts"] == {"unchecked": 1}
