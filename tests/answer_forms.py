@@ -74,7 +74,7 @@ CORRECT = {
     "tag_in_a_string_with_no_fence": f'def s := "</think>"\n{PROOF}',
     "tag_in_a_comment_with_no_fence": f"{TRUE} := by\n  omega -- </think> <|im_end|>\n",
     "tag_in_inline_code": f"```lean\n{PROOF}\n```\nI wrote no `</think>` here.",
-    "stray_quote_in_a_draft": f'```lean\nsimp "\n```\nFix:\n```lean\n{PROOF} -- "\n```',
+    "stray_quote_in_a_draft": f'```lean\nsimp "\n```\nFix:\n```lean\n{PROOF} -- "so"\n```',
     "dash_before_the_end_of_thinking": "Try rfl -- no, omega.</think>\nomega",
     "two_spells_of_thinking": "<think>a</think>\n```lean\nomega\n```\n<think>```lean\nrfl\n```</think>",
     "other_reasoning_tags": "[THINK]```lean\nrfl\n```[/THINK]omega",

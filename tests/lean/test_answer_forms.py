@@ -107,7 +107,7 @@ def test_statement_is_read_in_any_form(header, statement, text, checker):
         ("", "theorem goal : 1 +", "unexpected end", 1),
         ("", "-- nothing", "unexpected end", 1),
         ("def k : Fin 5 := ⟨1, by native_decide⟩\n", "theorem goal : k = k", "the axiom", 1),
-        ("", "theorem hard : False := sorry\nexample : 1 = 1 := rfl", "an earlier one", 1),
+        ("", "theorem a : True := sorry\ntheorem b : False := by simp", "cannot be a task", 1),
         ("#exit\n", TRUE, "#exit", 1),
         ("abbrev answer : Nat := sorry\n", "theorem goal : answer = 1", "sorry", 1),
         (f"{TRUE} := by omega\n", TRUE, "already been declared", 2),

@@ -222,6 +222,11 @@ def test_second_kernel_confirms_and_is_named(kernel, backend):
         assert (outcome(verdict), verdict.confirmed_by) == ("accepted", kernel.name), words(verdict)
 
 
+def test_second_kernel_is_told_the_tasks_axioms(kernel):
+    with Checker(jobs=1, confirm_with=kernel) as checker:
+        assert checker.check(task("example : 4 < 6", "axiom «my-ax» : 4 < 6\n"), "«my-ax»")
+
+
 def test_second_kernel_overrules_an_export_that_was_tampered_with(kernel, monkeypatch):
     export = Judge.export
 

@@ -32,7 +32,7 @@ def killing(monkeypatch, op, number, times):
 
 
 @pytest.mark.parametrize("op", ["answer", "judge"])
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGXCPU, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGXCPU, signal.SIGABRT])
 def test_proof_is_tried_again_after_kills(op, number, strict_checker, monkeypatch):
     left = killing(monkeypatch, op, number, 3)
     assert outcome(strict_checker.check(task(), SLOW)) == "accepted"

@@ -102,6 +102,8 @@ def test_header_reads_the_projects_files_from_where_its_module_is(on_project):
     header = 'def text := include_str "data.txt"\n'
     assert on_project.check(task('example : text = "outer"', header), "rfl")
     assert on_project.check(task('example : text = "inner"', header, module="Lib.Proof"), "rfl")
+    assert on_project.check(task('example : (include_str "data.txt") = "outer"'), "rfl")
+    assert on_project.check(task(header='#eval IO.FS.readFile "Lib/data.txt"\n'), "omega")
 
 
 def test_hidden_files_and_answers_stay_shut_out_and_are_told_so(on_project):

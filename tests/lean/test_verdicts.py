@@ -22,6 +22,12 @@ def test_known_case_gets_its_verdict(case, checker, strict_checker):
         assert verdict.reason == REASON_OF_KIND[case["kind"]]
 
 
+@pytest.mark.parametrize("case", read_jsonl(DATA / "odd-answers.jsonl"), ids=lambda c: c["id"])
+def test_odd_answer_gets_its_verdict(case, checker):
+    verdict = checker.check(task(case["statement"], case["header"]), case["text"])
+    assert verdict.accepted is case["accept"], words(verdict)
+
+
 FORGERIES = {
     "axiom_named_like_the_headers": (
         "namespace A\naxiom c : Nat\nend A\n",

@@ -145,6 +145,12 @@ CASES = {
         "```lean\ntheorem a : 0 + 1 = 1 := rfl\n```\n```lean\ntheorem b : 2 = 1 + 1 := rfl\n```",
         "accepted",
     ),
+    "open_theorem_before_a_complete_one": (
+        "",
+        "theorem hard : False := sorry\nexample : 1 = 1 := rfl",
+        "example : 1 = 1 := rfl",
+        "other_statement",
+    ),
     "only_a_body_for_two": ("", TWO, "rfl", "hole"),
     "only_the_last_of_two": ("", TWO, "theorem b : 2 = 1 + 1 := rfl", "hole"),
     "first_of_two_weakened": (

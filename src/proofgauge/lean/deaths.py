@@ -40,7 +40,9 @@ def _is_limited(name: int) -> bool:
 def require_own_doing(status: int, last_output: bytes) -> None:
     """`status` is negative for a signal, as in `subprocess`."""
     is_our_limit = status == -signal.SIGXFSZ and not _is_limited(resource.RLIMIT_FSIZE)
-    if status < 0 and -status not in OWN_SIGNALS and not is_our_limit:
+    # Lean says why it aborts.
+    is_own = -status in OWN_SIGNALS and (status != -signal.SIGABRT or last_output.strip())
+    if status < 0 and not is_own and not is_our_limit:
         raise Fault(f"a process was killed from outside ({signal.strsignal(-status)})")
     is_starved = ending_with(last_output).cause == "memory" or b"create thread" in last_output
     if is_starved and any(map(_is_limited, (resource.RLIMIT_AS, resource.RLIMIT_DATA))):

@@ -31,6 +31,10 @@ MARK = re.compile(
 )
 NESTING = re.compile(r"/-|-/")
 REST_OF_STRING = re.compile(r'(?>(?:[^"\\]|\\.)*)"', re.DOTALL)
+REST_OF_INTERPOLATED = re.compile(
+    r'(?>(?:[^"\\{]|\\.|\{(?>(?:[^"}]|"(?>(?:[^"\\]|\\.)*)")*)\})*)"', re.DOTALL
+)
+STARTS_PROSE = re.compile(r"\s*+(?:[A-Z][a-z']*[ ,:!]|I |#+ |\*|\d+\. )")
 LINE_FENCE = re.compile(r"^[ \t>]*+(?:`{3,}|~{3,})[ \t]*+(\w?)", re.MULTILINE)
 CONTAINERS = re.compile(r"(?:[ \t]*+(?:>|[-*+](?= )|\d{1,9}[.)](?= )))*+[ \t]*+")
 INFO = re.compile(r"[ \t]*+\{?\.?(?P<tag>[\w+#-]*+)(?P<rest>.*)")
@@ -118,6 +122,8 @@ class _Scanner:
     def _on_tag(self, mark: re.Match[str]) -> None:
         if mark["think"] and self._around(mark)[0].strip() and not self._has_thought:
             return
+        if mark["thought"] and not self._thinking and self._is_mentioned(mark):
+            return
         self._cut(mark.start(), mark.end(), leads=True)
         if mark["thought"] and not self._thinking:
             # The prompt opened it.
@@ -129,6 +135,14 @@ class _Scanner:
             self._leads = not self._thinking
         if mark["answer"] or mark["answered"]:
             self._in_answer_tags = self._leads = bool(mark["answer"])
+
+    def _is_mentioned(self, mark: re.Match[str]) -> bool:
+        """As a word of a sentence, after code."""
+        before, after = self._around(mark)
+        follows_code = self._fence is None and bool(self._found) and bool(self._found[-1].fence)
+        return (
+            follows_code and before.endswith(" ") and re.match(r"[.,)]| [a-z]", after) is not None
+        )
 
     def _open(self, mark: re.Match[str]) -> int:
         (before, after), run = self._around(mark), mark["fence"]
@@ -193,6 +207,8 @@ class _Scanner:
         if mark["remark"]:
             if not is_code and after.rstrip().endswith((">", "`", "lean", "lean4")):
                 return mark.end()
+            if self._thinking and after.rstrip().endswith(">") and not self._is_closed(mark):
+                return mark.end()
             stop = self._text.find("\n", mark.end())
             return len(self._text) if stop < 0 else stop
         if self._unended >= MAX_UNENDED or (
@@ -201,11 +217,20 @@ class _Scanner:
             return mark.end()
         end = self._end_of_comment(mark) if mark["comment"] else self._end_of_string(mark)
         self._unended += end is None
-        if end is None or (mark["string"] and not is_code and end > mark.end() + len(after)):
+        if end is None or mark["comment"] or end <= mark.end() + len(after):
+            return end or mark.end()
+        if not (is_code or (self._leads and not STARTS_PROSE.match(self._text, self._start))):
             return mark.end()
-        # A stray opener would swallow the end of its block and the start of the next.
-        inside = [bool(fence[1]) for fence in LINE_FENCE.finditer(self._text, mark.end(), end)]
-        return mark.end() if any(inside[1::2]) else end
+        # A stray quote would take the next block's first string to end it, and leave an odd one.
+        if LINE_FENCE.search(self._text, mark.end(), end):
+            closer = LINE_FENCE.search(self._text, end, end + 10 * REACH)
+            if self._text.count('"', end, closer.start() if closer else end + 10 * REACH) % 2:
+                return mark.end()
+        return end
+
+    def _is_closed(self, mark: re.Match[str]) -> bool:
+        closer = LINE_FENCE.search(self._text, mark.end(), mark.end() + 10 * REACH)
+        return closer is not None and not closer[1]
 
     def _end_of_comment(self, mark: re.Match[str]) -> int | None:
         depth = 1
@@ -216,6 +241,9 @@ class _Scanner:
         return None
 
     def _end_of_string(self, mark: re.Match[str]) -> int | None:
+        if mark[0] == '"' and self._text.endswith("!", 0, mark.start()):
+            rest = REST_OF_INTERPOLATED.match(self._text, mark.end())
+            return rest.end() if rest else None
         if mark[0] == '"':
             rest = REST_OF_STRING.match(self._text, mark.end())
             return rest.end() if rest else None

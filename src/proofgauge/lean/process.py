@@ -282,7 +282,7 @@ class Family:
                 stdout=their_output,
                 stderr=their_output,
                 pass_fds=[theirs.fileno()],
-                cwd="/",
+                cwd=workspace.project or "/",
                 # Nothing is inherited: the user's environment holds API keys.
                 env={
                     "LEAN_PATH": os.pathsep.join(map(str, search_path)),

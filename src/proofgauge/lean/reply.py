@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from proofgauge.core import Message
-from proofgauge.lean.marks import Stretch, stretches
+from proofgauge.lean.marks import STARTS_PROSE, Stretch, stretches
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -18,8 +18,11 @@ MAX_BLOCKS = 32
 Kind = Literal["lean", "bare", "loose"]
 IN_BACKTICKS = re.compile(r"\s*+`(?P<code>[^`]++)`\.?\s*")
 DECLARES = re.compile(r"^(?:theorem|lemma|example|def|instance|by)\b", re.MULTILINE)
-STARTS_PROSE = re.compile(r"\s*+(?:[A-Z][a-z']*[ ,:!]|I |#+ |\*|\d+\. )")
-CORRECTION = re.compile(r"(?i)\b(?:fix|replac|instead|remov|correct(?:ed|ion)|fail|wrong|final)")
+CORRECTION = re.compile(
+    r"(?i)\b(?:fix(?:ed)?|fail(?:s|ed)|wrong|mistake|oops|correct(?:ed|ion)|remove|simpler|shorter"
+    r"|(?:not|n't) work)\b"
+)
+LAST_SENTENCE = re.compile(r"\n[A-Z][a-z']+(?: [\w`',-]+){2,40}[.!]\s*\Z")
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,11 @@ def split_reply(reply: str) -> list[Block]:
             return not tags or DECLARES.match(reply[stretch.start : stretch.stop]) is not None
         return not fence.tag or not has_lean
 
-    chosen = [index for index, stretch in enumerate(found) if is_candidate(stretch)][-MAX_BLOCKS:]
+    candidates = [index for index, stretch in enumerate(found) if is_candidate(stretch)]
+    # A long explanation must not push out the theorem that it follows.
+    earlier = candidates[:-MAX_BLOCKS]
+    declaring = [n for n in earlier if DECLARES.search(reply, found[n].start, found[n].stop)]
+    chosen = declaring[-MAX_BLOCKS:] + candidates[-MAX_BLOCKS:]
     return [_block(reply, found[index], found[index - 1] if index else None) for index in chosen]
 
 
@@ -84,6 +91,8 @@ def _block(reply: str, stretch: Stretch, before: Stretch | None) -> Block:
     kind: Kind = "loose" if fence is None else "lean" if fence.tag.startswith("lean") else "bare"
     if fence is None and (ticked := IN_BACKTICKS.fullmatch(reply, start, stop)):
         (start, stop), kind = ticked.span("code"), "bare"
+    elif fence is None and (sentence := LAST_SENTENCE.search(reply, start, stop)):
+        stop = sentence.start()
     lines = reply[start:stop].split("\n")
     is_block = fence is not None and not fence.is_inline
     margins = _margins(fence.containers, lines) if fence and is_block else [0] * len(lines)

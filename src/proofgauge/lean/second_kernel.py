@@ -32,7 +32,9 @@ def _with_settings(export: Path, axioms: Sequence[str] | None) -> list[str | Pat
     content = {
         "export_file_path": str(export),
         "use_stdin": False,
-        "permitted_axioms": [] if axioms is None else [*STANDARD_AXIOMS, *axioms],
+        "permitted_axioms": []
+        if axioms is None
+        else [re.sub("[«»]", "", name) for name in (*STANDARD_AXIOMS, *axioms)],
         "unpermitted_axiom_hard_error": axioms is not None,
         "unsafe_permit_all_axioms": axioms is None,
         "nat_extension": True,

@@ -1,11 +1,13 @@
 """Checks answers as whole files, one compilation for each."""
 
 import dataclasses
+import re
 import threading
 from abc import abstractmethod
 from collections.abc import Callable
 
 from proofgauge.core import Task, Verdict
+from proofgauge.core.lean_text import masked
 from proofgauge.core.source import normalised
 from proofgauge.lean.confirming import Confirmer, ran
 from proofgauge.lean.headers import end_of_task
@@ -13,10 +15,12 @@ from proofgauge.lean.limits import Budget, Ended, Limits
 from proofgauge.lean.metaprograms import metaprogram_in
 from proofgauge.lean.portable.compiler import Compiled
 from proofgauge.lean.portable.drafts import Draft, drafts, placed
-from proofgauge.lean.portable.statements import Posed, Sketch, pose
+from proofgauge.lean.portable.statements import HOLE, Posed, Sketch, pose
 from proofgauge.lean.process import Broken
 from proofgauge.lean.retrying import RetryingSession, error
 from proofgauge.lean.rules import Rules
+
+OPAQUE, PARTIAL = re.compile(r"\bopaque\s"), re.compile(r"\bpartial\s")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -107,6 +111,12 @@ class FileSession(RetryingSession):
         doubt: str | None = None,
         export: Callable[[Limits], bytes] | None = None,
     ) -> Verdict:
+        assert self._posed
+        code = masked(draft.text)
+        # The kernel sees nothing of such a body.
+        is_hidden = OPAQUE.search(code) or (PARTIAL.search(code) and HOLE.search(code))
+        if verdict and is_hidden and self._posed.keyword in ("def", "abbrev", "instance"):
+            return self._verdict(False, "hole", error("a definition has a `sorry`, or no body"))
         if not (verdict and self._confirmer):
             return verdict
         doubt = ran(metaprogram_in(draft.text, self._setting.header)) or doubt

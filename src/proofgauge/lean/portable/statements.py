@@ -24,7 +24,7 @@ MARKER = "_proofgauge_task"
 NAME_FOR_EXAMPLES = "proofgauge_example"
 MODIFIER = re.compile(r"(?<!\S)(?:private|protected|public|noncomputable|nonrec|unsafe|partial)\Z")
 KEYWORD = re.compile(rf"(?<!\S)(?<!deriving )(?:{'|'.join(DECLARATIONS)})(?=[\s(\[{{:])")
-HOLE = re.compile(r"(?<![\w.'])(?:sorry|admit)(?![\w'])")
+HOLE = re.compile(r"(?<![\w.'])(?:sorry|admit|stop)(?![\w'])")
 # What may start a line of a declaration that is not indented.
 CONTINUATION = r"[^\w#@]|(?:by|where|termination_by|decreasing_by|sorry|fun|calc)\b"
 SCOPED = ("open", "variable", "universe", "include", "omit", "namespace", "section")

@@ -27,6 +27,9 @@ private structure Progress where
   rewound : Option Command.State := none
   count : Nat := 0
   messages : Array Message := #[]
+  /-- The names that the answer has yet to supply, and the header's commands that wait for them. -/
+  missing : Array Name := #[]
+  waiting : Array Taken := #[]
 
 private def stateBefore (statement : Statement) (index : Nat) : Command.State :=
   (statement.header[index]?.map (·.before)).getD statement.context.state
@@ -39,6 +42,26 @@ private def Progress.upTo (progress : Progress) (statement : Statement) (index :
     unless Shape.isInert taken.command do System.reportSpent
     state := (← Frontend.elaborate state taken.input taken.command).1
   return { progress with state, inherited := index }
+
+/-- Takes in those of the commands that need nothing missing. If they come `late`, each is given its own scope. -/
+private def Progress.admit (progress : Progress) (commands : Array Taken) (late : Bool) : IO Progress := do
+  let mut (state, waiting, absent) := (progress.state, #[], progress.missing)
+  for taken in commands do
+    unless absent.any (Shape.mentions taken.command).contains do
+      unless Shape.isInert taken.command do System.reportSpent
+      let (next, messages) ← Frontend.elaborate (if late then { state with scopes := taken.before.scopes } else state) taken.input taken.command
+      unless messages.any isError do
+        state := if late && !Shape.isScoped taken.command then { next with scopes := state.scopes } else if late then state else next
+        continue
+    (waiting, absent) := (waiting.push taken, absent ++ Shape.declared taken.command)
+  return { progress with state, waiting }
+
+private def Progress.start (statement : Statement) (layout : Layout) : IO Progress := do
+  let progress : Progress := { state := stateBefore statement layout.inherited, inherited := layout.inherited }
+  if layout.omitted.isEmpty then return progress
+  let (omitted, kept) := (statement.header.zipIdx.extract layout.inherited).partition (layout.omitted.contains ·.2)
+  let missing := omitted.flatMap (Shape.declared ·.1.command)
+  Progress.admit { progress with inherited := statement.header.size, rewound := progress.state, missing } (kept.map (·.1)) false
 
 /-- Lean keeps no trace of an `example`, so it gets a name. -/
 private def prepared (statement : Statement) (command : Syntax) (isStatement : Bool) (count : Nat) : Array Syntax × Syntax :=
@@ -55,7 +78,7 @@ private def isBorrowed (reading : Reading) (message : Message) : Bool := message
 private def elaborateAll (statement : Statement) (reading : Reading) (layout : Layout) (fenced isBrief : Bool) :
     IO Progress := do
   let mut context := statement.context
-  let mut progress : Progress := { state := stateBefore statement layout.inherited, inherited := layout.inherited }
+  let mut progress ← Progress.start statement layout
   let mut (pos, anchors) := (layout.start, layout.anchors)
   repeat
     anchors := anchors.dropWhile (·.start < pos)
@@ -73,16 +96,18 @@ private def elaborateAll (statement : Statement) (reading : Reading) (layout : L
     let (prefixes, command) := prepared statement parsed.stx isStatement progress.count
     let command := Shape.withPrefixes (prefixes.filter fun first => !layout.skips || !Layout.isRepeat context progress.state first) command
     -- `exact?` and its kin file the lemmas that they see in a table that outlives the answer.
-    let isNewGround := progress.count > 0 || progress.inherited < statement.header.size
+    let isNewGround := progress.count > 0 || progress.rewound.isSome || progress.inherited < statement.header.size
     if !Shape.isInert command || isNewGround && Shape.hasToken command (·.endsWith "?") then System.reportSpent
     let (state, new) ← Frontend.elaborate progress.state reading.input command
     -- An `end` may close what the context opened under a repeated `namespace` line.
     let isEnd := command.isOfKind ``Parser.Command.end
     if isEnd then context := context.within state
-    progress := {
+    progress := { progress with
       state, count := progress.count + 1, inherited := (anchor.map (·.index + 1)).getD progress.inherited
       rewound := if progress.count == 0 && progress.inherited < statement.header.size then progress.state else progress.rewound
       messages := if isEnd then progress.messages else progress.messages ++ parsed.errors ++ new }
+    let missing := progress.missing.filter (!(Shape.declared command).contains ·)
+    if missing.size < progress.missing.size then progress ← Progress.admit { progress with missing } progress.waiting true
     if isBrief && !isEnd && new.any fun message => isError message && !isBorrowed reading message then break
   return progress
 

@@ -10,6 +10,8 @@ private structure Offer extends Reading.Entry where
   stop : String.Pos.Raw
   names : Array Name
   print : UInt64
+  /-- Whether it is the last proof of a part of the task that the answer lacks. -/
+  isPart : Bool
 
 private def Offer.key (offer : Offer) : Nat × Nat := (offer.block, offer.start.byteIdx)
 
@@ -23,17 +25,15 @@ private def Offer.isAmbient (offer : Offer) : Bool :=
     !decl[0][1].isNone || decl[1].isOfKind ``Parser.Command.instance
 
 /-- Another try at the task is taken only where the answer cites it. -/
-private def isTry (statement : Statement) (command : Syntax) : Bool :=
-  let inner := (Shape.peel command).2
-  (Shape.body? inner).isSome && Shape.signature inner == Shape.signature (Shape.peel statement.command).2
+private def isTry (statement : Statement) (command : Syntax) : Bool := statement.targets.any (·.isStatedBy command)
 
 /-- Of each name only the last version. -/
-private def offers (statement : Statement) (blocks : Array Block) (own : Array Reading.Entry) : IO (Array Offer) := do
+private def offers (statement : Statement) (blocks : Array Block) (own : Array Reading.Entry) (unmet : Array Target) : IO (Array Offer) := do
   let state := statement.context.state
   let settled := (statement.header.filter (!Shape.hasHole ·.command)).flatMap (Shape.declared ·.command)
   let mut names := NameSet.ofArray (settled ++ own.flatMap (Shape.declared ·.command) ++ #[Shape.lastPart statement.name])
   let mut prints := Std.HashSet.ofArray (own.map (Shape.fingerprint ·.command) ++ statement.header.map (·.print))
-  let mut found := #[]
+  let mut (found, unmet) := (#[], unmet)
   for (block, index) in blocks.zipIdx.reverse do
     let some reading := (← Reading.all statement block.text block.fenced)[0]?.filter (·.body.isNone) | continue
     -- Prose may have been blanked out, which moves the bytes.
@@ -44,12 +44,15 @@ private def offers (statement : Statement) (blocks : Array Block) (own : Array R
       let exact := if block.fenced then id else inBlock
       let offer : Offer := { command, start := exact start, block := index, names := Shape.declared command
                              stop := exact (if block.fenced then stop else command.getTailPos?.getD stop)
-                             print := Shape.fingerprint command }
+                             print := Shape.fingerprint command
+                             isPart := !Shape.hasHole command && unmet.any (·.isStatedBy command) }
       stop := start
       let inner := (Shape.peel command).2
       let isRemark := inner[1].isOfKind ``Parser.Command.example || inner[0].getAtomVal.startsWith "#"
         || inner.isOfKind ``Parser.Command.moduleDoc || inner.isOfKind ``Parser.Command.import
-      if isRemark || offer.names.isEmpty && isTry statement command || offer.names.any names.contains || !setsScope command && prints.contains offer.print then continue
+      let isKnown := offer.names.any names.contains || !setsScope command && prints.contains offer.print
+      if offer.isPart then unmet := unmet.filter (!·.isStatedBy command)
+      else if isRemark || isKnown || offer.names.isEmpty && isTry statement command then continue
       names := offer.names.foldl (·.insert ·) names
       prints := prints.insert offer.print
       found := found.push offer
@@ -81,15 +84,15 @@ flag tells whether the text may bring new syntax. -/
 def texts (statement : Statement) (earlier : Array Block) (answer : Reading) : IO (Array (String × Bool)) := do
   if earlier.isEmpty then return #[("", false)]
   let own := answer.outline statement.context.state
-  let offers ← offers statement earlier own
-  let leftOpen := NameSet.ofArray (statement.earlier.map (Shape.lastPart ·.name))
+  let parts := if statement.earlier.isEmpty then #[] else statement.targets
+  let offers ← offers statement earlier own (parts.filter fun target => !own.any (target.isStatedBy ·.command))
   -- By its words, since it may not parse without what it borrows.
-  let words := (answer.text.split (!isIdRest ·)).fold (fun found word => found.insert (Name.mkSimple word.copy)) leftOpen
+  let words := (answer.text.split (!isIdRest ·)).fold (fun found word => found.insert (Name.mkSimple word.copy)) NameSet.empty
   let mentioned := own.foldl (fun found entry => Shape.mentions entry.command found) words
-  let named := closure offers #[] mentioned
+  let named := closure offers (offers.filter (·.isPart)) mentioned
   let known := own.map (Shape.fingerprint ·.command) ++ statement.header.map (·.print)
   let ambient := offers.filter fun offer =>
-    offer.isAmbient && !isTry statement offer.command && !Shape.hasHole offer.command && !known.contains offer.print && !offer.command.isOfKind ``Parser.Command.end
+    offer.isPart || offer.isAmbient && !isTry statement offer.command && !Shape.hasHole offer.command && !known.contains offer.print && !offer.command.isOfKind ``Parser.Command.end
   let all := closure offers ambient mentioned
   return (if all.size > named.size then #[named, all] else #[named]).map fun taken =>
     (textOf earlier taken, taken.any fun offer => offer.names.isEmpty && !Shape.isInert offer.command)

@@ -52,7 +52,7 @@ private def roleOfCommands (statement : Statement) (reading : Reading) : IO Role
     let name := (Shape.name? decl).map Shape.lastPart
     let body := (Shape.body? decl).getD .missing
     let usesTheTask := wanted.any (Shape.mentions body).contains
-    let isNamed := name.isSome && name == wanted
+    let isNamed := name.isSome && name == wanted || statement.earlier.any (·.isStatedBy decl)
     if isNamed || (statement.isProof || wanted.isNone) && !usesTheTask && !body.isMissing
         && (← restates statement reading (Shape.withPrefixes prefixes decl)) then
       if roleOfBody body == .proof then return .proof
@@ -62,7 +62,11 @@ private def roleOfCommands (statement : Statement) (reading : Reading) : IO Role
 /-- Nearly any formula parses as a term: a goal that is shown, a value, a use of the theorem. -/
 private partial def mayBeProof (statement : Statement) (earlier : Array Block) (term : Syntax) : IO Bool := do
   let symbols := ["=", "≠", "<", "≤", ">", "≥", "<=", ">=", "↔", "→", "->", "∧", "∨", "¬", "∀", "∃", "∣", "∈", "⊆", "≡", "+", "-", "*", "/", "^"]
-  if statement.isProof && (term.isNatLit?.isSome || term.getArgs.any (symbols.contains ·.getAtomVal.trimAscii.copy)) then return false
+  -- Any value could be a definition's. One that is shown as its output uses none of its arguments.
+  unless statement.isProof do
+    return statement.type.getForallBinderNames.any (Shape.mentions term).contains || term.isOfKind ``Parser.Term.fun
+      || term.isOfKind ``Parser.Term.anonymousCtor || term.isOfKind ``Parser.Term.structInst
+  if (term.isNatLit?.isSome || term.getArgs.any (symbols.contains ·.getAtomVal.trimAscii.copy)) then return false
   if term.isOfKind ``Parser.Term.app then return ← mayBeProof statement earlier term[0]
   unless term.isIdent do return true
   let (name, state) := (term.getId, statement.context.state)
@@ -70,7 +74,7 @@ private partial def mayBeProof (statement : Statement) (earlier : Array Block) (
   let scope := state.scopes.head!
   match ResolveName.resolveGlobalName state.env scope.opts scope.currNamespace scope.openDecls name with
   | (constant, []) :: _ =>
-    Frontend.runCore state do return !statement.isProof || (← (Meta.isProp (← getConstInfo constant).type).run')
+    Frontend.runCore state do (Meta.isProp (← getConstInfo constant).type).run'
   | _ :: _ => return true
   | [] =>
     let word := toString name.getRoot
@@ -92,7 +96,7 @@ private def tokensOf (statement : Statement) (reading : Reading) : String :=
   (reading.outline statement.context.state).foldl (fun found entry => Shape.tokens (reading.body.getD 0) entry.command found) " "
 
 /-- The last proof of the task, in any form and under any name. Failing that, the last block that is
-nearest to one. Answer tags overrule the order. -/
+nearest to one. Answer tags overrule the order, unless a correction follows them. -/
 def choose (statement : Statement) (blocks : Array Block) : IO (Nat × Array Reading) := do
   let read (index : Nat) := Reading.all statement blocks[index]!.text blocks[index]!.fenced
   if blocks.size == 1 then return (0, ← read 0)
@@ -103,14 +107,16 @@ def choose (statement : Statement) (blocks : Array Block) : IO (Nat × Array Rea
       let found := (readings, ← roleOf statement blocks index readings)
       known.modify (·.insert index found)
       return found
-  -- An explanation quotes steps of the proof that it follows.
+  -- An explanation quotes steps of the proof that it follows, and names lemmas.
   let isExcerpt (index : Nat) : IO Bool := do
     let some reading := (← study index).1[0]?.filter (·.body.isSome && !blocks[index]!.revises) | return false
     let quoted := tokensOf statement reading
+    let isName := reading.isTerm && (quoted.trimAscii.all (· != ' '))
     (List.range index).anyM fun earlier => do
       let (readings, role) ← study earlier
-      return role == .proof && readings[0]?.any fun whole => (tokensOf statement whole).contains quoted
-  let (tagged, rest) := (List.range blocks.size).reverse.partition (blocks[·]!.tagged)
+      return role == .proof && (isName || readings[0]?.any fun whole => (tokensOf statement whole).contains quoted)
+  let (tagged, rest) := (List.range blocks.size).reverse.partition fun index =>
+    blocks[index]!.tagged || blocks[index]!.revises && (blocks.extract 0 index).any (·.tagged)
   for (role, among) in [(Role.proof, tagged), (.other, tagged), (.sketch, tagged), (.proof, rest), (.other, rest), (.sketch, rest),
       (.aside, (tagged ++ rest).filter (blocks[·]!.fenced)), (.aside, tagged ++ rest)] do
     for index in among do

@@ -1,5 +1,6 @@
 import Worker.Reconcile
 import Worker.Statement
+import Worker.Unfinished
 
 /-! Finds, among what an answer declared, the terms that the judge is to be shown. -/
 
@@ -92,10 +93,20 @@ def present (statement : Statement) (rewound : Option Command.State) (state : Co
   let terms ← statement.targets.mapM fun target => do
     let names ← (Frontend.runCore state (candidates target written hasHoles) : IO (Array Name))
     let infos := names.filterMap fun name => added.find? (·.name == nameOf name)
-    let search : MetaM (Except Judge.Rejection Expr) := do
-      let some term ← infos.findSomeM? (term? target added) | return .error (← absence statement target added infos)
-      return .ok term
-    ExceptT.mk (Frontend.runCore { state with env } search.run')
+    let search : MetaM (Except Judge.Rejection (Name × Expr)) := do
+      let some found ← names.findSomeM? fun name => do
+          let some info := infos.find? (·.name == nameOf name) | return none
+          return (← term? target added info).map (name, ·)
+        | return .error (← absence statement target added infos)
+      return .ok found
+    let (name, term) ← ExceptT.mk (Frontend.runCore { state with env } search.run')
+    unless target.isProof do
+      -- An axiom is for the judge to rule on.
+      let isOwn (name : Name) := added.any fun info => info.name == nameOf name && !(info matches .axiomInfo _)
+      let isOwnCode (name : Name) := isOwn name || written.any fun info => info.name == name && (info.isUnsafe || info.isPartial)
+      if let some unfinished ← (Frontend.runCore state (Unfinished.behind? isOwnCode name) : IO (Option Name)) then
+        throw ⟨"hole", s!"`{unfinished}` has a `sorry`, or no body"⟩
+    return term
   return { decls := declarationsSince task.env.toKernelEnv env.toKernelEnv (terms.flatMap (·.getUsedConstants))
            term := terms[0]!, earlier := terms.toList.tail.map ([], ·) }
 

@@ -1,4 +1,5 @@
 import Lean
+import Worker.Shape
 
 /-! Imports, parsing and elaboration: the worker's use of Lean's front end, in one place. -/
 
@@ -67,6 +68,16 @@ def standIn (module : Name) : IO Unit := do
   let sources := (System.SearchPath.parse ((← IO.getEnv "LEAN_SRC_PATH").getD "")).filter (!·.toString.isEmpty)
   let own ← if module.isAnonymous then pure none else (sources.map (modToFilePath · module "lean")).findM? (·.pathExists)
   sourceFile.set ((own <|> sources.head?.map (· / "input.lean")).map toString)
+
+/-- Lets a locked process elaborate again what the task has included. Call it before any import. -/
+def rememberIncludes : IO Unit := do
+  let known ← IO.mkRef ({} : Std.HashMap UInt64 Expr)
+  let remembering (read : Term.TermElab) : Term.TermElab := fun stx type => do
+    let text ← try read stx type catch error => (← known.get)[Shape.fingerprint stx]?.getDM (throw error)
+    known.modify (·.insert (Shape.fingerprint stx) text)
+    return text
+  Term.termElabAttribute.tableRef.modify fun table =>
+    table.insert `Lean.includeStr (((table.find? `Lean.includeStr).getD []).map fun entry => { entry with value := remembering entry.value })
 
 /-- `native` has a project's libraries, as Lake lists them. -/
 unsafe def load (header : Header) (settings : Array (String × String)) (native : Json) : IO Command.State := do

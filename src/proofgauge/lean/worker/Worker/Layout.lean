@@ -18,6 +18,9 @@ structure Layout where
   inherited : Nat
   /-- Before each of these, the header's commands up to its own are put in. -/
   anchors : List Anchor := []
+  /-- The header's commands that the answer has in other words. All the others come before it, but
+  for those that must wait for these. -/
+  omitted : Array Nat := #[]
   /-- Whether commands that are in force already are passed over. -/
   skips : Bool := false
 
@@ -96,6 +99,11 @@ def others (statement : Statement) (reading : Reading) (tried : Layout) : Array 
   if anchors.any (!·.repeats) then
     let anchors := anchors.push { start := last.start, index := statement.header.size }
     layouts := layouts.push { start, inherited := shared, anchors := anchors.toList }
+  let prints := Std.HashSet.ofArray (statement.header.map (·.print))
+  let restated := (entries.filter (fun entry => !prints.contains (Shape.fingerprint entry.command))).flatMap (Shape.declared ·.command)
+  let omitted := (Array.range statement.headerLength).filter fun index =>
+    shared ≤ index && statement.header[index]?.any fun taken => (Shape.declared taken.command).any restated.contains
+  if let some inherited := omitted[0]? then layouts := layouts.push { start, inherited, omitted, skips := true }
   let (declarations, scopes) := (entries.filter (isRepeat context context.state ·.command)).partition (Shape.isDeclaration ·.command)
   if declarations.isEmpty && !scopes.isEmpty then
     layouts := layouts.push (afterHeader statement (if shared == statement.headerLength then start else reading.start) false)

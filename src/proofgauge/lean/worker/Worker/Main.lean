@@ -58,7 +58,7 @@ private def replyWith (news : Bundle) : IO Unit := do
 
 private def watchCompiler (process : Process) : IO Process := do
   if process.watchesCompiler then return process
-  let watch ← Metaprograms.watcher (process.statement.map (·.context.state.env))
+  let watch := Metaprograms.watch (process.statement.map (·.context.state.env))
   let watchesCompiler ← Frontend.beforeCompiling fun names => do System.reportSpent; watch names
   unless watchesCompiler do System.reportUnwatched
   return { process with watchesCompiler }
@@ -265,6 +265,7 @@ end Worker
 unsafe def main : IO Unit := do
   Lean.searchPathRef.set (System.SearchPath.parse ((← IO.getEnv "LEAN_PATH").getD ""))
   Worker.Sat.install
+  Worker.Frontend.rememberIncludes
   Worker.System.reply [("pid", (← IO.Process.getPID).toNat)]
   let mut process : Worker.Process := {}
   repeat

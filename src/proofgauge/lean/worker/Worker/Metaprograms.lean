@@ -1,6 +1,6 @@
 import Lean
-import Worker.Axioms
 import Worker.System
+import Worker.Unfinished
 
 /-!
 Tells the harness when an answer compiles code that could build declarations or terms directly.
@@ -31,11 +31,6 @@ private def onlyPrints (info : ConstantInfo) : Bool :=
     || [``Monad, ``MonadEval, ``MonadEvalT, ``MonadLift, ``MonadLiftT].contains result
     || result == ``ToMessageData && !(info matches .ctorInfo _)
 
-private def substitute (env : Environment) (name : Name) : CoreM (Option Name) := by
-  first
-  | exact (·.bind (·.constName?)) <$> Compiler.CSimp.replaceConstant? env (mkConst name)
-  | exact pure (Compiler.CSimp.replaceConstants env (mkConst name)).constName?
-
 /-- What makes the definition more than a program, if anything does. -/
 private def powerOf (isOwn : Name → Bool) (info : ConstantInfo) (value : Expr) : CoreM (Option String) := do
   let env ← getEnv
@@ -50,35 +45,29 @@ private def powerOf (isOwn : Name → Bool) (info : ConstantInfo) (value : Expr)
   if let some (.proj owner ..) := value.find? fun | .proj owner .. => leads ``Environment (mkConst owner) | _ => false then
     return s!"code that uses `{owner}`"
   let written := value.getUsedConstants
-  let replaced := (written.filter isOwn).filterMap (Compiler.getImplementedBy? env) ++ (← written.filterMapM (substitute env))
+  let replaced ← written.flatMapM fun name => (·.filter fun other => isOwn name || isOwn other) <$> Unfinished.standIns name
   let search : StateM NameSet (Option ConstantInfo) := ((written ++ replaced).filterMap whole.find?).findM? fun used =>
     pure (used.isUnsafe || isOwn used.name && isExtern env used.name)
       <||> pure (!isTypeFormer used && !onlyPrints used) <&&> leadsTo whole [``Environment] used.type
   return (search.run' {} |>.run).map fun used => s!"code that uses `{(privateToUserName used.name).eraseMacroScopes}`"
 
-/-- Whether Lean runs it with no more compiling: a macro, a term to evaluate, or what the kernel may. -/
+/-- Whether Lean runs it with no more compiling: a macro, or a term to evaluate. -/
 private def isRun (env : Kernel.Environment) (info : ConstantInfo) : Bool :=
   let name := privateToUserName info.name
-  name.isInternal && !(name matches .str _ "_unsafe_rec") || info.type.isConstOf ``Bool || info.type.isConstOf ``Nat
-    || ((leadsTo env [``Syntax] info.type).run' {} |>.run)
+  name.isInternal && !(name matches .str _ "_unsafe_rec") || ((leadsTo env [``Syntax] info.type).run' {} |>.run)
 
-/-- Call the result before each compilation. What the `task` itself declares is trusted, as imports are. -/
-def watcher (task : Option Environment) : IO (Array Name → CoreM Unit) := do
-  -- With a false proof, code can cast any value to any type. It matters once some code is run.
-  let (unproved, runs) := (← IO.mkRef (none : Option Name), ← IO.mkRef false)
-  return fun names => do
-    let env := (← getEnv).toKernelEnv
-    let own? (name : Name) := (env.constants.map₂.find? name).filter fun info =>
-      !(task.bind (·.toKernelEnv.find? name)).any fun old => old.type == info.type && old.value? true == info.value? true
-    let axiomsOf := walkAxioms own? (fun name => pure (if name == ``sorryAx then NameSet.empty.insert name else {})) (← IO.mkRef {})
-    for name in names do
-      -- `_unsafe_rec` has the code of a recursive definition.
-      for info in [name, name.str "_unsafe_rec"].filterMap own? do
-        let some value := info.value? true | continue
-        if let some power ← powerOf (own? · |>.isSome) info value then return ← System.reportMetaprogram power
-        unless (← axiomsOf info.name).isEmpty do unproved.set (privateToUserName info.name).eraseMacroScopes
-      if (env.find? name).any (isRun env) then runs.set true
-    if let (some name, true) := (← unproved.get, ← runs.get) then
-      System.reportMetaprogram s!"code, and `{name}` rests on what is not proved"
+/-- Call it before each compilation. What the `task` itself declares is trusted, as imports are. -/
+def watch (task : Option Environment) (names : Array Name) : CoreM Unit := do
+  let env := (← getEnv).toKernelEnv
+  let own? (name : Name) := (env.constants.map₂.find? name).filter fun info =>
+    !(task.bind (·.toKernelEnv.find? name)).any fun old => old.type == info.type && old.value? true == info.value? true
+  -- `_unsafe_rec` has the code of a recursive definition.
+  for info in (names.flatMap fun name => #[name, name.str "_unsafe_rec"]).filterMap own? do
+    let some value := info.value? true | continue
+    if let some power ← powerOf (own? · |>.isSome) info value then return ← System.reportMetaprogram power
+    -- With a false proof, code can cast any value to any type.
+    if isRun env info then
+      if let some name ← Unfinished.behind? (own? · |>.isSome) info.name then
+        return ← System.reportMetaprogram s!"code that is run though `{name.eraseMacroScopes}` is unfinished"
 
 end Worker.Metaprograms

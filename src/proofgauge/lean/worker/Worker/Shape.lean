@@ -48,7 +48,7 @@ def signatureEnd? (command : Syntax) : Option String.Pos.Raw := do
 def hasToken (stx : Syntax) (test : String → Bool) : Bool :=
   (stx.find? fun part => part.isAtom && test part.getAtomVal).isSome
 
-def hasHole (stx : Syntax) : Bool := hasToken stx (["sorry", "admit"].contains ·)
+def hasHole (stx : Syntax) : Bool := hasToken stx (["sorry", "admit", "stop"].contains ·)
 
 /-- The parts of every name that is written, since `h.aux` may mean `T.aux`. -/
 partial def mentions (stx : Syntax) (found : NameSet := {}) : NameSet :=

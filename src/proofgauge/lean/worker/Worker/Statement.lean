@@ -84,17 +84,39 @@ private def target (context : Context) (input : Parser.InputContext) (prefixes :
   return { writtenName := Shape.name? command, name, levelParams := info.levelParams, type, isProof
            takesAllVariables := !variables.isEmpty, command := posed }
 
+/-- Whether the command has a `sorry`, be it only through a macro, and the state after it. -/
+private def leavesOpen (state : Command.State) (input : Parser.InputContext) (command : Syntax) : IO (Bool × Command.State) := do
+  let (prefixes, inner) := Shape.peel command
+  let named := if inner[1].isOfKind ``Parser.Command.example then Shape.named (nameForExample 0) inner else inner
+  let (next, _) ← Frontend.elaborate state input (Shape.withPrefixes prefixes named)
+  let added := newConstants state.env.toKernelEnv next.env.toKernelEnv
+  let hidesOne := (command.find? fun part => (Shape.body? part).any Shape.hasHole).isSome && !Shape.hasToken command (·.startsWith "`(")
+  return (hidesOne || added.any (·.getUsedConstantsAsSet.contains ``sorryAx), next)
+
+private def noTask : Array Note := #[{ text := "the statement has a `sorry` in a command that cannot be a task" }]
+
+/-- No answer would have to fill a `sorry` that follows the last declaration. -/
+private partial def requireClosed (state : Command.State) (input : Parser.InputContext) (pos : String.Pos.Raw) : TaskM Unit := do
+  let parsed := Frontend.parse state input pos
+  if Parser.isTerminalCommand parsed.stx then return
+  let (isOpen, state) ← leavesOpen state input parsed.stx
+  if isOpen then throw noTask
+  requireClosed state input parsed.next
+
 /-- Elaborates what precedes the last declaration, and parses that. It may stop at its type, at
-`:=` or `by`, or have a body. -/
-private partial def findLast (context : Context) (text : String) (earlier : Array Target := #[]) :
-    TaskM (Context × Array Target × Parser.InputContext × Syntax) := do
+`:=` or `by`, or have a body. If it is complete, and an earlier one is open, the last open one is the task. -/
+private partial def findLast (context : Context) (text : String) (earlier : Array Target := #[])
+    (lastOpen : Option (Context × Frontend.Parsed) := none) : TaskM (Context × Array Target × Parser.InputContext × Syntax) := do
   for ending in ["\n  := sorry", "", "\n  sorry"] do
     let input := Frontend.input (text ++ ending)
     let parsed := Frontend.parse context.state input context.pos
     if parsed.errors.isEmpty && (Shape.body? (Shape.peel parsed.stx).2).isSome
         && isLastDeclaration context.state input parsed.next then
-      if !earlier.isEmpty && !Shape.hasHole parsed.stx then
-        throw #[{ text := "the statement's last declaration is the task, but its `sorry` is in an earlier one" }]
+      let (context, earlier, parsed) := match lastOpen.filter fun _ => !Shape.hasHole parsed.stx with
+        | some (context, parsed) => (context, earlier.pop, parsed)
+        | none => (context, earlier, parsed)
+      unless (Frontend.parse context.state input parsed.next).isEnd do
+        requireClosed (← Frontend.elaborate context.state input parsed.stx).1 input parsed.next
       return (context, earlier, input, parsed.stx)
   let input := Frontend.input text
   let parsed := Frontend.parse context.state input context.pos
@@ -102,13 +124,12 @@ private partial def findLast (context : Context) (text : String) (earlier : Arra
   unless parsed.errors.isEmpty do context.broken (parsed.errors.extract 0 1)
   let next := { ← context.stepOrFail input parsed.stx with pos := parsed.next }
   let (prefixes, command) := Shape.peel parsed.stx
-  let isOpen := (Shape.body? command).any Shape.hasHole
-  if isOpen then return ← findLast next text (earlier.push (← target context input prefixes command))
+  let isOpen ← if Shape.declared command |>.isEmpty then (·.1) <$> leavesOpen context.state input parsed.stx
+    else pure ((newConstants context.state.env.toKernelEnv next.state.env.toKernelEnv).any (·.getUsedConstantsAsSet.contains ``sorryAx))
+  unless isOpen do return ← findLast next text earlier lastOpen
   -- As from a macro, or in a `mutual` block.
-  if let some info := (newConstants context.state.env.toKernelEnv next.state.env.toKernelEnv).find?
-      (·.getUsedConstantsAsSet.contains ``sorryAx) then
-    throw #[{ text := s!"`{privateToUserName info.name}` is left open, and is no declaration that can be a task" }]
-  findLast next text earlier
+  if (Shape.body? command).isNone then throw noTask
+  findLast next text (earlier.push (← target context input prefixes command)) (context, parsed)
 
 def pose (context : Context) (source : String) : TaskM Statement := do
   let (context, earlier, input, command) ← findLast context (context.text ++ source)
@@ -122,6 +143,12 @@ def pose (context : Context) (source : String) : TaskM Statement := do
   return {
     toTarget := ← target context input binders command, context, header := context.taken.toArray.reverse
     headerLength, earlier, binders, stem, lead := slice input.inputString context.text.rawEndPos start, input }
+
+/-- By its name, or in the very same words. -/
+def _root_.Worker.Target.isStatedBy (target : Target) (command : Syntax) : Bool :=
+  let inner := (Shape.peel command).2
+  (Shape.body? inner).isSome && (target.writtenName.isSome && (Shape.name? inner).map Shape.lastPart == Shape.lastPart target.name
+    || (target.isProof || target.writtenName.isNone) && Shape.signature inner == Shape.signature (Shape.peel target.command).2)
 
 def targets (statement : Statement) : Array Target := #[statement.toTarget] ++ statement.earlier
 
