@@ -51,6 +51,17 @@ def test_tasks_with_no_prediction_stay_in_the_count(tmp_path):
     assert (bounds(figures(output)), figures(output).left_out_tasks) == ((0.5, 1), 6)
 
 
+def test_run_of_some_tasks_is_reported_as_a_subset(tmp_path):
+    folder = tmp_path / "run"
+    run = ("run", STORED / "tasks.jsonl", "--prover", "reference", "-o", folder)
+    assert "a subset of 3" in " ".join(cli(*run, "--limit", 1).stdout.split())
+    export(folder, tmp_path / "results")
+    assert figures(tmp_path / "results").left_out_tasks == 2
+    cli(*run, "--split", "test")
+    assert figures(folder).left_out_tasks == 1
+    assert "subset" not in cli(*run).stdout
+
+
 def test_stored_results_that_only_count_their_missing_tasks_are_not_inflated(tmp_path):
     rows = read_jsonl(STORED / "results.jsonl")
     partial = figures(write_jsonl(tmp_path / "r", [r | {"unanswered_tasks": 3} for r in rows]))

@@ -164,6 +164,7 @@ def _add_run(tally: Tally, folder: Path) -> None:
         last = None
         for last in store.results():
             tally.add(last)
+        tally.left_out = store.about("left_out_tasks") or tally.left_out
         # A run that `judge` made of an unfinished file lacks what that file did.
         if last:
             _add_nameless(tally, last)

@@ -17,7 +17,7 @@ from proofgauge.report.tally import read_tally
 from proofgauge.runs.store import open_run
 from proofgauge.workflows.extract import ExtractOptions, extract
 from proofgauge.workflows.options import CheckerOptions
-from proofgauge.workflows.run import run
+from proofgauge.workflows.run import Selection, run
 
 MODULES = ("Init.Data.List.Count", "Init.Data.Nat.Gcd", "Init.Data.Nat.MinMax")
 THEOREMS = 36
@@ -39,7 +39,7 @@ def _prove_theorems(console: Terminal, scratch: Path, options: CheckerOptions) -
     )
     tasks = random.Random(0).sample(load_tasks(scratch / "tasks.jsonl"), THEOREMS)
     console.print(f"\n[bold]2. Let Lean's automation try {THEOREMS} of them")
-    run(tasks, AutoProver(SEARCH_TIME), 1, scratch / "run", options)
+    run(Selection(tasks), AutoProver(SEARCH_TIME), 1, scratch / "run", options)
     proofs = table("theorem", "proof found and checked")
     with open_run(scratch / "run") as store:
         for row in [row for row in store.results() if row.accepted][:8]:

@@ -18,13 +18,13 @@ from proofgauge.provers.prompts import BUILT_IN, read_template
 from proofgauge.runs.store import open_run
 from proofgauge.workflows.model_options import ModelOptions
 from proofgauge.workflows.options import CheckerOptions, require_positive
-from proofgauge.workflows.run import attempt_all, prices_in, tell_of_budget
+from proofgauge.workflows.run import Selection, attempt_all, prices_in, tell_of_budget
 
 log = logging.getLogger("proofgauge")
 
 
 def run_agent(
-    tasks: list[Task],
+    tasks: Selection,
     samples: int,
     folder: Path,
     options: CheckerOptions,

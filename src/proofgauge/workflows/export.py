@@ -27,6 +27,8 @@ def _rows(store: RunStore) -> Iterator[Result]:
         "panel": tuple(store.about("panel") or ()),
         "votes_each": store.about("votes"),
     }
+    if left_out := store.about("left_out_tasks"):
+        whole["left_out_tasks"] = left_out
     controls: defaultdict[str, list[Control]] = defaultdict(list)
     for control in store.controls():
         controls[control.task_id].append(control)

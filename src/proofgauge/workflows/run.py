@@ -8,7 +8,7 @@ from pathlib import Path
 
 from proofgauge.benchmarks import load_tasks
 from proofgauge.benchmarks.splits import in_split
-from proofgauge.core import Attempt, Checker, InputError, Prover, Session, Task, Verdict
+from proofgauge.core import Attempt, Checker, InputError, Prover, Session, Settings, Task, Verdict
 from proofgauge.core.discovery import modules_with
 from proofgauge.lean.auto import AutoProver
 from proofgauge.lean.checker import LocalChecker
@@ -32,18 +32,28 @@ EDIT_PROVERS = ("patch", "agent", "reference")
 Work = list[tuple[Task, list[int]]]
 
 
+class Selection(list[Task]):
+    """With the number of their source's tasks that a flag left out."""
+
+    def __init__(self, tasks: Sequence[Task], left_out: int = 0) -> None:
+        super().__init__(tasks)
+        self.left_out = left_out
+
+
 def select(
     source: str, split: str | None, limit: int | None, output: Path | None = None
-) -> list[Task]:
+) -> Selection:
     """They keep the names that they have in `output`."""
     if limit is not None and limit < 1:
         raise InputError(f"--limit must be at least 1, not {limit}")
-    chosen = in_split(load_tasks(source), split, source)
+    tasks = load_tasks(source)
+    chosen = in_split(tasks, split, source)
     if len({task.is_edit for task in chosen}) > 1:
         raise InputError("it has both edits and proofs, which must be run apart", source)
     if len({bool(task.database) for task in chosen}) > 1:
         raise InputError("it has both Lean and Metamath tasks, which must be run apart", source)
-    return as_stored(chosen[:limit], output) if output else chosen[:limit]
+    chosen = chosen[:limit]
+    return Selection(as_stored(chosen, output) if output else chosen, len(tasks) - len(chosen))
 
 
 def require_fit(prover: str, tasks: Sequence[Task]) -> None:
@@ -68,6 +78,13 @@ def make_prover(name: str, tasks: list[Task], search_time: float, seed: int | No
     raise InputError(f"there is no prover {name!r}: choose one of {known}")
 
 
+def _plan(
+    store: RunStore, tasks: Selection, samples: int, settings: Settings, **about: object
+) -> None:
+    about |= {"version": version("proofgauge"), "left_out_tasks": tasks.left_out}
+    store.plan(tasks, samples, settings, **about)
+
+
 def _unfinished(store: RunStore, tasks: Sequence[Task], samples: int) -> tuple[Work, int]:
     finished = store.finished()
     work = [(task, [n for n in range(samples) if (task.id, n) not in finished]) for task in tasks]
@@ -75,7 +92,7 @@ def _unfinished(store: RunStore, tasks: Sequence[Task], samples: int) -> tuple[W
 
 
 def run(
-    tasks: list[Task], prover: Prover, samples: int, folder: Path, options: CheckerOptions
+    tasks: Selection, prover: Prover, samples: int, folder: Path, options: CheckerOptions
 ) -> None:
     require_positive("-n", samples)
     with closing(options.start(tasks)) as checker, open_run(folder, write=True) as store:
@@ -83,16 +100,14 @@ def run(
 
 
 def attempt_all(
-    tasks: list[Task],
+    tasks: Selection,
     prover: Prover,
     samples: int,
     checker: Checker,
     store: RunStore,
     **about: object,
 ) -> None:
-    store.plan(
-        tasks, samples, prover.settings | checker.settings, version=version("proofgauge"), **about
-    )
+    _plan(store, tasks, samples, prover.settings | checker.settings, **about)
     work, done = _unfinished(store, tasks, samples)
     # The lanes stop before the store closes.
     with recording(store.add, len(tasks) * samples, done) as keep, closing(checker):
@@ -100,7 +115,7 @@ def attempt_all(
 
 
 def run_search(
-    tasks: list[Task],
+    tasks: Selection,
     name: str,
     samples: int,
     folder: Path,
@@ -144,7 +159,7 @@ def tell_of_budget(allowance: Allowance) -> None:
 
 
 def run_model(
-    tasks: list[Task],
+    tasks: Selection,
     samples: int,
     folder: Path,
     options: CheckerOptions,
@@ -172,7 +187,7 @@ def run_model(
         )
         settings = prover.settings | model.settings | checker.settings
         with open_run(folder, write=True) as store, closing(checker):
-            store.plan(tasks, samples, settings, version=version("proofgauge"), **prices_in(asking))
+            _plan(store, tasks, samples, settings, **prices_in(asking))
             work, done = _unfinished(store, tasks, samples)
             faults = _try_contexts(checker, [task for task, _ in work])
             allowance = asking.allowance(store.spent())
