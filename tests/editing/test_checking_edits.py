@@ -9,6 +9,7 @@ from edited_library import BASE, LEMMAS, RENAMED, USER, diff, git, make_reposito
 from helpers import cli, command, outcome, read_jsonl, wait_until, words, write_jsonl
 
 from proofgauge import ProofgaugeError, Task
+from proofgauge.editing import tails
 from proofgauge.editing.patch import diff_of
 from proofgauge.editing.store import Manifest, Store
 from proofgauge.runs.schedule import in_order, submit_answers
@@ -109,6 +110,12 @@ def test_verdicts(mined, check, is_alone, text, reason, cause):
     )
     verdict = check(task, diff(task, Base=text) + other)
     assert (outcome(verdict), cause in words(verdict)) == (reason, True), words(verdict)
+
+
+def test_edit_is_not_accepted_if_the_worker_is_not_told_to_replay(mined, check, monkeypatch):
+    monkeypatch.setattr(tails, "WISHES", {"names": False, "infotree": None})
+    task = mined[2][0]
+    assert not check(task, diff(task, Base=GOOD + "axiom free : False\n")).accepted
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,8 @@ class Wishes(msgspec.Struct, frozen=True, kw_only=True):
     timeout: float
     infotree: Infotree | None = None
     reuse: bool = True
-    replay: bool = False
+    # On by default: without it no declaration is sent, and a judge finds nothing to refuse.
+    replay: bool = True
     # Whether a snippet with an open `sorry` is replayed too, and so objected to.
     strict: bool = False
     names: bool = False

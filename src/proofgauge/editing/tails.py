@@ -20,7 +20,7 @@ from proofgauge.lean.tree import Tree
 
 # Where parents stay behind, as shares of the file. Most edits add something near its end.
 STOPS = (0.25, 0.5, 0.625, 0.75, 0.875, 0.94, 0.97, 0.985, 0.993)
-WISHES = Wishes(timeout=0, replay=True)
+WISHES = Wishes(timeout=0)
 
 
 class _Said(msgspec.Struct):
