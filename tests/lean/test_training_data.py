@@ -177,3 +177,12 @@ def test_only_what_has_changed_is_read_again(tmp_path):
     assert "⟪n⟫" in rows(tmp_path, "TacticPrediction")[0]["state"]
     (tmp_path / ".data" / "Premises" / "Tiny.jsonl").unlink()
     assert "1 of 2 files had not changed" in extract(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["Premises/Tiny.jsonl", "StateComments/Tiny.lean"])
+def test_file_of_another_kind_is_not_replaced(root, tmp_path, name):
+    (mine := tmp_path / name).parent.mkdir()
+    mine.write_text('{"task_id": "a", "text": "rfl"}\n')
+    said = cli("extract", root, "--data", tmp_path, "-o", tmp_path / "tasks", status=2).stderr
+    assert "overwritten with training data" in " ".join(said.split())
+    assert read_jsonl(mine) == [{"task_id": "a", "text": "rfl"}]

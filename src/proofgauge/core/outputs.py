@@ -27,6 +27,7 @@ class Kind(Enum):
     ANALYSIS = "the sizes of a database"
     STEPS = "proof steps"
     TPTP = "a TPTP problem"
+    DATA = "training data"
 
 
 # The fields of a first row. The first entry that fits decides.
@@ -43,6 +44,12 @@ FIELDS = (
     (Kind.CHANGES, {"label", "term"}),
     (Kind.CHANGES, {"label", "proof"}),
     (Kind.STEPS, {"theorem", "step", "assertion"}),
+    (Kind.DATA, {"state", "nextTactic"}),
+    (Kind.DATA, {"srcUpToDecl", "proof"}),
+    (Kind.DATA, {"name", "dependents"}),
+    (Kind.DATA, {"name", "typeArgs"}),
+    (Kind.DATA, {"name", "isDirect"}),
+    (Kind.DATA, {"prompt_name", "completion"}),
 )
 TITLE = (
     r"(?:[^\n]|\n(?!\n)){1,1000}?:\s[\d,]+\stasks?,\s[\d,]+\ssamples?(,\sa\ssubset\sof\s[\d,]+)?"
@@ -52,6 +59,7 @@ OPENINGS = (
     (Kind.REPORT, r'\{\s*("runs": \[\s*\{\s*)?"name": [^\n]*\s*"tasks": \d+,\s*"samples"'),
     (Kind.MA_SUMMARY, r'\{\s*"compile_complete": \{'),
     (Kind.ANALYSIS, r'\{"format":\d+,"theorems":\['),
+    (Kind.DATA, r'\{"format":\d+,"key":"'),
     (Kind.REPORT, r'"run","group","tasks","metric",'),
     (Kind.REPORT, rf"### {TITLE}\n\n\| metric \|"),
     (Kind.REPORT, rf"\\begin\{{table\}}\n\\centering\n\\caption\{{{TITLE}"),

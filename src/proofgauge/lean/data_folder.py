@@ -8,14 +8,15 @@ from pathlib import Path
 
 import msgspec
 
-from proofgauge.core import Task
+from proofgauge.core import InputError, Task
 from proofgauge.core.jsonl import write_rows, write_whole, writing
+from proofgauge.core.outputs import Kind, refuse_to_overwrite
 from proofgauge.core.source import SourceFile
 from proofgauge.lean.build import folder_for
 from proofgauge.lean.context import Fit
 from proofgauge.lean.facts import Facts
 from proofgauge.lean.modules import Extraction, Module
-from proofgauge.lean.toolkit import Toolkit
+from proofgauge.lean.toolkit import TABLES, Toolkit
 from proofgauge.lean.workspace import TOOLCHAIN_SCHEME, Workspace
 
 RECORD_FORMAT = 1
@@ -44,6 +45,18 @@ class DataFolder:
 
     def _path(self, kind: str, module: Module, suffix: str) -> Path:
         return self._folder / kind / f"{module.name.replace('/', '_')}{suffix}"
+
+    def require_room(self, modules: Sequence[Module]) -> None:
+        """Refuses to replace a file that holds no training data."""
+        for module in modules:
+            tables = [self._path(kind, module, ".jsonl") for kind in TABLES]
+            for path in (*tables, self._path("Records", module, ".json")):
+                refuse_to_overwrite(path, Kind.DATA)
+            # It reads as any Lean file does, but is written only after the tables.
+            commented = self._path("StateComments", module, ".lean")
+            if commented.exists() and not any(path.exists() for path in tables):
+                cause = "it would be overwritten with training data"
+                raise InputError(f"{cause}. Choose another --data, or remove it first.", commented)
 
     def _key(self, module: Module, source: SourceFile, imports: Sequence[str]) -> str:
         """Changes with the file, with the build of what it imports, and with what is asked for."""

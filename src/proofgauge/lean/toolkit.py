@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,15 +38,7 @@ class Toolkit:
     split: str | None
 
     def tables(self) -> dict[str, Iterator[Row]]:
-        return {
-            "TacticPrediction": self._tactics(),
-            "FullProof": self._proofs(with_states=False),
-            "FullProofWithStates": self._proofs(with_states=True),
-            "Premises": self._premises(),
-            "Declarations": self._declarations(),
-            "Imports": iter(msgspec.to_builtins(self.facts.imports)),
-            "Instructions": self._instructions(),
-        }
+        return {name: rows(self) for name, rows in TABLES.items()}
 
     def source_with_states(self) -> str:
         steps = [step for command in self.facts.commands for step in command.steps]
@@ -184,3 +176,14 @@ class Toolkit:
                         "split": self.split,
                         "metadata": about,
                     }
+
+
+TABLES: dict[str, Callable[[Toolkit], Iterator[Row]]] = {
+    "TacticPrediction": Toolkit._tactics,
+    "FullProof": lambda kit: kit._proofs(with_states=False),
+    "FullProofWithStates": lambda kit: kit._proofs(with_states=True),
+    "Premises": Toolkit._premises,
+    "Declarations": Toolkit._declarations,
+    "Imports": lambda kit: iter(msgspec.to_builtins(kit.facts.imports)),
+    "Instructions": Toolkit._instructions,
+}

@@ -113,6 +113,8 @@ def extract(
         tasks = (splits.by_file if wanted.split_by == "file" else splits.by_date)(tasks)
         sizes = Counter(task.split for task in tasks)
         log.info("Splits: %s.", ", ".join(f"{name} {sizes[name]}" for name in splits.ENDS))
+    # It may be one of the files of --data.
+    refuse_to_overwrite(output, Kind[wanted.to.upper()])
     rows = (
         msgspec.structs.replace(task, header=workspace.header_of(task), source=None)
         if wanted.inline
@@ -191,6 +193,8 @@ def _tasks(
 
     fit = Fit(tokens=wanted.context_tokens)
     data = DataFolder(wanted.data, checker.workspace, fit, split_of) if wanted.data else None
+    if data:
+        data.require_room(modules)
     with progress("Extracting", len(modules)) as advance:
         for extraction in extract_modules(checker, modules, data):
             if extraction.failure:
