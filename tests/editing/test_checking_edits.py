@@ -9,6 +9,8 @@ from edited_library import BASE, LEMMAS, RENAMED, USER, diff, git, make_reposito
 from helpers import cli, command, outcome, read_jsonl, wait_until, words, write_jsonl
 
 from proofgauge import ProofgaugeError, Task
+from proofgauge.cli import preparing
+from proofgauge.cli.app import app
 from proofgauge.editing import tails
 from proofgauge.editing.patch import diff_of
 from proofgauge.editing.store import Manifest, Store
@@ -402,3 +404,11 @@ def test_store_keeps_each_file_once_and_is_cleaned_only_when_idle(mined, tmp_pat
         assert store.sizes().stored == 11
         store.clean(0)
         assert (store.sizes().stored, store.manifest("new")) == (0, None)
+
+
+def test_extract_can_leave_importers_unbuilt(monkeypatch):
+    asked = []
+    monkeypatch.setattr(preparing.mining, "mine", lambda *given: asked.append(given[-1].dependents))
+    for flags in ([], ["--dependents", "several"]):
+        app(["extract", ".", "--edits", "-o", "tasks.jsonl", *flags])
+    assert asked == ["always", "several"]

@@ -14,7 +14,7 @@ from proofgauge.workflows import metamath_tasks, mining
 from proofgauge.workflows import run as running
 from proofgauge.workflows.convert import TaskFormat
 from proofgauge.workflows.model_options import ModelOptions
-from proofgauge.workflows.options import Backend, CheckerOptions, LocalOptions
+from proofgauge.workflows.options import Backend, CheckerOptions, Dependents, LocalOptions
 
 
 @app.command
@@ -115,6 +115,7 @@ def extract(
     base_url: str | None = None,
     api_key_env: str = NO_MODEL.api_key_env,
     timeout: float = HERE.timeout,
+    dependents: Dependents = "always",
     jobs: int | None = None,
     no_sandbox: bool = False,
 ) -> int:
@@ -135,6 +136,9 @@ def extract(
         The environment variable that holds the key.
     timeout
         With --edits, the seconds of CPU time for one file of an edit.
+    dependents
+        With --edits: rebuild the files that import the edited ones always, or only where there
+        are several, which is faster.
     jobs
         Files at a time. Default: all cores.
     no_sandbox
@@ -144,7 +148,9 @@ def extract(
         raise InputError("name a source: a Lake project's folder, lean:Module.Name or DB.mm")
     if wanted.edits:
         asking = ModelOptions(model=model, base_url=base_url, api_key_env=api_key_env)
-        checking = CheckerOptions(jobs=jobs, no_sandbox=no_sandbox, timeout=timeout)
+        checking = CheckerOptions(
+            jobs=jobs, no_sandbox=no_sandbox, timeout=timeout, dependents=dependents
+        )
         return INCOMPLETE if mining.mine(sources, output, wanted, asking, checking) else DONE
     if model:
         raise InputError("--model is for --edits")

@@ -22,6 +22,7 @@ from proofgauge.metamath.checker import MetamathChecker
 
 log = logging.getLogger("proofgauge")
 Backend = Literal["auto", "worker", "portable", "weak", "kimina", "metamath"]
+Dependents = Literal["several", "always"]
 
 
 def require_positive(flag: str, value: float) -> None:
@@ -166,7 +167,7 @@ class CheckerOptions(LocalOptions):
     server: str | None = None
     ray: str | None = None
     edit_rule: Literal["strict", "ape-bench"] = "strict"
-    dependents: Literal["several", "always"] = "always"
+    dependents: Dependents = "always"
 
     def start_for_edits(self, tasks: Sequence[Task], lanes: int = 0) -> EditChecker:
         """The caller closes it."""
