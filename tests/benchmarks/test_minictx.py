@@ -41,7 +41,7 @@ def test_instance_with_no_name_in_its_row_is_named_by_its_statement(tmp_path):
 
 def test_bad_row_names_its_line_and_field(tmp_path):
     path = write_jsonl(tmp_path / "rows.jsonl", [ROW, ROW | {"theoremCreated": {"date": "May"}}])
-    with pytest.raises(ProofgaugeError, match=r"rows.jsonl:2: .*theoremCreated.date"):
+    with pytest.raises(ProofgaugeError, match=r"rows.jsonl:2: 'May' is no date.*theoremCreated"):
         load_tasks(path)
 
 

@@ -62,6 +62,12 @@ def test_run_of_some_tasks_is_reported_as_a_subset(tmp_path):
     assert "subset" not in cli(*run).stdout
 
 
+@pytest.mark.parametrize("seconds", [None, "N/A", float("nan")])
+def test_results_with_no_times_keep_their_score(tmp_path, seconds):
+    rows = [row | {"seconds": seconds} for row in read_jsonl(STORED / "results.jsonl")]
+    assert bounds(figures(write_jsonl(tmp_path / "r", rows))) == (0.5, 0.5)
+
+
 def test_stored_results_that_only_count_their_missing_tasks_are_not_inflated(tmp_path):
     rows = read_jsonl(STORED / "results.jsonl")
     partial = figures(write_jsonl(tmp_path / "r", [r | {"unanswered_tasks": 3} for r in rows]))

@@ -97,3 +97,27 @@ def test_damaged_file_is_read_or_refused_cleanly(tmp_path_factory, text, at, noi
         assert all(task.statement for task in load_tasks(path))
     except ProofgaugeError as error:
         assert str(error).startswith(str(path))
+
+
+def dated(tmp_path, date):
+    row = {"id": "a", "statement": "s", "line": "N/A", "created": {"date": date}}
+    return load_tasks(write_jsonl(tmp_path / "t", [row]))[0]
+
+
+@pytest.mark.parametrize(
+    "date", ["2024-03-15", "2024/03/15", "15/03/2024", "3/15/2024", "15.03.2024", "15 Mar 2024"]
+)
+def test_date_that_means_one_day_is_read(date, tmp_path):
+    task = dated(tmp_path, date)
+    assert (task.date, task.line) == ("2024-03-15", None)
+
+
+def test_date_that_could_be_two_days_is_refused(tmp_path):
+    with pytest.raises(ProofgaugeError, match=r"t:1: .*could be 2024-02-04 or 2024-04-02"):
+        dated(tmp_path, "02/04/2024")
+
+
+def test_lean_file_with_lone_crs_gives_its_tasks(tmp_path):
+    (tmp_path / "A.lean").write_bytes(b"-- c\rtheorem a : True := by\r  sorry\r")
+    (task,) = load_tasks(tmp_path / "A.lean")
+    assert (task.header, task.statement) == ("-- c\n", "theorem a : True := by\n  sorry")

@@ -31,7 +31,7 @@ def is_source(path: Path) -> bool:
 def load(source: Path, ask_lean: AskLean | None = None) -> list[Task]:
     folder = source if source.is_dir() else source.parent
     paths = list(_lean_files(source, set())) if source.is_dir() else [source]
-    texts = [putnam.with_official_answers(read_source(path).text) for path in paths]
+    texts = [putnam.with_official_answers(_text_of(path)) for path in paths]
     answers = ask_lean(texts) if ask_lean else [None] * len(texts)
     subjects, toolchain = putnam.subjects(folder), pinned_toolchain(folder)
     rows = _ma_proofbench_rows(folder)
@@ -65,13 +65,17 @@ def _lean_files(folder: Path, seen: set[Path]) -> Iterator[Path]:
             yield from _lean_files(path, seen)
 
 
+def _text_of(path: Path) -> str:
+    """Lean takes no lone CR for a line's end, but may have one in a string."""
+    text = read_source(path).text
+    return text if "\n" in text else text.replace("\r", "\n")
+
+
 def _line_at(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
 
 
 def _sorries(path: Path, text: str, leans: Sorries | None) -> Sorries:
-    if "\r" in text and "\n" not in text:
-        raise InputError("its lines end in a lone CR, which Lean does not take", path, 1)
     if leans:
         # A task is cut in the same place whether or not Lean was asked, so that runs can resume.
         starts = {command.keyword_at: command.start for command in commands_of(text)}

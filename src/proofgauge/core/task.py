@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 import msgspec
 
+from proofgauge.core.spelling import iso_date
+
 TASK_FORMAT = 1
 
 
@@ -29,7 +31,11 @@ class Created(msgspec.Struct, frozen=True):
     """When git first saw it. What is not committed has a date alone."""
 
     commit: str | None = None
-    date: Annotated[str, msgspec.Meta(pattern=r"^\d{4}-\d\d-\d\d")] | None = None
+    date: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.date is not None:
+            msgspec.structs.force_setattr(self, "date", iso_date(self.date))
 
 
 class Premises(msgspec.Struct, frozen=True):
