@@ -23,6 +23,8 @@ OVERFLOWS = {
     "the model's context length is only {window} tokens.",
     "new vLLM": MAXIMUM + ". However, you requested {limit} output tokens and your prompt "
     "contains at least {least} input tokens.",
+    "Anthropic": "input length and `max_tokens` exceed context limit: {prompt} + {limit} > "
+    "{window}, decrease input length or `max_tokens` and try again",
     "SGLang": "Requested token count exceeds the model's maximum context length of {window} "
     "tokens. You requested a total of {total} tokens: {prompt} tokens from the input messages and "
     "{limit} tokens for the completion.",

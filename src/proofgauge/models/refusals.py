@@ -12,7 +12,7 @@ UNSUPPORTED = (
 )
 OUT_OF_RANGE = r"invalid\b|must be|should be|in range|range of|too large|at most|maximum allowed"
 TOO_LONG = (
-    r"context.(length|size|window)|too long|too many tokens|max_model_len|input token count"
+    r"context.(length|size|window|limit)|too long|too many tokens|max_model_len|input token count"
     r"|maximum (allowed|model|prompt) length|`inputs` (tokens|must have)"
 )
 MODERATED = r"moderation|flagged|content.(management.)?(policy|filter)"

@@ -6,12 +6,13 @@ from proofgauge.models.refusals import Refusal
 
 WINDOW = (
     r"(?:context (?:length|size|window) (?:is only|is|of)|max_model_len\D{0,20}"
-    r"|`max_new_tokens` must be <=) ?(\d{1,9})"
+    r"|`max_new_tokens` must be <=|context limit: \d+ \+ \d+ >) ?(\d{1,9})"
 )
 # Newer vLLMs stop counting at the first token too many, so their "at least" is no count.
 PROMPT = (
     r"(?:request has|prompt contains) (\d{1,9}) input tokens|input \((\d{1,9}) tokens\)"
     r"|(\d{1,9}) (?:in the messages|in your prompt|tokens from the input|`inputs` tokens)"
+    r"|context limit: (\d{1,9}) \+"
 )
 CAP = r"(?:at most|less than or equal to|<=|\d >|\[1,) ?`?(\d{1,9})"
 LIMITS = ("max_tokens", "max_completion_tokens")
