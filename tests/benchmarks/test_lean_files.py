@@ -23,6 +23,8 @@ HARD = {
     "quotation": 'macro "mk" : command => `(\ntheorem b : False := sorry)\n'
     "theorem a : 1 = 1 := sorry\n",
     "mutual": "mutual\ntheorem a : 1 = 1 := sorry\nend\n",
+    "stopped": "theorem a (stop : Nat) : stop = stop := by stop rfl\n",
+    "by_the_axiom": "theorem a : 1 = 1 := sorryAx _ false\n",
     "admitted": "theorem a : 1 = 1 := by admit\n",
     "unicode": "def «é sorry» := '∀'\n/-- ∀ -/ private theorem a : ∀ n : Nat, n = n := sorry\n",
 }

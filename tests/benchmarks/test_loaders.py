@@ -84,7 +84,7 @@ def test_folder_gives_a_task_for_each_hole(tmp_path, checker):
     assert checker.rewards((task, "rfl") for task in tasks) == [1.0] * 3
 
 
-def test_putnam_answer_is_filled_in_so_that_it_cannot_be_restated(tmp_path, checker):
+def test_putnam_answer_is_filled_in_so_that_it_cannot_be_changed(tmp_path, checker):
     (tmp_path / "lean4" / "src").mkdir(parents=True)
     (tmp_path / "informal").mkdir()
     (tmp_path / "informal" / "putnam.json").write_text(
@@ -103,8 +103,8 @@ def test_putnam_answer_is_filled_in_so_that_it_cannot_be_restated(tmp_path, chec
         {"autoImplicit": False},
     )
     assert checker.check(task, "decide").accepted
-    restated = f"abbrev putnam_0_a1_solution : Nat := 2 + 3\n{statement} := rfl"
-    assert outcome(checker.check(task, restated)) == "error"
+    changed = f"abbrev putnam_0_a1_solution : Nat := 6\n{statement} := sorry"
+    assert outcome(checker.check(task, changed)) == "other_statement"
 
 
 def test_ma_proofbench_folder_takes_ids_and_topics_from_the_file_beside_it(tmp_path):

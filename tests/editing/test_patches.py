@@ -190,3 +190,9 @@ def test_command_prints_the_file_or_exits_with_one(tmp_path):
     assert cli("patch", tmp_path / "A.lean", tmp_path / "good").stdout == ONE
     refused = cli("patch", tmp_path / "A.lean", tmp_path / "vague", status=1)
     assert (refused.stdout, "several ways" in refused.stderr) == ("", True)
+
+
+def test_end_of_thinking_inside_a_fenced_hunk_is_text():
+    new = OLD.replace("  simp [cedar]", "  simp [cedar] -- </think>")
+    diff = diff_of({"Lib/A.lean": OLD}.get, {"Lib/A.lean": new})
+    assert apply(f"<think>So.</think>\n```diff\n{diff}```\n") == {"Lib/A.lean": new}

@@ -9,7 +9,11 @@ import msgspec
 
 from proofgauge.core.lean_text import MODIFIERS, Command, body_start, commands, masked
 
-HOLE = re.compile(r"(?<![\w.'`])(?:sorry|admit)(?![\w'!?])")
+# `stop` is also a common name, so it counts only where a tactic starts.
+HOLE = re.compile(
+    r"(?<![\w.'`])(?:sorry|admit|sorryAx|(?:(?<=\bby )|(?<=· ))stop|(?<=  )stop(?= *\n +[a-z]))"
+    r"(?![\w'!?])"
+)
 PROOFS = ("theorem", "lemma", "example")
 BRACKET = re.compile(r"`\(|@\[|[(\[{⟨⦃]|[)\]}⟩⦄]")
 # No term or tactic has these words, so they start a command wherever they stand.

@@ -9,6 +9,7 @@ from proofgauge.editing.hunks import FileEdit, Unplaced
 
 MAX_CHARACTERS = 2_000_000
 FENCE = re.compile(r"(?P<lead>[ \t]*+)(?P<marks>`{3,}+|~{3,}+)[ \t]*+(?P<info>[^`]*+)")
+FENCED_HUNK = re.compile(r"^@@.*\n(?:[-+ \\@].*\n|\n|diff .*\n|index .*\n)*+(?P<fence>```$)?", re.M)
 BARE_DIFF = re.compile(
     r"\s*(?:diff -|--- \S|@@|\*\*\* Begin Patch|Index: |(?:commit|From) [0-9a-f]{40}\b)"
 )
@@ -26,13 +27,20 @@ SECOND_THOUGHT = re.compile(
 )
 
 
+def _after_thinking(text: str) -> str:
+    """The tag is text in the lines of a hunk, up to the fence that closes it."""
+    hidden = FENCED_HUNK.sub(lambda hunk: "_" * len(hunk[0]) if hunk["fence"] else hunk[0], text)
+    before, tag, _ = hidden.rpartition("</think>")
+    return text[len(before + tag) :]
+
+
 def read_edits(reply: str) -> list[FileEdit]:
     if len(reply) > MAX_CHARACTERS:
         raise Unplaced(f"the reply is over {MAX_CHARACTERS:,} characters")
     # Git shows a file's byte order mark as part of its first line.
     text = re.sub(r"(?m)(?<=^[ +-])\ufeff", "", normalised(reply))
     is_bare = BARE_DIFF.match(text)
-    lines = (text if is_bare else text.rpartition("</think>")[2]).removesuffix("\n").split("\n")
+    lines = (text if is_bare else _after_thinking(text)).removesuffix("\n").split("\n")
     if not is_bare and any(map(SEARCH.fullmatch, lines)):
         return list(_replacements(lines))
     blocks = [(None, lines)] if is_bare else _blocks(lines) or [(None, lines)]

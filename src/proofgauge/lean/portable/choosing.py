@@ -12,7 +12,8 @@ from proofgauge.core.lean_text import (
     masked,
     without_body,
 )
-from proofgauge.lean.portable.statements import HOLE, Posed, blanks
+from proofgauge.core.sorries import HOLE
+from proofgauge.lean.portable.statements import Posed, blanks
 from proofgauge.lean.reply import Block
 
 SENTENCE = r"[A-Z][a-z']*[,!.:]?(?: [a-z]+[,.:!]?){2}"

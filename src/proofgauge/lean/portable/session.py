@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from proofgauge.core import Task, Verdict
 from proofgauge.core.lean_text import masked
+from proofgauge.core.sorries import HOLE
 from proofgauge.core.source import normalised
 from proofgauge.lean.confirming import Confirmer, ran
 from proofgauge.lean.headers import end_of_task
@@ -15,7 +16,7 @@ from proofgauge.lean.limits import Budget, Ended, Limits
 from proofgauge.lean.metaprograms import metaprogram_in
 from proofgauge.lean.portable.compiler import Compiled
 from proofgauge.lean.portable.drafts import Draft, drafts, placed
-from proofgauge.lean.portable.statements import HOLE, Posed, Sketch, pose
+from proofgauge.lean.portable.statements import Posed, Sketch, pose
 from proofgauge.lean.process import Broken
 from proofgauge.lean.retrying import RetryingSession, error
 from proofgauge.lean.rules import Rules

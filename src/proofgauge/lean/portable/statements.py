@@ -16,6 +16,7 @@ from proofgauge.core.lean_text import (
     masked,
     without_body,
 )
+from proofgauge.core.sorries import HOLE
 from proofgauge.lean.process import Broken
 from proofgauge.lean.retrying import error
 
@@ -24,7 +25,6 @@ MARKER = "_proofgauge_task"
 NAME_FOR_EXAMPLES = "proofgauge_example"
 MODIFIER = re.compile(r"(?<!\S)(?:private|protected|public|noncomputable|nonrec|unsafe|partial)\Z")
 KEYWORD = re.compile(rf"(?<!\S)(?<!deriving )(?:{'|'.join(DECLARATIONS)})(?=[\s(\[{{:])")
-HOLE = re.compile(r"(?<![\w.'])(?:sorry|admit|stop)(?![\w'])")
 # What may start a line of a declaration that is not indented.
 CONTINUATION = r"[^\w#@]|(?:by|where|termination_by|decreasing_by|sorry|fun|calc)\b"
 SCOPED = ("open", "variable", "universe", "include", "omit", "namespace", "section")

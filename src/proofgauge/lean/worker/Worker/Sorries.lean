@@ -23,7 +23,8 @@ private partial def partsOf (test : Syntax → Bool) (stx : Syntax) (found : Arr
   else if stx.isOfKind choiceKind then partsOf test stx[0] found
   else stx.getArgs.foldl (fun found part => partsOf test part found) found
 
-private def isSorry (part : Syntax) : Bool := part.isAtom && ["sorry", "admit"].contains part.getAtomVal
+private def isSorry (part : Syntax) : Bool :=
+  part.isAtom && ["sorry", "admit", "stop"].contains part.getAtomVal || part.getId == ``sorryAx
 
 private def isProof (command : Syntax) : Bool :=
   Shape.isTheorem command || (Shape.body? command).isSome && command[1].isOfKind ``Parser.Command.example
