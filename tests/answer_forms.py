@@ -124,6 +124,13 @@ CORRECT = {
         f"inductive R | node (kids : List R)\n{TRUE} := (fun _ : R => by omega) (.node [])"
     ),
 }
+# Only the worker reads these.
+NEED_LEANS_PARSER = {
+    "fix_with_other_binders",
+    "broken_helper_that_is_not_used",
+    "tactic_of_an_earlier_block",
+    "open_of_an_earlier_block",
+}
 
 
 # Each is a header, a statement and an answer.

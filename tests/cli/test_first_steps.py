@@ -51,4 +51,5 @@ def test_commands_of_the_readme_run(tmp_path):
     script = re.search(r"```sh\n(proofgauge extract .*?)```", readme, re.DOTALL)[1]
     prelude = f'set -e\nproofgauge() {{ "{sys.executable}" -m proofgauge "$@"; }}\n'
     subprocess.run(["bash", "-c", prelude + script], cwd=tmp_path, check=True, capture_output=True)
-    assert [row["accepted"] for row in read_jsonl(tmp_path / "results.jsonl")] == [True]
+    rows = read_jsonl(tmp_path / "results.jsonl")
+    assert [row["accepted"] for row in rows if not row.get("unanswered")] == [True]

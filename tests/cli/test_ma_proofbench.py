@@ -218,6 +218,6 @@ def test_benchmarks_own_settings_give_way_to_a_server_and_typed_ones_do_not(chec
     server.script = lambda e: (
         e.refuse(400, "Unsupported value: 'temperature'") if "temperature" in e.body else e.say("a")
     )
-    done = infer(checkout, server, "--eval_temperature", 0.6, status=2)
+    done = infer(checkout, server, *OURS, "--eval_temperature", 0.6, status=2)
     assert "leave out --eval_temperature" in done.stderr
-    assert "refuses `temperature`" in infer(checkout, server, "--num_samples", 1).stderr
+    assert "refuses `temperature`" in infer(checkout, server, *OURS, "--num_samples", 1).stderr

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from helpers import FALSE, TRUE, descendants, outcome, task, words
+from helpers import FALSE, TRUE, descendants, living, outcome, task, wait_until, words
 
 from proofgauge import Checker
 
@@ -114,7 +114,7 @@ def test_api_keys_are_out_of_sight(monkeypatch):
     with Checker(jobs=1) as checker:
         verdict = in_answer(checker, 'IO.println (← IO.getEnv "OPENAI_API_KEY")')
         assert words(verdict).strip() == "none"
-        workers = descendants() - others
+        workers = living(descendants() - others)
         assert workers
         assert not any("OPENAI_API_KEY" in worker.environ() for worker in workers)
 
@@ -140,7 +140,7 @@ def test_global_state_does_not_reach_the_next_answer(code, strict_checker):
     texts = [code.replace("{}", sabotage), "omega", spy + PROOF]
     _, plain, spying = strict_checker.check_batch((goal, text) for text in texts)
     assert (plain.accepted, plain.messages) == (True, ())
-    assert words(spying).strip() == "0"
+    assert spying.messages[-1].text.strip() == "0"
 
 
 def test_declarations_do_not_reach_the_next_answer(strict_checker):
@@ -165,7 +165,7 @@ def test_workers_that_are_killed_from_outside_cost_no_verdict():
             for worker in workers:
                 with suppress(psutil.NoSuchProcess):
                     worker.kill()
-            psutil.wait_procs(workers, 10)
+            wait_until(lambda workers=workers: not living(workers))
 
 
 def test_busy_machine_does_not_turn_a_proof_into_a_timeout():

@@ -43,9 +43,11 @@ def test_code_in_a_shared_prefix_cannot_carry_one_request_into_another(server):
             "sabotage"
             in errors(server.result(f"{prefix}example : True := by sabotage; trivial"))[0]
         )
-        result = server.result(prefix + PROOF, debug=True)
+        # With an open `sorry` it is not replayed, and so needs no second kernel.
+        result = server.result(f"{prefix}example : True := sorry", debug=True)
         assert result["diagnostics"]["shared_characters"] > 200
-        assert is_valid(result)
+        assert errors(result) == []
+    assert "needs a second kernel" in server.result(prefix + PROOF)["error"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,9 @@ from proofgauge.editing.hunks import FileEdit, Unplaced
 
 MAX_CHARACTERS = 2_000_000
 FENCE = re.compile(r"(?P<lead>[ \t]*+)(?P<marks>`{3,}+|~{3,}+)[ \t]*+(?P<info>[^`]*+)")
-FENCED_HUNK = re.compile(r"^@@.*\n(?:[-+ \\@].*\n|\n|diff .*\n|index .*\n)*+(?P<fence>```$)?", re.M)
+FENCED_HUNK = re.compile(
+    r"^@@.*\n(?>(?:[-+ \\@].*\n|\n|diff .*\n|index .*\n)*)(?P<fence>```$)?", re.M
+)
 BARE_DIFF = re.compile(
     r"\s*(?:diff -|--- \S|@@|\*\*\* Begin Patch|Index: |(?:commit|From) [0-9a-f]{40}\b)"
 )

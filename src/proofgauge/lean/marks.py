@@ -36,7 +36,7 @@ REST_OF_INTERPOLATED = re.compile(
 )
 STARTS_PROSE = re.compile(r"\s*+(?:[A-Z][a-z']*[ ,:!]|I |#+ |\*|\d+\. )")
 LINE_FENCE = re.compile(r"^[ \t>]*+(?:`{3,}|~{3,})[ \t]*+(\w?)", re.MULTILINE)
-CONTAINERS = re.compile(r"(?:[ \t]*+(?:>|[-*+](?= )|\d{1,9}[.)](?= )))*+[ \t]*+")
+CONTAINERS = re.compile(r"(?>(?:[ \t]*+(?:>|[-*+](?= )|\d{1,9}[.)](?= )))*)[ \t]*+")
 INFO = re.compile(r"[ \t]*+\{?\.?(?P<tag>[\w+#-]*+)(?P<rest>.*)")
 STARTS_CODE = re.compile(r"\s+(?:theorem|lemma|example|import|open|def|by)\b")
 LIKE_CODE = re.compile(r"\s|--|/-|by\b|exact\b|.*:=")

@@ -32,7 +32,7 @@ def _signature(code: str, command: Command) -> str:
 def _role(posed: Posed, stem: str, block: Block) -> int:
     code, declared = masked(block.text), declarations(block.text)
     if not declared:
-        if REMARK.match(code) or FORMULA.match(code):
+        if REMARK.match(code) or FORMULA.match(code) or code.split()[0] == last_part(posed.name):
             return ASIDE
         return SKETCH if HOLE.search(code) else PROOF
     wanted = [_signature(masked(stem), command) for command in declarations(stem)]

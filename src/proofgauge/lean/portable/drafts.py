@@ -18,6 +18,7 @@ from proofgauge.core.lean_text import (
     masked,
 )
 from proofgauge.core.snippet import SnippetMessage
+from proofgauge.lean.marks import STARTS_PROSE
 from proofgauge.lean.portable.choosing import SENTENCE, borrowed, choose
 from proofgauge.lean.portable.statements import (
     NAME_FOR_EXAMPLES,
@@ -89,7 +90,7 @@ def drafts(posed: Posed, stem: str, reply: str) -> list[Draft]:
     text, fenced = block.text, block.kind != "loose"
     found = commands(text)
     if not fenced:
-        if re.match(rf"\s*{SENTENCE}", text):
+        if re.match(rf"\s*{SENTENCE}", text) or (found and STARTS_PROSE.match(text)):
             start = re.search(r"^(?:import |by\b|/--)", text, re.MULTILINE)
             starts = [c.start for c in found[:1]] + ([start.start()] if start else [])
             text = _blanked(text, 0, min(starts, default=len(text)))
