@@ -54,7 +54,7 @@ def test_no_theorem_is_lost_with_lean_or_without(tmp_path, checker):
         f"{name}:{theorem}" for name in sorted(DOUBTFUL) for theorem in ("a", "last")
     ]
     assert "without Lean" not in said
-    assert f"1 of 18 files gave no task: {tmp_path}/None.lean" in said
+    assert f"1 of 20 files gave no task: {tmp_path}/None.lean" in said
     assert f"no task: {tmp_path}/None.lean:1, {tmp_path}/command.lean:3" in said
     proofs = [(task, "by intros; rfl") for task in asked if task.id.endswith(":a")]
     assert checker.rewards(proofs) == [1.0] * len(proofs)
