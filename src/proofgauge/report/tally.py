@@ -103,11 +103,11 @@ class Tally:
         self.characters += sum(len(step.observation) for step in row.steps)
         if row.usage:
             self.usage += row.usage
+        if version := (row.kernel or "").removeprefix("Lean ") or (row.checker or {}).get("lean"):
+            self.kernels.add(str(version))
         self.unconfirmed += row.reason == "unconfirmed"
         if row.accepted is None:
             return
-        if version := (row.kernel or "").removeprefix("Lean ") or (row.checker or {}).get("lean"):
-            self.kernels.add(str(version))
         if row.confirmed_by:
             self.confirmed[row.confirmed_by] += 1
         verdict = task.verdicts[row.sample] = (
