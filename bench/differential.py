@@ -14,7 +14,6 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import pairwise
 
 from shapes import PLANTED, RIGHT, Case, Proof, as_reply
 
@@ -22,7 +21,7 @@ from proofgauge import Checker, Task
 from proofgauge.core.lean_text import body_start, commands, masked
 from proofgauge.core.machine import usable_cores
 from proofgauge.lean.modules import toolchain_modules
-from proofgauge.lean.portable.statements import is_prefix, without_decoration
+from proofgauge.lean.portable.statements import without_decoration
 from proofgauge.lean.rules import STANDARD_AXIOMS
 from proofgauge.lean.toolchain import Toolchain, default_toolchain
 
@@ -35,10 +34,10 @@ def library(toolchain: Toolchain) -> list[Proof]:
     for module in toolchain_modules(toolchain, "Init") + toolchain_modules(toolchain, "Std"):
         text = module.path.read_text("utf-8")[: 3 * LONGEST_HEADER]
         code, found = masked(text), commands(text)
-        for before, theorem in pairwise(found[:-1]):
+        for theorem in found[:-1]:
             stop, modifiers = without_decoration(code, theorem.keyword_at)
-            is_plain = theorem.keyword == "theorem" and not is_prefix(code, before)
-            if is_plain and stop < LONGEST_HEADER:
+            has_prefix = code[max(0, stop - 3) : stop] == " in"
+            if theorem.keyword == "theorem" and not has_prefix and stop < LONGEST_HEADER:
                 body = body_start(code, theorem.keyword_at, theorem.stop)
                 statement = " ".join([*modifiers, text[theorem.keyword_at : body].rstrip()])
                 joint = text[
@@ -104,11 +103,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--count", type=int, default=2000)
+    parser.add_argument("--only", choices=["right", "planted"])
     options = parser.parse_args()
     toolchain, rng = default_toolchain(), random.Random(options.seed)
     proofs, wrongly_accepted = library(toolchain), 0
     print(f"{len(proofs)} proofs to draw from")
     for wanted, shapes in (("right", RIGHT), ("planted", PLANTED)):
+        if options.only not in (None, wanted):
+            continue
         drawn = trials(toolchain, proofs, shapes, wanted, options.count, rng)
         with Checker() as checker:
             verdicts = checker.check_batch((trial.task, trial.reply) for trial in drawn)

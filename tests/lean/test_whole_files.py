@@ -112,6 +112,18 @@ CASES = {
         f"```lean\n{AUX}```\n```lean\nexact aux a\n```",
         "accepted",
     ),
+    "open_lemma_with_a_namesake": (
+        f"namespace A\ntheorem aux : 1 = 1 := rfl\nend A\n{OPEN}",
+        GOAL,
+        f"theorem aux (n : Nat) : dbl n = 2 * n := by have := A.aux; unfold dbl; omega\n{GOAL} := aux a",
+        "accepted",
+    ),
+    "other_name_that_cites_a_namesake_of_the_task": (
+        "",
+        "theorem add_comm (a b : Nat) : a + b = b + a",
+        "```lean\nby rfl\n```\n```lean\ntheorem fixed (a b : Nat) : a + b = b + a := Nat.add_comm a b\n```",
+        "accepted",
+    ),
     "open_lemma_left_open": (OPEN, GOAL, f"{HELPER}{OPEN}{GOAL} := aux a", "hole"),
     "open_lemma_made_an_axiom": (
         OPEN,

@@ -120,10 +120,14 @@ def test_text_from_a_file_stays_text(tmp_path):
 
 
 def test_report_names_the_kernel_and_what_awaits_a_second(tmp_path):
-    confirmed = results(tmp_path / "a", {"a": [True]}, kernel="Lean 4.35.0", confirmed_by="nanoda")
+    confirmed = results(
+        tmp_path / "a", {"a": [True]}, format=1, kernel="Lean 4.35.0", confirmed_by="nanoda"
+    )
     figures = report(confirmed)
     assert (figures["kernels"], figures["confirmed_by"]) == ({"Lean 4.35.0": False}, {"nanoda": 1})
-    waiting = results(tmp_path / "b", {"a": [None]}, kernel="Lean 4.33.0", reason="unconfirmed")
+    waiting = results(
+        tmp_path / "b", {"a": [None]}, format=1, kernel="Lean 4.33.0", reason="unconfirmed"
+    )
     said = " ".join(cli("report", waiting).stdout.split())
     assert "Lean 4.33.0, affected by 6 known soundness bugs" in said
     assert "1 answer needs a second kernel" in said

@@ -94,6 +94,9 @@ private def elaborateAll (statement : Statement) (reading : Reading) (layout : L
     if let some { index, repeats := true, .. } := anchor then progress ← progress.upTo statement (index + 1); continue
     if layout.skips && !isStatement && Layout.isRepeat context progress.state parsed.stx then continue
     let (prefixes, command) := prepared statement parsed.stx isStatement progress.count
+    -- The header's own `omit … in` still holds for the declaration that is replaced.
+    let replaced := (anchor.filter (·.index < statement.headerLength)).bind (statement.header[·.index]?)
+    let prefixes := if prefixes.isEmpty then (replaced.map (Shape.peel ·.command |>.1)).getD #[] else prefixes
     let command := Shape.withPrefixes (prefixes.filter fun first => !layout.skips || !Layout.isRepeat context progress.state first) command
     -- `exact?` and its kin file the lemmas that they see in a table that outlives the answer.
     let isNewGround := progress.count > 0 || progress.rewound.isSome || progress.inherited < statement.header.size

@@ -51,7 +51,9 @@ private def roleOfCommands (statement : Statement) (reading : Reading) : IO Role
   for (prefixes, decl) in all.reverse do
     let name := (Shape.name? decl).map Shape.lastPart
     let body := (Shape.body? decl).getD .missing
-    let usesTheTask := wanted.any (Shape.mentions body).contains
+    let cites (part : Syntax) := part.isIdent && !part.getId.isAnonymous
+      && (part.getId.isSuffixOf statement.name || statement.writtenName.any (·.isPrefixOf part.getId))
+    let usesTheTask := (body.find? cites).isSome
     let isNamed := name.isSome && name == wanted || statement.earlier.any (·.isStatedBy decl)
     if isNamed || (statement.isProof || wanted.isNone) && !usesTheTask && !body.isMissing
         && (← restates statement reading (Shape.withPrefixes prefixes decl)) then

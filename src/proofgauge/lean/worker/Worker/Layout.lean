@@ -66,17 +66,32 @@ def isRepeat (context : Context) (state : Command.State) (command : Syntax) : Bo
   !isHarmless command && context.inForce command && (Shape.name? command).all fun name =>
     !(ResolveName.resolveGlobalName state.env scope.opts scope.currNamespace scope.openDecls name).isEmpty
 
+private def fullNames (currentNamespace : Name) (command : Syntax) : Array Name :=
+  ((Shape.declarations command).filter Shape.isDeclaration).filterMap fun decl => (Shape.name? decl).map (Shape.fullName currentNamespace)
+
+/-- For a command of the answer, the places in the header of the declarations that it has again: those
+of its very names if it follows the header, or else those whose names end as its own do. -/
+private def namesakes (statement : Statement) : Syntax → Array Nat := Id.run do
+  let mut places : Std.HashMap Name (Array (Name × Nat)) := {}
+  for (taken, index) in (statement.header.extract 0 statement.headerLength).zipIdx do
+    for name in fullNames taken.before.scopes.head!.currNamespace taken.command do
+      places := places.alter (Shape.lastPart name) fun known => (known.getD #[]).push (name, index)
+  let here := statement.context.state.scopes.head!.currNamespace
+  return fun command => (fullNames .anonymous command).flatMap fun written =>
+    let alike := (places.getD (Shape.lastPart written) #[]).filter (written.isSuffixOf ·.1)
+    let exact := alike.filter (·.1 == here ++ written)
+    (if exact.isEmpty then alike else exact).map (·.2)
+
 /-- Pairs commands with the header's, in order, by their words or by the names that they declare. -/
-private def anchorsOf (statement : Statement) (entries : Array Reading.Entry) (shared : Nat) : Array Anchor := Id.run do
+private def anchorsOf (statement : Statement) (namesakes : Syntax → Array Nat) (entries : Array Reading.Entry) (shared : Nat) :
+    Array Anchor := Id.run do
   let mut places : Std.HashMap UInt64 (Array Nat) := {}
   for (taken, index) in (statement.header.extract 0 statement.headerLength).zipIdx do
-    for key in (Shape.declared taken.command).map hash |>.push taken.print do
-      places := places.alter key fun known => (known.getD #[]).push index
+    places := places.alter taken.print fun known => (known.getD #[]).push index
   let mut (anchors, next) := (#[], shared)
   for { command, start } in entries do
-    let place (key : UInt64) := (places.getD key #[]).find? (next ≤ ·)
-    let same := place (Shape.fingerprint command)
-    if let some index := same <|> ((Shape.declared command).map hash).findSome? place then
+    let same := (places.getD (Shape.fingerprint command) #[]).find? (next ≤ ·)
+    if let some index := same <|> (namesakes command).find? (next ≤ ·) then
       (anchors, next) := (anchors.push { start, index, repeats := same.isSome }, index + 1)
   return anchors
 
@@ -89,7 +104,8 @@ def others (statement : Statement) (reading : Reading) (tried : Layout) : Array 
   let states (entry : Reading.Entry) := (Shape.declared entry.command).contains (Shape.lastPart statement.name)
   let some last := entries.findRev? states <|> entries.findRev? fun entry => (Shape.declarations entry.command).any Shape.isDeclaration
     | return #[]
-  let anchors := anchorsOf statement (entries.filter (·.start < last.start)) shared
+  let namesakes := namesakes statement
+  let anchors := anchorsOf statement namesakes (entries.filter (·.start < last.start)) shared
   let mut layouts := #[]
   if !tried.skips then layouts := layouts.push (afterHeader statement reading.start)
   else if shared < statement.headerLength then
@@ -100,9 +116,8 @@ def others (statement : Statement) (reading : Reading) (tried : Layout) : Array 
     let anchors := anchors.push { start := last.start, index := statement.header.size }
     layouts := layouts.push { start, inherited := shared, anchors := anchors.toList }
   let prints := Std.HashSet.ofArray (statement.header.map (·.print))
-  let restated := (entries.filter (fun entry => !prints.contains (Shape.fingerprint entry.command))).flatMap (Shape.declared ·.command)
-  let omitted := (Array.range statement.headerLength).filter fun index =>
-    shared ≤ index && statement.header[index]?.any fun taken => (Shape.declared taken.command).any restated.contains
+  let restated := entries.filter fun entry => !prints.contains (Shape.fingerprint entry.command)
+  let omitted := ((restated.flatMap (namesakes ·.command)).filter (shared ≤ ·)).qsort
   if let some inherited := omitted[0]? then layouts := layouts.push { start, inherited, omitted, skips := true }
   let (declarations, scopes) := (entries.filter (isRepeat context context.state ·.command)).partition (Shape.isDeclaration ·.command)
   if declarations.isEmpty && !scopes.isEmpty then
