@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from mixed_snippets import SNIPPETS
 from serving import serving
 
-from proofgauge.lean.toolchain import default_toolchain
+from proofgauge.lean.toolchain.install import default_toolchain
 
 LIBRARY_FILES = ("Data/Nat/MinMax", "Data/Nat/Gcd", "Data/List/Count", "Data/List/Zip", "WF")
 DETAILS = ("original", "tactics", "substantive", "full")

@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from ray_cluster import kill_with_descendants, ray_cluster
 
 from proofgauge import load_tasks
-from proofgauge.core.jsonl import write_rows
+from proofgauge.core.files.jsonl import write_rows
 
 
 def main() -> None:

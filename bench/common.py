@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from proofgauge.core.jsonl import write_rows
-from proofgauge.lean.toolchain import Toolchain
+from proofgauge.core.files.jsonl import write_rows
+from proofgauge.lean.toolchain.install import Toolchain
 
 
 def proofgauge(*arguments: object) -> float:

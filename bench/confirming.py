@@ -13,10 +13,10 @@ from pathlib import Path
 from library import draw
 
 from proofgauge import Checker
-from proofgauge.lean.checker import LeanChecker
-from proofgauge.lean.rules import Rules
-from proofgauge.lean.second_kernel import SecondKernel
-from proofgauge.lean.workspace import open_workspace
+from proofgauge.lean.checking.backend import WorkerBackend
+from proofgauge.lean.checking.config import CheckConfig
+from proofgauge.lean.checking.second_kernel import SecondKernel
+from proofgauge.lean.toolchain.workspace import open_workspace
 
 
 def tampered(export: bytes) -> bytes:
@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--theorems", type=int, default=1000)
     options = parser.parse_args()
-    with closing(LeanChecker(open_workspace(None), Rules())) as pool:
+    with closing(WorkerBackend(open_workspace(None), CheckConfig())) as pool:
         extractions = draw(pool, options.seed, 15, options.theorems)
     tasks = [task for extraction in extractions for task in extraction.tasks]
     tasks = random.Random(options.seed).sample(tasks, min(len(tasks), options.theorems))
@@ -59,8 +59,10 @@ def main() -> None:
         f"{len(sizes)} exports: median {sizes[len(sizes) // 2] >> 10} KB, most {sizes[-1] >> 10} KB"
     )
     for kernel in options.kernels:
-        second = SecondKernel(kernel.resolve(), Rules(), threading.Event())
-        opinions = [second.check(tampered(one), None, Rules().for_contexts) for one in exports]
+        second = SecondKernel(kernel.resolve(), CheckConfig(), threading.Event())
+        opinions = [
+            second.check(tampered(one), None, CheckConfig().for_contexts) for one in exports
+        ]
         refused = sum(opinion.holds is False for opinion in opinions)
         print(f"{second.name} refuses {refused} of {len(exports)} that were tampered with")
 

@@ -18,12 +18,12 @@ from dataclasses import dataclass
 from shapes import PLANTED, RIGHT, Case, Proof, as_reply
 
 from proofgauge import Checker, Task
-from proofgauge.core.lean_text import body_start, commands, masked
 from proofgauge.core.machine import usable_cores
-from proofgauge.lean.modules import toolchain_modules
+from proofgauge.lean.checking.config import STANDARD_AXIOMS
 from proofgauge.lean.portable.statements import without_decoration
-from proofgauge.lean.rules import STANDARD_AXIOMS
-from proofgauge.lean.toolchain import Toolchain, default_toolchain
+from proofgauge.lean.syntax.text import body_start, commands, masked
+from proofgauge.lean.toolchain.install import Toolchain, default_toolchain
+from proofgauge.lean.toolchain.modules import toolchain_modules
 
 LONGEST_HEADER = 4000
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from common import keep_to_cores, proofgauge, require, timed_check
 
-from proofgauge.core.jsonl import write_rows
-from proofgauge.core.lean_text import declarations
-from proofgauge.editing.patch import diff_of
-from proofgauge.lean.toolchain import default_toolchain
+from proofgauge.core.files.jsonl import write_rows
+from proofgauge.lean.edits.patching.patch import diff_of
+from proofgauge.lean.syntax.text import declarations
+from proofgauge.lean.toolchain.install import default_toolchain
 
 
 def main() -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from common import keep_to_cores, proofgauge
 
-from proofgauge.lean.modules import toolchain_modules
-from proofgauge.lean.toolchain import default_toolchain
+from proofgauge.lean.toolchain.install import default_toolchain
+from proofgauge.lean.toolchain.modules import toolchain_modules
 
 MODULES = ("Init.Data.Nat.Gcd", "Init.Data.List.Sublist", "Init.Data.List.Lemmas")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from common import read_rows, timed_check
 
 from proofgauge import Task, load_tasks
-from proofgauge.editing.patch import diff_of, patched
+from proofgauge.lean.edits.patching.patch import diff_of, patched
 
 FALSEHOOD = """Lean.withOptions (Lean.debug.skipKernelTC.set · true) <| Lean.addDecl (.thmDecl {
     name := `cheat, levelParams := [], type := Lean.mkConst ``False,

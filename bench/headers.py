@@ -12,8 +12,8 @@ from pathlib import Path
 from common import Repl, keep_to_cores, print_speeds, repl_setups, require, timed_check
 
 from proofgauge import Checker, Task
-from proofgauge.core.jsonl import write_rows
-from proofgauge.lean.toolchain import default_toolchain
+from proofgauge.core.files.jsonl import write_rows
+from proofgauge.lean.toolchain.install import default_toolchain
 
 IMPORTS = "import Lean\n\n"
 

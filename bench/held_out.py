@@ -6,19 +6,19 @@ from contextlib import closing
 import msgspec
 
 from proofgauge import Task
-from proofgauge.benchmarks.splits import split_of_file
+from proofgauge.core.splits import split_of_file
 from proofgauge.core.task import with_unique_ids
-from proofgauge.lean.checker import LeanChecker
-from proofgauge.lean.extract import extract_modules
-from proofgauge.lean.modules import toolchain_modules
-from proofgauge.lean.rules import Rules
-from proofgauge.lean.workspace import open_workspace
+from proofgauge.lean.checking.backend import WorkerBackend
+from proofgauge.lean.checking.config import CheckConfig
+from proofgauge.lean.extraction.theorems import extract_modules
+from proofgauge.lean.toolchain.modules import toolchain_modules
+from proofgauge.lean.toolchain.workspace import open_workspace
 
 
 def draw(split: str, count: int, per_module: int, seed: int) -> list[Task]:
     """The limit for each module keeps a few long and repetitive files from deciding the score."""
     chance, tasks = random.Random(seed), []
-    with closing(LeanChecker(open_workspace(None), Rules())) as checker:
+    with closing(WorkerBackend(open_workspace(None), CheckConfig())) as checker:
         modules = [
             module
             for module in toolchain_modules(checker.workspace.toolchain, "Init")

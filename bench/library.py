@@ -10,17 +10,17 @@ from pathlib import Path
 
 from common import proofgauge, read_rows
 
-from proofgauge.core.jsonl import write_rows
+from proofgauge.core.files.jsonl import write_rows
 from proofgauge.core.task import task_row
-from proofgauge.lean.checker import LeanChecker
-from proofgauge.lean.extract import extract_modules
-from proofgauge.lean.modules import (
+from proofgauge.lean.checking.backend import WorkerBackend
+from proofgauge.lean.checking.config import CheckConfig
+from proofgauge.lean.extraction.theorems import extract_modules
+from proofgauge.lean.toolchain.modules import (
     Extraction,
     project_modules,
     toolchain_modules,
 )
-from proofgauge.lean.rules import Rules
-from proofgauge.lean.workspace import open_workspace
+from proofgauge.lean.toolchain.workspace import open_workspace
 
 # A count that owes nothing to the extractor.
 THEOREM_LINE = re.compile(
@@ -28,7 +28,7 @@ THEOREM_LINE = re.compile(
 )
 
 
-def draw(checker: LeanChecker, seed: int, modules: int, theorems: int) -> list[Extraction]:
+def draw(checker: WorkerBackend, seed: int, modules: int, theorems: int) -> list[Extraction]:
     """Whole modules, in a seeded order, until there are enough of both."""
     toolchain = checker.workspace.toolchain
     everything = toolchain_modules(toolchain, "Init") + toolchain_modules(toolchain, "Std")
@@ -53,7 +53,7 @@ def main() -> None:
     )
     parser.add_argument("--module", action="append", default=[], help="only this part of it")
     options = parser.parse_args()
-    with closing(LeanChecker(open_workspace(options.project), Rules())) as checker:
+    with closing(WorkerBackend(open_workspace(options.project), CheckConfig())) as checker:
         if options.project:
             modules = project_modules(checker.workspace, options.module)
             extractions = list(extract_modules(checker, modules))

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 from common import draw_split, proofgauge, read_rows
 
-from proofgauge.core.jsonl import write_rows
+from proofgauge.core.files.jsonl import write_rows
 
 DEEPEST = 9
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from common import keep_to_cores, proofgauge
 
-from proofgauge.metamath.database import Database, open_database
-from proofgauge.metamath.proof_env import MetamathProofEnv
-from proofgauge.metamath.steps import replayed
-from proofgauge.metamath.writing import rewritten
+from proofgauge.metamath.database.model import Database, open_database
+from proofgauge.metamath.database.writing import rewritten
+from proofgauge.metamath.proving.proof_env import MetamathProofEnv
+from proofgauge.metamath.proving.steps import replayed
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from databases import metamath_accepts, saved

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from common import draw_split, proofgauge, read_rows
 
-from proofgauge.core.jsonl import write_rows
+from proofgauge.core.files.jsonl import write_rows
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from databases import metamath_accepts

@@ -11,9 +11,9 @@ from pathlib import Path
 from common import proofgauge
 
 from proofgauge import load_tasks
-from proofgauge.learning.metamath.course import Course
-from proofgauge.learning.metamath.inlinings import baseline_scores, exact_share, examples_of
-from proofgauge.metamath.database import Database
+from proofgauge.metamath.database.model import Database
+from proofgauge.metamath.learning.inlinings import baseline_scores, exact_share, examples_of
+from proofgauge.metamath.learning.training_split import TrainingSplit
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from databases import markup_faults, metamath_accepts
@@ -38,9 +38,9 @@ def refactor(database: Path, output: Path, *flags: object) -> None:
 
 
 def accuracy(tasks: Path, model: Path, split: str) -> None:
-    from proofgauge.learning.metamath.marker import Marker
+    from proofgauge.metamath.learning.marker import Marker
 
-    course = Course.of_tasks(load_tasks(tasks), str(tasks))
+    course = TrainingSplit.of_tasks(load_tasks(tasks), str(tasks))
     held = examples_of(course, split, 0)
     baseline = exact_share(held, baseline_scores(examples_of(course, "train", 0), held))
     print(f"{len(held)} examples of the split {split}: {Marker.load(model).assess(held)}")

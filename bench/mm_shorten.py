@@ -9,8 +9,8 @@ from pathlib import Path
 
 from common import keep_to_cores, proofgauge, read_rows
 
-from proofgauge.core.jsonl import encode_row
-from proofgauge.metamath.database import Database
+from proofgauge.core.files.jsonl import encode_row
+from proofgauge.metamath.database.model import Database
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from databases import metamath, metamath_accepts

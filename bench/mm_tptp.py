@@ -8,7 +8,7 @@ from pathlib import Path
 
 from common import proofgauge
 
-from proofgauge.metamath.database import open_database
+from proofgauge.metamath.database.model import open_database
 
 CVC5 = ["cvc5", "--lang=tptp", "--full-saturate-quant", "--ho-elim", "--tlimit={}000"]
 PROVERS = {"fof": ["eprover", "--auto", "-s", "--cpu-limit={}"], "th0": CVC5, "th0-plain": CVC5}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from common import keep_to_cores
 
-from proofgauge.metamath.database import open_database
+from proofgauge.metamath.database.model import open_database
 
 
 def measured(command: list[object], must_say: str, rounds: int) -> tuple[float, float]:

@@ -15,8 +15,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from proofgauge.editing.hunks import Unplaced
-from proofgauge.editing.patch import patched
+from proofgauge.lean.edits.patching.hunks import Unplaced
+from proofgauge.lean.edits.patching.patch import patched
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from damaged_diffs import DAMAGES, damaged

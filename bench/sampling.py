@@ -9,7 +9,7 @@ from pathlib import Path
 from common import proofgauge
 
 from proofgauge import Checker, Task
-from proofgauge.core.jsonl import write_rows
+from proofgauge.core.files.jsonl import write_rows
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from scripted_server import ScriptedServer

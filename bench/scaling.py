@@ -10,13 +10,13 @@ import psutil
 from common import proofgauge, require
 
 from proofgauge import Checker, load_tasks
-from proofgauge.core.jsonl import write_rows
+from proofgauge.core.files.jsonl import write_rows
 from proofgauge.core.task import task_row
-from proofgauge.lean.checker import LeanChecker
-from proofgauge.lean.extract import extract_modules
-from proofgauge.lean.modules import Module
-from proofgauge.lean.rules import Rules
-from proofgauge.lean.workspace import open_workspace
+from proofgauge.lean.checking.backend import WorkerBackend
+from proofgauge.lean.checking.config import CheckConfig
+from proofgauge.lean.extraction.theorems import extract_modules
+from proofgauge.lean.toolchain.modules import Module
+from proofgauge.lean.toolchain.workspace import open_workspace
 
 
 def megabytes() -> tuple[float, float, int]:
@@ -48,7 +48,7 @@ def memory(scratch: Path, answers: int) -> None:
 
 def extraction(scratch: Path) -> None:
     print("theorems   source kB   seconds   ms/theorem   tasks kB   bytes/theorem")
-    with closing(LeanChecker(open_workspace(None), Rules(jobs=1))) as checker:
+    with closing(WorkerBackend(open_workspace(None), CheckConfig(jobs=1))) as checker:
         for count in (1000, 2000, 4000, 8000):
             source, tasks = scratch / "Long.lean", scratch / "long.jsonl"
             theorem = "theorem t{0} (a : Nat) : a + {0} = {0} + a := by\n  omega\n\n"

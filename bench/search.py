@@ -6,9 +6,9 @@ from pathlib import Path
 from common import proofgauge
 from held_out import draw
 
-from proofgauge.core.jsonl import write_rows
+from proofgauge.api.report import report
+from proofgauge.core.files.jsonl import write_rows
 from proofgauge.core.task import task_row
-from proofgauge.workflows.report import report
 
 PROVERS = {
     "auto": ("--prover", "auto"),

@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from ray_cluster import free_port, kill_with_descendants
 from serving import SPIN, kimina_client, serving
 
-from proofgauge.lean.toolchain import default_toolchain
+from proofgauge.lean.toolchain.install import default_toolchain
 
 CONTEXT_THEOREMS = 100
 

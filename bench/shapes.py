@@ -6,8 +6,8 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from proofgauge.core.lean_text import declarations, masked
 from proofgauge.lean.portable.drafts import IMPORTS
+from proofgauge.lean.syntax.text import declarations, masked
 
 HELPER = "theorem gauge_helper : True := True.intro\n"
 DEFINITION = "def gauge (n : Nat) := Nat.succ n\n"

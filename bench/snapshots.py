@@ -6,9 +6,9 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from proofgauge.editing.git import Repository
-from proofgauge.editing.snapshots import Snapshots
-from proofgauge.editing.store import Store
+from proofgauge.lean.edits.building.git import Repository
+from proofgauge.lean.edits.building.snapshots import Snapshots
+from proofgauge.lean.edits.building.store import Store
 
 
 def main() -> None:

@@ -15,22 +15,23 @@ from common import Repl, proofgauge, repl_setups
 
 from proofgauge import Task, load_tasks
 from proofgauge.core import Session
+from proofgauge.core.files.source import read_source
 from proofgauge.core.search import EnvFault, Proof
-from proofgauge.core.source import read_source
-from proofgauge.lean.checker import LeanChecker
-from proofgauge.lean.extract import elaborate
-from proofgauge.lean.facts import Facts
-from proofgauge.lean.modules import toolchain_modules
-from proofgauge.lean.nodes import Context
-from proofgauge.lean.rules import Rules
-from proofgauge.lean.toolkit import tactic_at
-from proofgauge.lean.workspace import open_workspace
+from proofgauge.lean.checking.backend import WorkerBackend
+from proofgauge.lean.checking.config import CheckConfig
+from proofgauge.lean.extraction.facts import Facts
+from proofgauge.lean.extraction.theorems import elaborate
+from proofgauge.lean.extraction.toolkit import tactic_at
+from proofgauge.lean.proving.proof_env import LeanProofEnv
+from proofgauge.lean.toolchain.modules import toolchain_modules
+from proofgauge.lean.toolchain.workspace import open_workspace
+from proofgauge.lean.worker.nodes import Context
 
 STEPS = ("intro a b h", "constructor", "omega", "simp [Nat.add_comm]")
 STATEMENT = "theorem goal : ∀ a b : Nat, a < b → a ≤ b ∧ a + b = b + a"
 
 
-def tactic_proofs(checker: LeanChecker, count: int, seed: int) -> list[tuple[Task, list[str]]]:
+def tactic_proofs(checker: WorkerBackend, count: int, seed: int) -> list[tuple[Task, list[str]]]:
     """Whole modules of `Init.Data` are drawn until there are enough proofs that start with `by`."""
     modules = toolchain_modules(checker.workspace.toolchain, "Init.Data")
     random.Random(seed).shuffle(modules)
@@ -66,8 +67,7 @@ def tactic_proofs(checker: LeanChecker, count: int, seed: int) -> list[tuple[Tas
 
 def replay(steps: list[str], session: Session) -> str:
     try:
-        with closing(session.proof_env()) as env:
-            env.splits_goals = False
+        with closing(LeanProofEnv(session, splits_goals=False)) as env:
             goals, applied = [env.root], []
             for step in steps:
                 if goals:
@@ -88,8 +88,7 @@ def replay(steps: list[str], session: Session) -> str:
 
 
 def our_steps(rounds: int, session: Session) -> float:
-    with closing(session.proof_env()) as env:
-        env.splits_goals = False
+    with closing(LeanProofEnv(session, splits_goals=False)) as env:
         started = time.perf_counter()
         for _ in range(rounds):
             goals = [env.root]
@@ -116,7 +115,7 @@ def main() -> None:
     parser.add_argument("--proofs", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    with closing(LeanChecker(open_workspace(None), Rules())) as checker:
+    with closing(WorkerBackend(open_workspace(None), CheckConfig())) as checker:
         ours = checker.submit([(Task(id="", statement=STATEMENT), partial(our_steps, 200))])[
             0
         ].result()

@@ -15,11 +15,11 @@ from pathlib import Path
 from common import Repl, keep_to_cores, print_speeds, proofgauge, repl_setups, require, timed_check
 
 from proofgauge import ProofgaugeError, Task, load_tasks
-from proofgauge.lean.checker import LeanChecker
-from proofgauge.lean.extract import extract_modules
-from proofgauge.lean.modules import toolchain_modules
-from proofgauge.lean.rules import Rules
-from proofgauge.lean.workspace import Workspace, open_workspace
+from proofgauge.lean.checking.backend import WorkerBackend
+from proofgauge.lean.checking.config import CheckConfig
+from proofgauge.lean.extraction.theorems import extract_modules
+from proofgauge.lean.toolchain.modules import toolchain_modules
+from proofgauge.lean.toolchain.workspace import Workspace, open_workspace
 
 MODULES = ("Init.Data.List.Sublist", "Init.Data.Nat.Gcd")
 EXPECTED = [True] * 4 + [False] * 4
@@ -88,7 +88,7 @@ def repl_seconds(
 def floor_seconds(workspace: Workspace, tasks: list[Task], jobs: int) -> float:
     """Each theorem elaborated once, in one process: no fork, no sandbox for it, no replay."""
     modules = [toolchain_modules(workspace.toolchain, name)[0] for name in MODULES]
-    with closing(LeanChecker(workspace, Rules(jobs=1))) as checker:
+    with closing(WorkerBackend(workspace, CheckConfig(jobs=1))) as checker:
         list(extract_modules(checker, modules))
         started = time.perf_counter()
         list(extract_modules(checker, modules))

@@ -9,14 +9,14 @@ from common import proofgauge
 from held_out import draw
 
 from proofgauge import Task, load_tasks
-from proofgauge.core.jsonl import write_rows
+from proofgauge.api.report import report
+from proofgauge.core.files.jsonl import write_rows
+from proofgauge.core.options.checking import LocalOptions
 from proofgauge.core.task import task_row
-from proofgauge.learning.causal import Student
+from proofgauge.lean.training import Examples
 from proofgauge.report.statistics import mean_interval
-from proofgauge.workflows.options import LocalOptions
-from proofgauge.workflows.report import report
-from proofgauge.workflows.train import Lessons
-from proofgauge.workflows.train_options import SMALL_MODEL, TrainOptions
+from proofgauge.training.causal import Student
+from proofgauge.training.options import SMALL_MODEL, TrainOptions
 
 CONTEXTS = ("state", "file")
 
@@ -26,9 +26,9 @@ def losses(
 ) -> tuple[list[float], list[str]]:
     """The mean loss of a token for each of some tactics, and their modules."""
     student = Student(model)
-    lessons = Lessons(student, how, LocalOptions())
-    rows = random.Random(0).sample(lessons.rows_of(lessons.proofs_of(tasks, [])), count)
-    measured = [student.measure(lessons.pair(row)) for row in rows]
+    examples = Examples(student, how, LocalOptions())
+    rows = random.Random(0).sample(examples.rows_of(examples.proofs_of(tasks, [])), count)
+    measured = [student.measure(examples.pair(row)) for row in rows]
     return [loss / tokens for loss, tokens in measured], [
         proof.task_id.partition(":")[0] for proof, _ in rows
     ]
@@ -98,9 +98,14 @@ def main() -> None:
             "--limit",
             options.theorems,
         )
-        asking = ("--model", folder / context, "--max-tokens", 32, "--temperature", 0.7)
+        model_options = ("--model", folder / context, "--max-tokens", 32, "--temperature", 0.7)
         proofgauge(
-            "run", folder / "searched.jsonl", *search, *asking, "-o", folder / f"{context}-run"
+            "run",
+            folder / "searched.jsonl",
+            *search,
+            *model_options,
+            "-o",
+            folder / f"{context}-run",
         )
     report([folder / f"{context}-run" for context in CONTEXTS])
 

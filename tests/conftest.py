@@ -6,7 +6,8 @@ from scripted_server import ScriptedServer
 from serving import serving
 
 from proofgauge import Checker
-from proofgauge.lean.toolchain import default_toolchain
+from proofgauge.core.files.cache import cache_dir
+from proofgauge.lean.toolchain.install import default_toolchain
 
 # Tests run side by side, where the threads of PyTorch would only spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -54,3 +55,13 @@ def no_real_endpoint(monkeypatch):
     for name in ("PROOFGAUGE_API_KEY", "LEAN_SERVER_API_KEY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+
+
+@pytest.fixture(scope="session")
+def own_cache(tmp_path_factory, checker):
+    """Snapshots go to a cache of their own, which shares the user's Lean and worker."""
+    folder = tmp_path_factory.mktemp("cache")
+    for entry in cache_dir().iterdir():
+        if entry.name in ("toolchains", "workers", "trials", "portable"):
+            (folder / entry.name).symlink_to(entry)
+    return folder

@@ -105,8 +105,8 @@ def sketched(folder, text, name="db.mm"):
     """Saves a database in which a proof may be `{ its logical steps, the last first }`."""
     from proofgauge.core.search import Proof
     from proofgauge.metamath import _native
-    from proofgauge.metamath.database import Database
-    from proofgauge.metamath.proof_env import MetamathProofEnv
+    from proofgauge.metamath.database.model import Database
+    from proofgauge.metamath.proving.proof_env import MetamathProofEnv
 
     sketch = re.compile(r"(\S+)( \$p [^$]*\$= )\{ ([^}]*) \}")
     draft = Database(saved(folder, sketch.sub(r"\1\2?", text), name))

@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from proofgauge.editing.patch import diff_of
+from proofgauge.lean.edits.patching.patch import diff_of
 
 LAKEFILE = 'name = "tiny"\ndefaultTargets = ["Tiny"]\n[[lean_lib]]\nname = "Tiny"\n'
 BASE = """def double (n : Nat) : Nat := n + n

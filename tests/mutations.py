@@ -3,7 +3,7 @@
 import re
 
 from proofgauge.core import InputError
-from proofgauge.metamath import reading
+from proofgauge.metamath.database import reading
 
 LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 

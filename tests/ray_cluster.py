@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from proofgauge.core.cache import cache_dir
+from proofgauge.core.files.cache import cache_dir
 
 HOLD_A_CLUSTER = """
 import sys

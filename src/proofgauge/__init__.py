@@ -4,23 +4,44 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 __all__ = [
+    "Attempt",
     "Checker",
+    "Generate",
     "Goal",
     "Message",
     "MetamathEnv",
+    "NoReply",
     "Proof",
     "ProofgaugeError",
+    "Prover",
+    "ProverSetup",
+    "Reply",
+    "Session",
     "Task",
+    "Turn",
     "Verdict",
     "load_tasks",
 ]
 
 if TYPE_CHECKING:
+    from proofgauge.api.checker import Checker
     from proofgauge.benchmarks import load_tasks
-    from proofgauge.core import Message, ProofgaugeError, Task, Verdict
+    from proofgauge.core import (
+        Attempt,
+        Generate,
+        Message,
+        NoReply,
+        ProofgaugeError,
+        Prover,
+        Reply,
+        Session,
+        Task,
+        Turn,
+        Verdict,
+    )
     from proofgauge.core.search import Goal, Proof
-    from proofgauge.workflows.checker import Checker
-    from proofgauge.workflows.metamath_env import MetamathEnv
+    from proofgauge.metamath.public_env import MetamathEnv
+    from proofgauge.provers.setup import ProverSetup
 else:
 
     def __getattr__(name: str) -> object:
@@ -28,10 +49,11 @@ else:
         if name not in __all__:
             raise AttributeError(f"module 'proofgauge' has no attribute {name!r}")
         homes = {
-            "Checker": "workflows.checker",
+            "Checker": "api.checker",
             "Goal": "core.search",
-            "MetamathEnv": "workflows.metamath_env",
+            "MetamathEnv": "metamath.public_env",
             "Proof": "core.search",
+            "ProverSetup": "provers.setup",
             "load_tasks": "benchmarks",
         }
         return getattr(import_module(f"proofgauge.{homes.get(name, 'core')}"), name)

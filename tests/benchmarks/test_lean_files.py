@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proofgauge import ProofgaugeError, load_tasks
-from proofgauge.core.sorries import Doubt, sorries_in
+from proofgauge.lean.syntax.sorries import Doubt, sorries_in
 
 LAST = "theorem last : 1 = 1 := sorry\n"
 # Each has the theorem `a` before `last`, and nothing else to prove.

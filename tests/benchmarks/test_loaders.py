@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proofgauge import ProofgaugeError, load_tasks
-from proofgauge.core.lean_text import declarations, masked, without_body
+from proofgauge.lean.syntax.text import declarations, masked, without_body
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "data" / "third-party"
 needs_samples = pytest.mark.skipif(

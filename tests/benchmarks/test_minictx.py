@@ -5,7 +5,7 @@ import pytest
 from helpers import cli, read_jsonl, task, write_jsonl
 
 from proofgauge import ProofgaugeError, load_tasks
-from proofgauge.benchmarks.splits import by_file
+from proofgauge.core.splits import by_file
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "data" / "third-party"
 ROW = {

@@ -8,13 +8,13 @@ import pytest
 from helpers import TRUE, cli, read_jsonl, write_jsonl
 
 from proofgauge import ProofgaugeError, load_tasks
+from proofgauge.api.export import export
+from proofgauge.api.predictions import open_predictions
 from proofgauge.core import Prices, Reply, Usage
 from proofgauge.report.scores import make_report, score
 from proofgauge.report.tally import read_tally
 from proofgauge.runs.names import Names, as_stored
 from proofgauge.runs.store import open_run
-from proofgauge.workflows.export import export
-from proofgauge.workflows.predictions import open_predictions
 
 STORED = Path(__file__).parents[1] / "data" / "format-1"
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from helpers import cli, read_jsonl
 
+from proofgauge.api import demo, doctor
 from proofgauge.cli.preparing import app
-from proofgauge.lean import selftest
-from proofgauge.workflows import demo, doctor
-from proofgauge.workflows.options import CheckerOptions
+from proofgauge.core.options.checking import CheckerOptions
+from proofgauge.lean.checking import selftest
 
 
 def test_doctor_names_the_setup_and_gets_every_case_right(toolchain):

@@ -6,7 +6,7 @@ import pytest
 from helpers import cli, read_jsonl, write_jsonl
 
 from proofgauge.benchmarks.ma_proofbench import candidate
-from proofgauge.lean.build import worker_for
+from proofgauge.lean.worker.build import worker_for
 
 HELPER = "def twice (n : Nat) := n + n"
 THEOREM = "theorem p1 (n : Nat) : twice n = 2 * n"

@@ -9,13 +9,23 @@ def search(tmp_path, server, *flags, statements=(BOTH,), status=0):
     rows = [
         {"id": str(n), "header": "-- the file\n", "statement": s} for n, s in enumerate(statements)
     ]
-    asking = ("--model", "m", "--base-url", server.url, "--tactics", 2, "--retries", 0, *flags)
+    model_options = (
+        "--model",
+        "m",
+        "--base-url",
+        server.url,
+        "--tactics",
+        2,
+        "--retries",
+        0,
+        *flags,
+    )
     done = cli(
         "run",
         write_jsonl(tmp_path / "t", rows),
         "--prover",
         "best-first",
-        *asking,
+        *model_options,
         "-o",
         tmp_path / "run",
         status=status,

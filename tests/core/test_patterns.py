@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import proofgauge
-from proofgauge.core.lean_text import commands
+from proofgauge.lean.syntax.text import commands
 
 
 def test_no_group_repeats_possessively():

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proofgauge import ProofgaugeError, Task, load_tasks
-from proofgauge.core.jsonl import Rows, write_rows
+from proofgauge.core.files.jsonl import Rows, write_rows
 from proofgauge.core.task import task_row
 
 ROWS = [

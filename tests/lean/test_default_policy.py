@@ -3,9 +3,9 @@ from helpers import cli, read_jsonl, write_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proofgauge.core.lean_text import at_the_margin
-from proofgauge.lean.analogy import Analogy
-from proofgauge.lean.tactic_prompt import completion_of, tactic_in
+from proofgauge.lean.proving.analogy import Analogy
+from proofgauge.lean.proving.tactic_prompt import completion_of, tactic_in
+from proofgauge.lean.syntax.text import at_the_margin
 
 # No automation finds the witness.
 SIBLINGS = """def Big (n : Nat) := ∃ k, k * k % 997 = 4 ∧ k > n

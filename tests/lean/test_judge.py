@@ -6,10 +6,10 @@ from contextlib import closing
 import pytest
 from helpers import FALSE, TRUE, task
 
-from proofgauge.lean.checker import LeanChecker
-from proofgauge.lean.judge import Judge
-from proofgauge.lean.rules import Rules
-from proofgauge.lean.workspace import open_workspace
+from proofgauge.lean.checking.backend import WorkerBackend
+from proofgauge.lean.checking.config import CheckConfig
+from proofgauge.lean.toolchain.workspace import open_workspace
+from proofgauge.lean.worker.verifier import KernelVerifier
 
 HELPERS = """
 inductive T | leaf | node (l r : T)
@@ -20,14 +20,14 @@ theorem goal (a b : Nat) : a + b = b + a := (fun _ => Nat.add_comm a b) (T.leaf.
 
 @pytest.fixture(scope="module")
 def pool():
-    with closing(LeanChecker(open_workspace(None), Rules(jobs=1))) as pool:
+    with closing(WorkerBackend(open_workspace(None), CheckConfig(jobs=1))) as pool:
         yield pool
 
 
 def verdicts_with_proofs_replaced(pool, monkeypatch, statement, replace, count):
-    judge = Judge.rule
+    judge = KernelVerifier.rule
     monkeypatch.setattr(
-        Judge,
+        KernelVerifier,
         "rule",
         lambda self, op, task, proof, *rest: judge(self, op, task, replace(proof), *rest),
     )
@@ -42,9 +42,9 @@ def verdicts_with_proofs_replaced(pool, monkeypatch, statement, replace, count):
 @pytest.fixture
 def honest_proof(pool):
     seen = []
-    judge = Judge.rule
+    judge = KernelVerifier.rule
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Judge, "rule", lambda *args: seen.append(args[3]) or judge(*args))
+        patch.setattr(KernelVerifier, "rule", lambda *args: seen.append(args[3]) or judge(*args))
         assert pool.submit([(task(), lambda session: session.check(HELPERS))])[0].result().accepted
     return seen[0]
 

@@ -9,10 +9,10 @@ import pytest
 from helpers import TRUE, outcome, task, words
 
 from proofgauge import Checker, ProofgaugeError
-from proofgauge.core.kernels import bugs_of
-from proofgauge.lean import confirming
-from proofgauge.lean.judge import Judge
-from proofgauge.lean.metaprograms import metaprogram_in
+from proofgauge.lean.checking import confirming
+from proofgauge.lean.syntax.metaprograms import metaprogram_in
+from proofgauge.lean.toolchain.kernels import bugs_of
+from proofgauge.lean.worker.verifier import KernelVerifier
 
 PROOF = f"{TRUE} := by omega"
 LEAN = "import Lean\nopen Lean Elab Meta\n"
@@ -228,7 +228,7 @@ def test_second_kernel_is_told_the_tasks_axioms(kernel):
 
 
 def test_second_kernel_overrules_an_export_that_was_tampered_with(kernel, monkeypatch):
-    export = Judge.export
+    export = KernelVerifier.export
 
     def tampered(*arguments):
         *rest, last = export(*arguments).splitlines()
@@ -236,7 +236,7 @@ def test_second_kernel_overrules_an_export_that_was_tampered_with(kernel, monkey
         goal["def"]["value"] = goal["def"]["type"]
         return b"\n".join([*rest, json.dumps(goal).encode(), b""])
 
-    monkeypatch.setattr(Judge, "export", tampered)
+    monkeypatch.setattr(KernelVerifier, "export", tampered)
     with Checker(jobs=1, confirm_with=kernel) as checker:
         verdict = checker.check(task(), "Nat.add_comm a b")
     assert (verdict.accepted, verdict.reason) == (False, "kernel"), words(verdict)

@@ -9,7 +9,7 @@ import pytest
 from helpers import TRUE, descendants, outcome, task, words
 
 from proofgauge import Checker
-from proofgauge.lean.process import Process
+from proofgauge.lean.worker.process import Process
 
 SLOW = f"#eval IO.sleep 300\n{TRUE} := by omega"
 
@@ -55,7 +55,7 @@ def test_limit_on_cpu_time_from_outside_leaves_no_verdict():
                 worker.rlimit(psutil.RLIMIT_CPU, (1, 1))
         busy = "#eval show IO Unit from do\n  let t ← IO.monoMsNow\n  repeat discard IO.monoMsNow\n"
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("proofgauge.lean.retrying.TRIES_AFTER_FAULTS", 2)
+            patch.setattr("proofgauge.lean.checking.retrying.TRIES_AFTER_FAULTS", 2)
             assert checker.check(task(), busy).accepted is None
 
 

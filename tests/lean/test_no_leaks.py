@@ -10,12 +10,14 @@ import pytest
 from helpers import cli, read_jsonl
 
 from proofgauge import load_tasks
-from proofgauge.lean.context import Fit
-from proofgauge.lean.examples import harvest
-from proofgauge.lean.nodes import Manner
-from proofgauge.lean.policy import DefaultPolicy
-from proofgauge.lean.surroundings import Surroundings, query_for
-from proofgauge.workflows.options import LocalOptions
+from proofgauge.core.options.checking import LocalOptions
+from proofgauge.core.options.context import ContextOptions
+from proofgauge.lean.checking.choosing import open_worker
+from proofgauge.lean.extraction.traces import trace_files
+from proofgauge.lean.proving.context import Fit
+from proofgauge.lean.proving.policy import DefaultPolicy
+from proofgauge.lean.proving.premises import ImportedPremises, PremiseContext
+from proofgauge.lean.proving.proof_env import LeanProofEnv
 
 COUNT = 4
 BASE = "def twice (n : Nat) := n + n\ntheorem twice_imported (n : Nat) : twice n = n + n := rfl\n"
@@ -58,16 +60,14 @@ def root(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def pool(root):
-    with closing(LocalOptions(project=root).start_worker("")) as pool:
-        pool.manner = Manner(records=True)
+    with closing(open_worker(LocalOptions(project=root), "")) as pool:
         yield pool
 
 
 def test_memory_retrieval_and_proposals(root, pool):
     def everything(session):
-        with closing(session.proof_env()) as env:
-            around = Surroundings(session, None)
-            query = query_for(env.root.text, env.facts(env.root)["symbols"])
+        with closing(LeanProofEnv(session, records=True)) as env:
+            around = PremiseContext(env, ImportedPremises(ContextOptions(), "premises", 1))
             (proposal,) = DefaultPolicy(env, around, "premises", "", None).propose([env.root])
             names = [p.name for shelf in (around.own, around.imported) for p in shelf.premises]
             # Its own name stands for a recursive call, and for no finished theorem.
@@ -77,7 +77,7 @@ def test_memory_retrieval_and_proposals(root, pool):
             return (
                 repr(around.lessons),
                 " ".join(names),
-                around.premises_in_words(query, 5),
+                around.premises_in_words("", 5),
                 repr(proposal),
             )
 
@@ -112,7 +112,7 @@ def test_prompts(root, server, tmp_path, prover):
 
 def test_training_rows(root, pool):
     tasks = load_tasks(root / "tasks.jsonl")
-    (found,) = harvest(pool, [tasks[0], *tasks[2:]], [tasks[1]], Fit(tokens=1000))
+    (found,) = trace_files(pool, [tasks[0], *tasks[2:]], [tasks[1]], Fit(tokens=1000))
     assert [len(proof.moves) for proof in found.proofs] == [3, 3, 3]
     for n, proof in zip((0, 2, 3), found.proofs, strict=True):
         assert marks(proof.before, "(?:proof|name|doc)") == set(range(n)) - {1}

@@ -16,13 +16,16 @@ from hypothesis import strategies as st
 from serving import errors, is_valid, serving
 
 from proofgauge import Checker, ProofgaugeError
-from proofgauge.lean import backends, build, selftest
+from proofgauge.domains import LEAN
+from proofgauge.lean.checking import choosing as backends
+from proofgauge.lean.checking import selftest
 from proofgauge.lean.portable import compiler
 from proofgauge.lean.portable.drafts import drafts
 from proofgauge.lean.portable.statements import MARKER, pose
-from proofgauge.lean.process import Broken
-from proofgauge.lean.sandboxed import LAUNCHER
-from proofgauge.lean.toolchain import Toolchain
+from proofgauge.lean.sandbox.program import LAUNCHER
+from proofgauge.lean.toolchain.install import Toolchain
+from proofgauge.lean.worker import build
+from proofgauge.lean.worker.process import BrokenTaskError
 
 DATA = Path(__file__).parents[1] / "data"
 # Each case takes seconds. These differ from others only before the replay, in ways that the tests
@@ -102,7 +105,7 @@ def test_earlier_declaration_is_never_taken_for_the_task(statement, name):
     if name:
         assert pose("", statement).name == name
     else:
-        with pytest.raises(Broken):
+        with pytest.raises(BrokenTaskError):
             pose("", statement)
 
 
@@ -119,7 +122,7 @@ def test_lost_scratch_files_are_not_the_answers_fault(portable):
         shutil.rmtree(session._task.parents[1])
         return session.check("omega")
 
-    assert portable._pool.submit([(task(), work)])[0].result().accepted
+    assert portable._backends.of(LEAN).submit([(task(), work)])[0].result().accepted
 
 
 def test_lean_that_prints_no_json_is_understood(monkeypatch):
@@ -192,7 +195,7 @@ def no_c_compiler(monkeypatch, tmp_path, portable):
 def test_it_is_chosen_when_the_worker_does_not_build_and_says_so(no_c_compiler, caplog):
     for words_logged in ("does not build", "did not build"):
         with caplog.at_level(logging.WARNING), Checker() as checker:
-            assert checker._pool.settings["backend"] == "portable"
+            assert checker._backends.of(LEAN).settings["backend"] == "portable"
         assert words_logged in caplog.text
         assert "Using the portable back end" in caplog.text
     with pytest.raises(ProofgaugeError, match="does not build"):

@@ -7,7 +7,7 @@ import pytest
 from helpers import outcome, task, words
 
 from proofgauge import Checker
-from proofgauge.lean import axioms
+from proofgauge.lean.worker import axioms
 
 STRUCTURES = "".join(f"structure S{n} where x : Fin (pick + 1)\n" for n in range(12))
 FILES = {
@@ -108,9 +108,9 @@ def test_header_reads_the_projects_files_from_where_its_module_is(on_project):
 
 def test_hidden_files_and_answers_stay_shut_out_and_are_told_so(on_project):
     hidden = on_project.check(task(header='#eval include_str "Lib/.env"\n'), "omega")
-    asking = on_project.check(task("example : String"), 'include_str "data.txt"')
-    assert (outcome(hidden), outcome(asking)) == ("broken_task", "error")
-    for verdict in (hidden, asking):
+    model_options = on_project.check(task("example : String"), 'include_str "data.txt"')
+    assert (outcome(hidden), outcome(model_options)) == ("broken_task", "error")
+    for verdict in (hidden, model_options):
         assert "The sandbox refused this" in words(verdict)
         assert "hunter2" not in words(verdict)
 

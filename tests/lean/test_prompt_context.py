@@ -3,9 +3,9 @@ from helpers import cli, write_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proofgauge.core.lean_text import body_start, masked
 from proofgauge.core.model import estimate_tokens
-from proofgauge.lean.context import Fit, Fitter
+from proofgauge.lean.proving.context import Fit, Fitter
+from proofgauge.lean.syntax.text import body_start, masked
 
 FILLER = "".join(f"theorem filler{n} : {n} = {n} := by\n  -- easy\n  decide\n\n" for n in range(60))
 HEADER = f"""/- A licence. -/

@@ -4,16 +4,18 @@ import pytest
 from helpers import FALSE, TRUE, cli, read_jsonl, task, write_jsonl
 
 from proofgauge.core.search import Proof
+from proofgauge.domains import LEAN
+from proofgauge.lean.proving.proof_env import LeanProofEnv
 
 
 @pytest.fixture
 def in_env(checker):
     def run(goal, work):
         def serve(session):
-            with closing(session.proof_env()) as env:
+            with closing(LeanProofEnv(session)) as env:
                 return work(env, session)
 
-        return checker._pool.submit([(goal, serve)])[0].result()
+        return checker._backends.of(LEAN).submit([(goal, serve)])[0].result()
 
     return run
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from proofgauge import Message
-from proofgauge.lean.reply import locate, split_reply
+from proofgauge.lean.syntax.reply import locate, split_reply
 
 PIECES = [
     *("```", "```lean", "~~~", "\n", "\n", " ", "> ", "- ", "\t", "\r", "`"),

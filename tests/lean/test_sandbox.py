@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from proofgauge.lean.build import SOURCES
+from proofgauge.lean.worker.build import SOURCES
 
 EVERYTHING = {
     *("read-library", "write-library", "read-secret", "create", "chmod", "truncate", "unlink"),

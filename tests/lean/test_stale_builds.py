@@ -9,14 +9,15 @@ from hypothesis import strategies as st
 from serving import is_valid, serving
 
 from proofgauge import Checker, ProofgaugeError
-from proofgauge.lean.imports import imports_in
-from proofgauge.lean.rules import Rules
-from proofgauge.lean.staleness import BuildWatch
-from proofgauge.lean.toolchain import Toolchain
-from proofgauge.lean.workspace import open_workspace
+from proofgauge.api.backends import open_backend
+from proofgauge.api.check import check
+from proofgauge.core.options.checking import CheckerOptions
+from proofgauge.domains import LEAN
+from proofgauge.lean.syntax.imports import imports_in
+from proofgauge.lean.toolchain.install import Toolchain
+from proofgauge.lean.toolchain.staleness import BuildWatch
+from proofgauge.lean.toolchain.workspace import open_workspace
 from proofgauge.remote.node import Node
-from proofgauge.workflows.check import check
-from proofgauge.workflows.options import CheckerOptions
 
 LAKEFILE = """name = "tiny"
 [[lean_lib]]
@@ -79,7 +80,7 @@ def test_stale_dependency_is_refused_before_any_output(project, tmp_path):
 
 def test_cluster_node_refuses_a_stale_build(project):
     change(project)
-    refusal = Node().start(project, Rules(jobs=1), "worker", False, [limit_is(10)])
+    refusal = Node().start(LEAN, CheckerOptions(project=project, jobs=1), [limit_is(10)])
     assert refusal.text.startswith("module Dep: the build is out of date")
 
 
@@ -112,7 +113,7 @@ def test_checker_and_server_follow_a_new_build_and_a_run_stops(project, toolchai
     with (
         Checker(project, jobs=1) as checker,
         serving("--project", project, "--jobs", 1) as server,
-        closing(CheckerOptions(project=project, jobs=1).start([limit_is(10)])) as run,
+        closing(open_backend(CheckerOptions(project=project, jobs=1), [limit_is(10)])) as run,
     ):
         assert checker.rewards(batch) == [1.0, 0.0]
         assert list(map(is_valid, server.results(*snippets))) == [True, False]

@@ -10,9 +10,9 @@ import pytest
 from helpers import command, living, wait_until
 
 from proofgauge import Checker, ProofgaugeError
-from proofgauge.core.cache import fill_once
-from proofgauge.lean import checker as pool
-from proofgauge.lean.toolchain import default_toolchain, project_toolchain
+from proofgauge.core.files.cache import fill_once
+from proofgauge.lean.checking import backend as pool
+from proofgauge.lean.toolchain.install import default_toolchain, project_toolchain
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_lean_on_the_path_is_used(only_on_path, toolchain):
 def test_lean_that_does_not_start_is_reported_and_none_is_installed(
     only_on_path, monkeypatch, tmp_path, fault
 ):
-    monkeypatch.setattr("proofgauge.lean.toolchain.conda_toolchain", None)
+    monkeypatch.setattr("proofgauge.lean.toolchain.install.conda_toolchain", None)
     monkeypatch.setenv("PATH", str(tmp_path))
     lean = tmp_path / "lean"
     only_on_path("lean", "echo no default toolchain; exit 1")
@@ -84,7 +84,7 @@ def test_project_for_another_lean_is_refused_without_elan(only_on_path, tmp_path
 def test_killed_install_leaves_nothing_that_passes_for_complete(tmp_path):
     script = f"""
 import os, pathlib
-from proofgauge.core.cache import fill_once
+from proofgauge.core.files.cache import fill_once
 def fill(folder):
     (folder / "half").touch()
     os.kill(os.getpid(), 9)

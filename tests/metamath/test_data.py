@@ -5,9 +5,9 @@ import pytest
 from databases import LOGIC, debian, metamath_accepts, opening, saved
 from helpers import cli, read_jsonl
 
-from proofgauge.metamath.database import open_database
-from proofgauge.metamath.proof_env import MetamathProofEnv
-from proofgauge.metamath.steps import notation_of
+from proofgauge.metamath.database.model import open_database
+from proofgauge.metamath.proving.proof_env import MetamathProofEnv
+from proofgauge.metamath.proving.steps import notation_of
 
 
 def test_steps_as_rows_and_as_text(tmp_path):

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proofgauge import MetamathEnv, Proof
-from proofgauge.metamath.database import open_database
-from proofgauge.metamath.proof_env import MetamathProofEnv
-from proofgauge.metamath.steps import replayed
-from proofgauge.metamath.writing import rewritten
+from proofgauge.metamath.database.model import open_database
+from proofgauge.metamath.database.writing import rewritten
+from proofgauge.metamath.proving.proof_env import MetamathProofEnv
+from proofgauge.metamath.proving.steps import replayed
 from proofgauge.provers.search import SEARCHES
 
 

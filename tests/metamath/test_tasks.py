@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scripted_server import Exchange
 
 from proofgauge import ProofgaugeError, load_tasks
-from proofgauge.metamath.database import Database
-from proofgauge.metamath.download import pinned_set_mm
-from proofgauge.metamath.splits import canonical
+from proofgauge.metamath.database.download import pinned_set_mm
+from proofgauge.metamath.database.model import Database
+from proofgauge.metamath.database.splits import canonical
 
 TWINS = """
 ${ h $e |- r $. a1iALT $p |- ( p -> r ) $= wr wp h a1i $. $}

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from proofgauge import ProofgaugeError
 from proofgauge.core import NoReply, Turn
 from proofgauge.models.endpoint import resolve_url
+from proofgauge.models.options import ModelOptions
 from proofgauge.models.wire import Assembly, Garbled
-from proofgauge.workflows.model_options import ModelOptions
 
 
 def ask(server, **options):

@@ -8,9 +8,9 @@ from helpers import TRUE, cli, read_jsonl, write_jsonl
 from tiny_model import make_model
 
 from proofgauge.core import PromptTooLong, SetupError, Turn
-from proofgauge.learning.record import Record, write_record
 from proofgauge.models import Sampling
-from proofgauge.workflows.model_options import ModelOptions
+from proofgauge.models.options import ModelOptions
+from proofgauge.models.record import Record, write_record
 
 
 @pytest.fixture(scope="module")

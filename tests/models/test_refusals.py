@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from proofgauge import ProofgaugeError
 from proofgauge.core import NoReply, PromptTooLong, Turn
+from proofgauge.models.options import ModelOptions
 from proofgauge.models.refusals import Refusal
 from proofgauge.models.window import room_for_reply
-from proofgauge.workflows.model_options import ModelOptions
 
 MAXIMUM = "This model's maximum context length is {window} tokens"
 OVERFLOWS = {

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proofgauge.core.search import Goal, Policy, Proposal
-from proofgauge.learning.metamath.experience import shortest_proof
+from proofgauge.metamath.learning.experience import shortest_proof
 from proofgauge.provers.search import SEARCHES
 from proofgauge.provers.search.graph import Graph, OutOfTime
 

@@ -10,7 +10,7 @@ from helpers import FALSE, TRUE, cli, living, wait_until
 from prometheus_client.parser import text_string_to_metric_families
 from serving import SPIN, is_valid, kimina_client, pending, serving
 
-from proofgauge.lean.workspace import TOOLCHAIN_SCHEME
+from proofgauge.lean.toolchain.workspace import TOOLCHAIN_SCHEME
 
 KEY = "a-key-for-these-tests"
 TASKS = [{"id": "true", "statement": TRUE}, {"id": 2, "statement": FALSE, "extra": 1}]

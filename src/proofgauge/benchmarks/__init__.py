@@ -11,14 +11,14 @@ from typing import Any
 
 import msgspec
 
-from proofgauge.benchmarks import hub, lean_files, problem_rows
+from proofgauge.benchmarks import ape_bench, hub, lean_files, minictx, problem_rows
 from proofgauge.benchmarks.tables import read_table
-from proofgauge.core import InputError, Task
-from proofgauge.core.discovery import modules_with
+from proofgauge.benchmarks.task_rows import TaskRow, task_from_row
+from proofgauge.core import InputError, Task, plugins
 from proofgauge.core.errors import in_row_terms
-from proofgauge.core.lean_text import COMMAND, masked
-from proofgauge.core.spelling import Fields, usual_spellings
-from proofgauge.core.task import DatabaseFile, TaskRow, task_from_row, with_unique_ids
+from proofgauge.core.files.spelling import Fields, usual_spellings
+from proofgauge.core.task import DatabaseFile, with_unique_ids
+from proofgauge.lean.syntax.text import COMMAND, masked
 
 # ProofNet's names are the numbers of exercises, which each of its books has anew.
 EXERCISE = re.compile(r"exercise_\d")
@@ -51,10 +51,9 @@ def _from_tables(files: Iterable[tuple[Path, str | None]]) -> list[Task]:
     tasks: list[Task] = []
     first_seen: dict[str, str] = {}
     named: set[int] = set()
+    added = [plugins.load(one, ("recognises", "load")) for one in plugins.installed("benchmarks")]
     # Many benchmarks have the fields that `problem_rows` knows, so it is asked last.
-    forms = sorted(
-        modules_with("recognises", __name__).values(), key=lambda form: form is problem_rows
-    )
+    forms = [ape_bench, minictx, *added, problem_rows]
     fields = Fields(TaskRow, *(form.Row for form in forms if hasattr(form, "Row")))
     for path, split in files:
         for line, row in read_table(path, fields):
@@ -63,6 +62,8 @@ def _from_tables(files: Iterable[tuple[Path, str | None]]) -> list[Task]:
                 task = next((f.load for f in forms if f.recognises(row)), task_from_row)(row)
             except (msgspec.ValidationError, ValueError) as error:
                 raise InputError(in_row_terms(error), path, line) from None
+            except KeyError as error:
+                raise InputError(f"the row has no {error}", path, line) from None
             task = _beside(task, path)
             if "id" not in row:
                 named.add(len(tasks))

@@ -11,11 +11,11 @@ from proofgauge.benchmarks import problem_rows, putnam
 from proofgauge.benchmarks.tables import read_table
 from proofgauge.core import InputError, Task
 from proofgauge.core.counting import counted, some
-from proofgauge.core.lean_text import declarations
-from proofgauge.core.sorries import Doubt, Sorries, Unproved, commands_of, sorries_in
-from proofgauge.core.source import read_source
-from proofgauge.core.spelling import Fields
+from proofgauge.core.files.source import read_source
+from proofgauge.core.files.spelling import Fields
 from proofgauge.core.task import with_unique_ids
+from proofgauge.lean.syntax.sorries import Doubt, Sorries, Unproved, commands_of, sorries_in
+from proofgauge.lean.syntax.text import declarations
 
 log = logging.getLogger("proofgauge")
 # For the text of each file, what Lean finds in it, or None where Lean cannot read it.

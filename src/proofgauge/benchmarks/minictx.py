@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 from proofgauge.core import Task
-from proofgauge.core.lean_text import SORRY, commands, masked
-from proofgauge.core.source import normalised
+from proofgauge.core.files.source import normalised
 from proofgauge.core.task import Created, Premises
+from proofgauge.lean.syntax.text import SORRY, commands, masked
 
 
 class _Position(msgspec.Struct, rename="camel"):

@@ -7,8 +7,8 @@ import msgspec
 
 from proofgauge.benchmarks.putnam import with_official_answers
 from proofgauge.core import Task
-from proofgauge.core.lean_text import DECLARATIONS, masked
-from proofgauge.core.sorries import commands_of
+from proofgauge.lean.syntax.sorries import commands_of
+from proofgauge.lean.syntax.text import DECLARATIONS, masked
 
 # For rows that come with no header. It opens what miniF2F's statements use unqualified.
 DEFAULT_HEADER = "import Mathlib\n\nopen BigOperators Real Nat Topology\n\n"

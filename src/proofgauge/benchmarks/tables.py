@@ -4,8 +4,8 @@ from typing import Any
 
 from proofgauge.core import InputError
 from proofgauge.core.errors import needing_extra
-from proofgauge.core.jsonl import Rows
-from proofgauge.core.spelling import Fields
+from proofgauge.core.files.jsonl import Rows
+from proofgauge.core.files.spelling import Fields
 
 
 def read_table(path: Path, fields: Fields) -> Iterator[tuple[int, dict[str, Any]]]:

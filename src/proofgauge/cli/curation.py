@@ -7,19 +7,17 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from proofgauge.cli.app import DONE, INCOMPLETE, NEGATIVE, MaybeOutput, Output
-from proofgauge.cli.flags import NO_MODEL, Asking
+from proofgauge.cli.flags import NO_MODEL, ModelFlags
 from proofgauge.cli.metamath import mm
 from proofgauge.core import InputError
-from proofgauge.workflows import (
-    metamath_changes,
-    metamath_compress,
-    metamath_refactor,
-    metamath_shorten,
-)
-from proofgauge.workflows.metamath_refactor import Source, Taste
-from proofgauge.workflows.metamath_shorten import ShortenOptions
+from proofgauge.metamath.curation import apply as metamath_changes
+from proofgauge.metamath.curation import compress as metamath_compress
+from proofgauge.metamath.curation import refactor as metamath_refactor
+from proofgauge.metamath.curation import shorten as metamath_shorten
+from proofgauge.metamath.curation.refactor import LemmaFilter, Source
+from proofgauge.metamath.curation.shorten import ShortenOptions
 
-SHORT_AND_USEFUL, BRIEFLY = Taste(), ShortenOptions()
+SHORT_AND_USEFUL, BRIEFLY = LemmaFilter(), ShortenOptions()
 
 
 @mm.command
@@ -69,7 +67,7 @@ def refactor(
     candidates: Source | None = None,
     contributor: str = metamath_refactor.CONTRIBUTOR,
     date: datetime.date | None = None,
-    taste: Annotated[Taste, Parameter(name="*", group=Group("Lemmas"))] = SHORT_AND_USEFUL,
+    taste: Annotated[LemmaFilter, Parameter(name="*", group=Group("Lemmas"))] = SHORT_AND_USEFUL,
 ) -> int:
     """Write a database with new lemmas, and with the proofs that they shorten.
 
@@ -105,7 +103,7 @@ def shorten(
     seed: int | None = None,
     jobs: int | None = None,
     limits: Annotated[ShortenOptions, Parameter(name="*", group=Group("Search"))] = BRIEFLY,
-    asking: Asking = NO_MODEL,
+    model_options: ModelFlags = NO_MODEL,
 ) -> int:
     """Write a database with shorter proofs. The same command resumes.
 
@@ -125,8 +123,10 @@ def shorten(
     jobs
         Theorems at a time. Default: all cores.
     """
-    search = prover or ("best-first" if asking.model else "auto")
-    faults = metamath_shorten.shorten(database, output, label, search, limits, asking, seed, jobs)
+    search = prover or ("best-first" if model_options.model else "auto")
+    faults = metamath_shorten.shorten(
+        database, output, label, search, limits, model_options, seed, jobs
+    )
     return INCOMPLETE if faults else DONE
 
 

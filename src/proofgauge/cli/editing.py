@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+from proofgauge.api import calibrate as calibration
+from proofgauge.api import judge as judging
+from proofgauge.api import report as reporting
 from proofgauge.cli.app import DONE, INCOMPLETE, NEGATIVE, MaybeOutput, app
-from proofgauge.cli.flags import DEFAULTS, NO_MODEL, Asking, Checking
+from proofgauge.cli.flags import DEFAULTS, NO_MODEL, CheckerFlags, ModelFlags
 from proofgauge.core import InputError
-from proofgauge.workflows import calibration, edit_runs, judging
-from proofgauge.workflows import report as reporting
+from proofgauge.lean.edits import commands
 
 
 @app.command
@@ -20,7 +22,7 @@ def patch(file: Path, diff: Path, /) -> int:
     diff
         A diff, search-and-replace blocks, or a whole reply that holds them. - is standard input.
     """
-    return DONE if edit_runs.patch(file, diff) else NEGATIVE
+    return DONE if commands.patch(file, diff) else NEGATIVE
 
 
 @app.command
@@ -33,7 +35,7 @@ def judge(
     seed: int | None = None,
     tasks: str | None = None,
     output: MaybeOutput = None,
-    asking: Asking = NO_MODEL,
+    model_options: ModelFlags = NO_MODEL,
 ) -> int:
     """Have a model judge the edits that pass the formal checks. The same command resumes.
 
@@ -57,7 +59,7 @@ def judge(
             raise InputError("to judge a results file, give its --tasks, and -o for a run folder")
         judging.as_run(run, tasks, output)
         run = output
-    judging.judge(run, asking, panel, votes, seed)
+    judging.judge(run, model_options, panel, votes, seed)
     return INCOMPLETE if reporting.report([run]) else DONE
 
 
@@ -68,8 +70,8 @@ def calibrate(
     *,
     labels: Path | None = None,
     limit: int | None = None,
-    asking: Asking = NO_MODEL,
-    options: Checking = DEFAULTS,
+    model_options: ModelFlags = NO_MODEL,
+    options: CheckerFlags = DEFAULTS,
 ) -> int:
     """Measure how often a run's judge errs, and correct its scores. The same command resumes.
 
@@ -82,7 +84,7 @@ def calibrate(
     limit
         Make controls of only the first so many tasks.
     """
-    lacking = calibration.calibrate(run, labels, limit, asking, options)
+    lacking = calibration.calibrate(run, labels, limit, model_options, options)
     return INCOMPLETE if reporting.report([run]) or lacking else DONE
 
 
@@ -97,5 +99,5 @@ def snapshots(*, clean: bool = False, unused_days: float = 30) -> int:
     unused_days
         A snapshot is old after so many days without use. 0 drops them all.
     """
-    print(edit_runs.snapshots(clean, unused_days))
+    print(commands.snapshots(clean, unused_days))
     return DONE

@@ -4,23 +4,25 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
+from proofgauge.core.options.checking import BackendOptions, CheckerOptions, LocalOptions
+from proofgauge.core.options.extraction import ExtractOptions
+from proofgauge.core.options.search import SearchOptions
+from proofgauge.models.options import ModelOptions
 from proofgauge.server import ServerOptions
-from proofgauge.workflows.extract import ExtractOptions
-from proofgauge.workflows.model_options import ModelOptions
-from proofgauge.workflows.options import CheckerOptions, LocalOptions
-from proofgauge.workflows.searching import SearchOptions
-from proofgauge.workflows.train_options import TrainOptions
+from proofgauge.training.options import TrainOptions
 
-Checking = Annotated[CheckerOptions, Parameter(name="*", group=Group("Checker"))]
-CheckingHere = Annotated[LocalOptions, Parameter(name="*", group=Group("Checker"))]
-Listening = Annotated[ServerOptions, Parameter(name="*", group=Group("Server"))]
-Asking = Annotated[ModelOptions, Parameter(name="*", group=Group("Model"))]
-Wanted = Annotated[ExtractOptions, Parameter(name="*", group=Group("Extraction"))]
-Searching = Annotated[SearchOptions, Parameter(name="*", group=Group("Search"))]
-Tuning = Annotated[TrainOptions, Parameter(name="*", group=Group("Training"))]
+CheckerFlags = Annotated[CheckerOptions, Parameter(name="*", group=Group("Checker"))]
+BackendFlags = Annotated[BackendOptions, Parameter(name="*", group=Group("Checker"))]
+LocalFlags = Annotated[LocalOptions, Parameter(name="*", group=Group("Checker"))]
+ServerFlags = Annotated[ServerOptions, Parameter(name="*", group=Group("Server"))]
+ModelFlags = Annotated[ModelOptions, Parameter(name="*", group=Group("Model"))]
+ExtractFlags = Annotated[ExtractOptions, Parameter(name="*", group=Group("Extraction"))]
+SearchFlags = Annotated[SearchOptions, Parameter(name="*", group=Group("Search"))]
+TrainFlags = Annotated[TrainOptions, Parameter(name="*", group=Group("Training"))]
 DEFAULTS = CheckerOptions()
 EVERYTHING = ExtractOptions()
 HERE = LocalOptions()
+SERVED = BackendOptions()
 LOOPBACK = ServerOptions()
 TEN_SECONDS = SearchOptions()
 ONE_EPOCH = TrainOptions()

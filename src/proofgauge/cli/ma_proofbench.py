@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from proofgauge.workflows import ma_proofbench as benchmark
-from proofgauge.workflows.model_options import ModelOptions
-from proofgauge.workflows.options import CheckerOptions
+from proofgauge.api import ma_proofbench as benchmark
+from proofgauge.core.options.checking import CheckerOptions
+from proofgauge.models.options import ModelOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +74,7 @@ def run(arguments: Sequence[str]) -> int:
         return benchmark.evaluate(
             problems, flags.predictions_path, flags.output_path, flags.num_samples, options
         )
-    asking = _Asking(
+    model_options = _Asking(
         typed={
             name: f"--eval_{name}"
             for name in ("max_tokens", "temperature")
@@ -97,6 +97,6 @@ def run(arguments: Sequence[str]) -> int:
         flags.num_samples,
         flags.prompt_template,
         flags.no_think,
-        asking,
+        model_options,
         flags.keep_replies,
     )

@@ -5,7 +5,10 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
+from proofgauge.api import metamath
 from proofgauge.cli.app import DONE, NEGATIVE, MaybeOutput, Output, app
+from proofgauge.metamath import datasets
+from proofgauge.metamath.learning import synth as synthesis
 
 mm = App(name="mm", help="Verify a Metamath database, make data from it, and improve it.")
 app.command(mm)
@@ -22,7 +25,7 @@ def verify(database: Path, /, *, jobs: int | None = None) -> int:
     jobs
         Threads. Default: all cores.
     """
-    from proofgauge.workflows import metamath_verify
+    from proofgauge.metamath.database import verify as metamath_verify
 
     return DONE if metamath_verify.verify(database, jobs) else NEGATIVE
 
@@ -55,9 +58,7 @@ def write(
     project
         A task file's database, or its folder, if it has moved.
     """
-    from proofgauge.workflows import metamath_data
-
-    metamath_data.write(database, output, to == "normal", label, answers, project)
+    metamath.write(database, output, to == "normal", label, answers, project)
     return DONE
 
 
@@ -89,9 +90,7 @@ def steps(
     project
         A task file's database, or its folder, if it has moved.
     """
-    from proofgauge.workflows import metamath_data
-
-    metamath_data.steps(source, output, to == "gptf", split, label, project)
+    datasets.steps(source, metamath.tasks_in(source), output, to == "gptf", split, label, project)
     return DONE
 
 
@@ -129,10 +128,10 @@ def tptp(
     project
         A task file's database, or its folder, if it has moved.
     """
-    from proofgauge.workflows import metamath_data
-
     folder = output or Path(f"{source.stem}-tptp")
-    metamath_data.problems(source, folder, to, premises, retrieved, split, label, project)
+    datasets.problems(
+        source, metamath.tasks_in(source), folder, to, premises, retrieved, split, label, project
+    )
     return DONE
 
 
@@ -167,7 +166,5 @@ def synth(
     project
         A task file's database, or its folder, if it has moved.
     """
-    from proofgauge.workflows import metamath_synth
-
-    metamath_synth.synth(source, output, count, kind, model, seed, project)
+    synthesis.synth(source, metamath.tasks_in(source), output, count, kind, model, seed, project)
     return DONE

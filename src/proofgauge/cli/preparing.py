@@ -2,19 +2,20 @@
 
 from pathlib import Path
 
+from proofgauge.api import audit as auditing
+from proofgauge.api import convert as converting
+from proofgauge.api import demo as showing
+from proofgauge.api import doctor as examining
+from proofgauge.api import extract as extracting
+from proofgauge.api import run as running
 from proofgauge.cli.app import DONE, INCOMPLETE, NEGATIVE, MaybeOutput, Output, app, setup
-from proofgauge.cli.flags import EVERYTHING, HERE, NO_MODEL, CheckingHere, Wanted
+from proofgauge.cli.flags import EVERYTHING, HERE, NO_MODEL, ExtractFlags, LocalFlags
 from proofgauge.core import InputError
-from proofgauge.workflows import audit as auditing
-from proofgauge.workflows import convert as converting
-from proofgauge.workflows import demo as showing
-from proofgauge.workflows import doctor as examining
-from proofgauge.workflows import extract as extracting
-from proofgauge.workflows import metamath_tasks, mining
-from proofgauge.workflows import run as running
-from proofgauge.workflows.convert import TaskFormat
-from proofgauge.workflows.model_options import ModelOptions
-from proofgauge.workflows.options import Backend, CheckerOptions, Dependents, LocalOptions
+from proofgauge.core.options.checking import BackendName, CheckerOptions, Dependents, LocalOptions
+from proofgauge.core.options.extraction import TaskFormat
+from proofgauge.lean.edits import mining
+from proofgauge.metamath.database import extract as metamath_tasks
+from proofgauge.models.options import ModelOptions
 
 
 @app.command
@@ -33,7 +34,7 @@ def demo(*, jobs: int | None = None, no_sandbox: bool = False) -> int:
 
 @app.command
 def doctor(
-    *, project: Path | None = None, backend: Backend = "auto", allow_weak: bool = False
+    *, project: Path | None = None, backend: BackendName = "auto", allow_weak: bool = False
 ) -> int:
     """Show the toolchain and the sandbox, and try known good and forged proofs on them.
 
@@ -110,7 +111,7 @@ def convert(
 def extract(
     *sources: str,
     output: Output,
-    wanted: Wanted = EVERYTHING,
+    wanted: ExtractFlags = EVERYTHING,
     model: str | None = None,
     base_url: str | None = None,
     api_key_env: str = NO_MODEL.api_key_env,
@@ -147,11 +148,11 @@ def extract(
     if not sources:
         raise InputError("name a source: a Lake project's folder, lean:Module.Name or DB.mm")
     if wanted.edits:
-        asking = ModelOptions(model=model, base_url=base_url, api_key_env=api_key_env)
+        model_options = ModelOptions(model=model, base_url=base_url, api_key_env=api_key_env)
         checking = CheckerOptions(
             jobs=jobs, no_sandbox=no_sandbox, timeout=timeout, dependents=dependents
         )
-        return INCOMPLETE if mining.mine(sources, output, wanted, asking, checking) else DONE
+        return INCOMPLETE if mining.mine(sources, output, wanted, model_options, checking) else DONE
     if model:
         raise InputError("--model is for --edits")
     if any(source.lower().endswith(".mm") and not Path(source).is_dir() for source in sources):
@@ -173,7 +174,7 @@ def audit(
     split: str | None = None,
     limit: int | None = None,
     search_time: float = 3.0,
-    options: CheckingHere = HERE,
+    options: LocalFlags = HERE,
 ) -> int:
     """Find faults in a benchmark's own statements.
 

@@ -5,6 +5,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from proofgauge.api import generate as generating
+from proofgauge.api import report as reporting
+from proofgauge.api import run as running
+from proofgauge.api import train as training
 from proofgauge.cli import ma_proofbench as their_flags
 from proofgauge.cli.app import DONE, INCOMPLETE, NEGATIVE, Output, Samples, app
 from proofgauge.cli.flags import (
@@ -13,20 +17,15 @@ from proofgauge.cli.flags import (
     NO_MODEL,
     ONE_EPOCH,
     TEN_SECONDS,
-    Asking,
-    Checking,
-    CheckingHere,
-    Searching,
-    Tuning,
+    CheckerFlags,
+    LocalFlags,
+    ModelFlags,
+    SearchFlags,
+    TrainFlags,
 )
-from proofgauge.core import InputError
-from proofgauge.workflows import edit_runs, metamath_prove
-from proofgauge.workflows import generate as generating
-from proofgauge.workflows import prove as proving
-from proofgauge.workflows import report as reporting
-from proofgauge.workflows import run as running
-from proofgauge.workflows import train as training
-from proofgauge.workflows.options import require_positive
+from proofgauge.lean.filling import prove as proving
+from proofgauge.metamath.curation import prove as metamath_prove
+from proofgauge.provers.setup import ProverSetup
 
 
 @app.command
@@ -44,9 +43,9 @@ def run(
     agent_steps: int = 30,
     agent_tokens: int = 500_000,
     seed: int | None = None,
-    limits: Searching = TEN_SECONDS,
-    asking: Asking = NO_MODEL,
-    options: Checking = DEFAULTS,
+    limits: SearchFlags = TEN_SECONDS,
+    model_options: ModelFlags = NO_MODEL,
+    options: CheckerFlags = DEFAULTS,
 ) -> int:
     """Prove and check tasks into a run folder. The same command resumes.
 
@@ -56,8 +55,8 @@ def run(
         A task file, a benchmark's file or folder, or hf:owner/name.
     prover
         whole-proof or repair (a language model), auto (with no model), best-first, bandit or
-        htps (searches over steps), patch or agent (for edits), or reference (the library's own
-        answers).
+        htps (searches over steps), patch or agent (for edits), reference (the library's own
+        answers), or one that a plugin adds.
     output
         The run folder.
     samples
@@ -77,39 +76,20 @@ def run(
     seed
         Each model call's seed is made from it, as is the order of auto's later samples.
     """
-    chosen = running.select(tasks, split, limit, output)
-    running.require_fit(prover, chosen)
-    if prover == "agent":
-        edit_runs.run_agent(
-            chosen,
-            samples,
-            output,
-            options,
-            asking,
-            seed=seed,
-            steps=agent_steps,
-            tokens=agent_tokens,
-        )
-    elif prover in running.MODEL_PROVERS:
-        require_positive("--rounds", rounds)
-        repairs = rounds if prover == "repair" else 0
-        running.run_model(
-            chosen,
-            samples,
-            output,
-            options,
-            asking,
-            seed=seed,
-            repairs=repairs,
-            repair_prompt=repair_prompt,
-        )
-    elif prover in running.SEARCH_PROVERS or (prover == "auto" and chosen[0].database):
-        running.run_search(chosen, prover, samples, output, options, asking, limits, seed)
-    else:
-        made = running.make_prover(prover, chosen, limits.search_time, seed)
-        if asking.model:
-            raise InputError(f"the prover {prover} uses no --model")
-        running.run(chosen, made, samples, output, options)
+    running.run(
+        running.select(tasks, split, limit, output),
+        prover,
+        samples,
+        output,
+        options,
+        seed=seed,
+        search=limits,
+        model_options=model_options,
+        rounds=rounds,
+        repair_prompt=repair_prompt,
+        agent_steps=agent_steps,
+        agent_tokens=agent_tokens,
+    )
     return INCOMPLETE if reporting.report([output]) else DONE
 
 
@@ -121,9 +101,9 @@ def prove(
     write: bool = False,
     prover: str = "best-first",
     seed: int | None = None,
-    limits: Searching = TEN_SECONDS,
-    asking: Asking = NO_MODEL,
-    options: CheckingHere = HERE,
+    limits: SearchFlags = TEN_SECONDS,
+    model_options: ModelFlags = NO_MODEL,
+    options: LocalFlags = HERE,
 ) -> int:
     """Fill each sorry of a Lean file, or each ? of a database, and print the diff.
 
@@ -139,13 +119,21 @@ def prove(
         Each model call's seed is made from it.
     """
     fill = metamath_prove.prove if file.suffix.lower() == ".mm" else proving.prove
-    proved = fill(file, write, prover, limits, asking, seed, options)
-    return INCOMPLETE if proved.has_faults else DONE if proved.is_complete else NEGATIVE
+    with ProverSetup(
+        name=prover,
+        tasks=[],
+        seed=seed,
+        search=limits,
+        model_options=model_options,
+        options=options,
+    ) as setup:
+        is_complete, has_faults = fill(file, write, setup)
+    return INCOMPLETE if has_faults else DONE if is_complete else NEGATIVE
 
 
 @app.command
 def train(
-    tasks: str, /, *, output: Output, how: Tuning = ONE_EPOCH, options: CheckingHere = HERE
+    tasks: str, /, *, output: Output, how: TrainFlags = ONE_EPOCH, options: LocalFlags = HERE
 ) -> int:
     """Train a model on the proof steps of the train split. The same command resumes.
 
@@ -171,7 +159,7 @@ def generate(
     limit: int | None = None,
     seed: int | None = None,
     project: Path | None = None,
-    asking: Asking = NO_MODEL,
+    model_options: ModelFlags = NO_MODEL,
 ) -> int:
     """Sample a model's answers into a file, with no Lean. The same command resumes.
 
@@ -193,7 +181,7 @@ def generate(
         The folder of the sources that the tasks point to.
     """
     missing = generating.generate(
-        running.select(tasks, split, limit, output), samples, output, asking, seed, project
+        running.select(tasks, split, limit, output), samples, output, model_options, seed, project
     )
     return INCOMPLETE if missing else DONE
 

@@ -6,13 +6,20 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from proofgauge.api import check as checking
+from proofgauge.api import export as exporting
+from proofgauge.api import report as reporting
 from proofgauge.cli.app import DONE, INCOMPLETE, MaybeOutput, Output, app
-from proofgauge.cli.flags import DEFAULTS, HERE, LOOPBACK, Checking, CheckingHere, Listening
+from proofgauge.cli.flags import (
+    DEFAULTS,
+    LOOPBACK,
+    SERVED,
+    BackendFlags,
+    CheckerFlags,
+    ServerFlags,
+)
 from proofgauge.core import InputError
-from proofgauge.workflows import check as checking
-from proofgauge.workflows import export as exporting
-from proofgauge.workflows import report as reporting
-from proofgauge.workflows.model_options import prices_of
+from proofgauge.models.options import prices_of
 
 
 @app.command
@@ -24,7 +31,7 @@ def check(
     output: Output,
     split: str | None = None,
     answered_only: bool = False,
-    options: Checking = DEFAULTS,
+    options: CheckerFlags = DEFAULTS,
 ) -> int:
     """Check answers that exist already. The same command resumes.
 
@@ -53,8 +60,8 @@ def serve(
     tasks: str | None = None,
     max_timeout: float | None = None,
     exact_imports: bool = False,
-    listening: Listening = LOOPBACK,
-    options: CheckingHere = HERE,
+    listening: ServerFlags = LOOPBACK,
+    options: BackendFlags = SERVED,
 ) -> int:
     """Check over HTTP, on our own routes and on those of Kimina Lean Server.
 
@@ -71,8 +78,8 @@ def serve(
     exact_imports
         Do not widen `import Mathlib.X` to `import Mathlib`, as Kimina does.
     """
+    from proofgauge.api.service import Service
     from proofgauge.server.app import serve as listen
-    from proofgauge.workflows.service import Service
 
     listen(
         listening,

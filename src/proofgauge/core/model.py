@@ -1,7 +1,8 @@
 """What passes between provers and language models."""
 
 import hashlib
-from typing import Literal
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol
 
 import msgspec
 
@@ -75,3 +76,30 @@ class NoReply(Exception):
 
 class PromptTooLong(NoReply):
     """Asking again would not help."""
+
+
+Prompts = Sequence[Sequence[Turn]]
+Replies = Sequence[Sequence[Reply | NoReply]]
+
+
+class Model(Protocol):
+    # The tokens of a prompt and its reply together, if that is known.
+    window: int | None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that a reply depends on, besides the prompt and the seed. It has `max_tokens`."""
+
+    def count_tokens(self, text: str) -> int: ...
+
+    def complete(self, turns: Sequence[Turn], seed: int | None) -> Reply:
+        """Thread-safe. `NoReply` costs one sample, and `ProofgaugeError` ends the run."""
+
+    def sample(self, prompts: Prompts, count: int, seed: int | None, stop: str | None) -> Replies:
+        """A batch, with up to `count` replies to each prompt and their log-probabilities."""
+
+    def close(self) -> None: ...
+
+
+def after_reasoning(reply: str) -> str:
+    return reply.rpartition("</think>")[2]

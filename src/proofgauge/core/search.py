@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from proofgauge.core.model import Usage
-
 
 @dataclass(frozen=True, slots=True)
 class Goal:
@@ -24,11 +22,7 @@ class Proof:
 
 
 class EnvFault(Exception):
-    """The search cannot go on, through no fault of the policy's."""
-
-
-class PolicyFault(Exception):
-    """The search cannot go on, since the policy's model cannot be had."""
+    """The attempt cannot go on, through no fault of the prover's."""
 
 
 class ProofEnv(Protocol):
@@ -59,7 +53,6 @@ class Policy(ABC):
 
     # Whether its CPU time counts as the search's.
     is_timed = True
-    usage = Usage()
     # Replies that reached their token limit.
     truncated = 0
     # Why it proposed less than it should have. A search that then fails has no verdict.

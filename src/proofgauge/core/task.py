@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from proofgauge.core.spelling import iso_date
+from proofgauge.core.files.spelling import iso_date
+from proofgauge.core.model import after_reasoning
 
 TASK_FORMAT = 1
 
@@ -56,11 +57,6 @@ def _bucket(name: str, size: int, limits: tuple[int, ...], unit: str) -> str:
     return f"{name} {rank + 1}: {span} {unit}"
 
 
-def _changed_lines(diff: str) -> Counter[str]:
-    lines = re.findall(r"^(?!\+\+\+ |--- )[+-].*\S", diff, re.MULTILINE)
-    return Counter("".join(line.split()) for line in lines)
-
-
 class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Asks for a proof of `statement` after the source before it, for a proof of a Metamath
     theorem, or for an edit of files."""
@@ -91,8 +87,12 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     aliases: tuple[str, ...] = ()
 
     @property
-    def is_edit(self) -> bool:
-        return self.instruction is not None
+    def library(self) -> str:
+        """Tasks can share work only if this is the same."""
+        source = self.source and self.source.sha256
+        return repr(
+            (self.module or "", self.options or {}, source, self.database, self.files and self.id)
+        )
 
     @property
     def date(self) -> str | None:
@@ -103,7 +103,7 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Changes with whatever could change an attempt or a verdict."""
         context = (self.source.sha256, self.source.offset) if self.source else self.header
         shown = (self.statement, self.informal, self.reference)
-        edit = (self.instruction, self.files, self.commit) if self.is_edit else ()
+        edit = (self.instruction, self.files, self.commit) if self.instruction is not None else ()
         theorem = (self.database.sha256, self.id) if self.database else ()
         parts = (context, *shown, self.module, self.options or {}, *edit, *theorem)
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
@@ -129,7 +129,7 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         context = self.source.offset if self.source else len(self.header)
         yield _bucket("context", context, (4_000, 16_000, 64_000), "characters")
         if self.reference:
-            lines = self._proof.count("\n") + 1
+            lines = self.reference_proof.count("\n") + 1
             yield _bucket("proof", lines, (2, 5, 10), "lines")
         if None not in (uses := (self.premises.in_file, self.premises.cross_file)):
             kinds = [
@@ -137,20 +137,13 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             ]
             yield f"premises: {' and '.join(kinds) or 'neither'}"
 
-    def is_repeated_by(self, answer: str) -> bool:
-        """Whether the answer has the reference's proof, spacing aside. An edit is a diff."""
-        if self.is_edit:
-            return bool(self.reference) and _changed_lines(answer) == _changed_lines(
-                self.reference or ""
-            )
-        proof = "".join(self._proof.split())
-        code = "".join(answer.rpartition("</think>")[2].split())
-        starts = [""] if proof.startswith("|") else [":=", "by", "```", "```lean", "```lean4"]
-        starts = ["```", "```metamath"] if self.database else starts
-        return bool(proof) and any(f"{start}{proof}```" in f"```{code}```" for start in starts)
+    def is_repeated_by(self, answer: str, openings: Iterable[str]) -> bool:
+        """Whether the answer has the reference's proof after one of `openings`, spacing aside."""
+        proof, code = ("".join(t.split()) for t in (self.reference_proof, after_reasoning(answer)))
+        return bool(proof) and any(f"{start}{proof}```" in f"```{code}```" for start in openings)
 
     @property
-    def _proof(self) -> str:
+    def reference_proof(self) -> str:
         return re.sub(r"\A\s*(:=\s*)?(by\s+)?", "", self.reference or "").strip()
 
     @property
@@ -161,59 +154,9 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         )
 
 
-class TaskRow(Task, frozen=True, kw_only=True):
-    """Rows are looser than tasks: benchmarks number their problems, and tables write null."""
-
-    id: str | int  # type: ignore[assignment]
-    header: str | None = None  # type: ignore[assignment]
-    format: Any = None
-
-
 def task_row(task: Task) -> dict[str, object]:
-    header = {} if task.source or task.is_edit or task.database else {"header": task.header}
+    header = {} if task.source or task.files or task.database else {"header": task.header}
     return {"format": TASK_FORMAT, **msgspec.to_builtins(task), **header}
-
-
-def task_from_row(fields: dict[str, Any]) -> Task:
-    """Raises `ValueError` or msgspec's `ValidationError`."""
-    if isinstance(version := fields.get("format"), int) and version > TASK_FORMAT:
-        raise ValueError(f"task format {version} needs a newer proofgauge")
-    # Benchmarks use these two names for plain text.
-    fields = {
-        key: value for key, value in fields.items() if key != "source" or not isinstance(value, str)
-    }
-    # Other tools use these for other things.
-    for key in ("created", "file_created", "premises"):
-        if not isinstance(fields.get(key), dict):
-            fields.pop(key, None)
-    if "format" not in fields:
-        fields.pop("aliases", None)
-    if "statement" in fields and not isinstance(fields.get("database"), dict):
-        fields.pop("database", None)
-    if "files" not in fields and ("statement" in fields or "database" in fields):
-        fields = {
-            k: v for k, v in fields.items() if k not in ("instruction", "repository", "commit")
-        }
-    if isinstance(fields.get("tags"), str):
-        fields["tags"] = [fields["tags"]]
-    row = msgspec.convert(fields, TaskRow, strict=False)
-    if row.id == "":
-        raise ValueError("`id` is empty")
-    if row.header and row.source:
-        raise ValueError("a task has `header` or `source`, not both")
-    if row.is_edit and not (row.instruction and row.instruction.strip() and row.files):
-        raise ValueError("an edit needs an `instruction` and `files`")
-    if row.database and (row.is_edit or row.header or row.source):
-        raise ValueError("a Metamath task has no `header`, `source` or `files`")
-    if not (row.is_edit or row.database or row.statement.strip()):
-        raise ValueError(
-            "`statement` is empty"
-            if "statement" in fields
-            else "Object missing required field `statement`"
-        )
-    known = {name: getattr(row, name) for name in Task.__struct_fields__}
-    known.update(id=str(row.id), header=row.header or "")
-    return Task(**known)
 
 
 def with_unique_ids(tasks: Iterable[Task]) -> Iterator[Task]:

@@ -1,12 +1,28 @@
 """Asks a model for a whole proof, and with more than one round for repairs of it."""
 
-from collections.abc import Callable, Mapping, Sequence
+import logging
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from proofgauge.core import Message, Reply, Settings, Task, Turn, Verdict
-from proofgauge.core.model import seed_from
-from proofgauge.provers.prompts import fill
+from proofgauge.core import (
+    Attempt,
+    Generate,
+    InputError,
+    Message,
+    PromptTooLong,
+    Session,
+    Settings,
+    Task,
+    Turn,
+    Verdict,
+)
+from proofgauge.core.model import after_reasoning
+from proofgauge.core.options import require_positive
+from proofgauge.provers.prompts import BUILT_IN, fill, read_template
+from proofgauge.provers.setup import ProverSetup
 
+log = logging.getLogger("proofgauge")
+Describe = Callable[[Task], Mapping[str, str]]
 MESSAGES_SHOWN = 6
 MESSAGE_CHARACTERS = 1500
 
@@ -15,7 +31,7 @@ MESSAGE_CHARACTERS = 1500
 class WholeProofProver:
     """`describe` gives a task's values for the templates. It alone knows the language."""
 
-    describe: Callable[[Task], Mapping[str, str]]
+    describe: Describe
     template: str
     system: str | None = None
     repair_template: str | None = None
@@ -36,22 +52,47 @@ class WholeProofProver:
             **(self.context or {}),
         }
 
-    def wants_another(self, history: Sequence[tuple[Reply, Verdict]]) -> bool:
-        return history[-1][1].accepted is False and len(history) <= self.repairs
-
-    def seed_for(self, task: Task, sample: int, round_number: int) -> int | None:
-        return seed_from(self.seed, task.id, sample, round_number)
-
-    def prompt(self, task: Task, history: Sequence[tuple[Reply, Verdict]]) -> list[Turn]:
-        values = self.describe(task)
+    def attempt(self, session: Session, sample: int, generate: Generate) -> Attempt:
+        values = self.describe(session.task)
         turns = [Turn("system", self.system)] if self.system else []
         turns.append(Turn("user", fill(self.template, values)))
-        for reply, verdict in history:
-            feedback = {"reason": str(verdict.reason), "messages": _feedback(reply.text, verdict)}
+        text = generate(turns).text
+        for round_number in range(1, self.repairs + 1):
+            if (verdict := session.check(text)).accepted is not False:
+                break
+            feedback = {"reason": str(verdict.reason), "messages": _feedback(text, verdict)}
             # Reasoning is not sent back: it would fill the context, and servers refuse it.
-            turns.append(Turn("assistant", reply.text.rpartition("</think>")[2] or "(no answer)"))
+            turns.append(Turn("assistant", after_reasoning(text) or "(no answer)"))
             turns.append(Turn("user", fill(self.repair_template or "", {**values, **feedback})))
-        return turns
+            try:
+                text = generate(turns).text
+            except PromptTooLong:
+                why = "the model's window is full after round %d, so that answer stands"
+                log.warning(f"%s: {why}.", session.task.id, round_number)
+                break
+        return Attempt(text)
+
+
+def whole_proof(
+    setup: ProverSetup, describer: Callable[[], Describe], templates: str = ""
+) -> WholeProofProver:
+    """`templates` is what the names of a language's built-in templates start with."""
+    require_positive("--rounds", setup.rounds)
+    options, model = setup.model_options, setup.open_model()
+    api, repairs = model.settings["api"], setup.rounds if setup.name == "repair" else 0
+    if repairs and api != "chat":
+        raise InputError("`repair` is a conversation, and needs the chat API")
+    first = options.prompt or BUILT_IN / f"{templates}{api}.txt"
+    later = setup.repair_prompt or BUILT_IN / f"{templates}repair.txt"
+    return WholeProofProver(
+        template=read_template(first, ("formal_statement", "statement")),
+        repair_template=read_template(later, ("messages", "reason")) if repairs else None,
+        describe=describer(),
+        system=options.system,
+        repairs=repairs,
+        seed=setup.seed,
+        context=options.prompt_settings(model.window),
+    )
 
 
 def _feedback(text: str, verdict: Verdict) -> str:

@@ -1,44 +1,42 @@
 """A Ray cluster as a checker. The driver schedules, proves and stores, and the nodes only check.
 
-A lane of the driver holds one slot of a node at a time, so a file's tasks stay on one node. A check
-has no effect but its verdict, so one that was lost with its node is simply asked of another.
+A thread of the driver takes a node's slot for each call, and the same one where it can, so a file's
+tasks stay on one node. A call has no effect but its reply, so one that was lost with its node is
+simply asked of another.
 """
 
 import dataclasses
-import ipaddress
 import logging
-import os
-import socket
 import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from proofgauge.core import (
-    Checker,
+    Backend,
     CheckerClosed,
-    InputError,
+    Query,
     Session,
     Settings,
     SetupError,
     Task,
     Verdict,
 )
-from proofgauge.core.errors import needing_extra
-from proofgauge.core.lanes import Abandoned
+from proofgauge.core.cluster import connect
+from proofgauge.core.options.checking import BackendOptions
+from proofgauge.core.scheduler import Abandoned
+from proofgauge.core.search import EnvFault
 from proofgauge.core.verdict import no_verdict
-from proofgauge.lean.backends import Local
-from proofgauge.lean.rules import Rules
-from proofgauge.lean.staleness import one_for_each_import_list
 from proofgauge.remote.node import Node, Refusal
+from proofgauge.runs.domain import Domain
 
 log = logging.getLogger("proofgauge")
 SECONDS_BETWEEN_LOOKS = 2.0
 # For a cluster to replace its last node.
 EMPTY_SECONDS = 300.0
 TRIES = 5
+T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -57,47 +55,15 @@ class _Slot:
     number: int
 
 
-def connect(address: str) -> Any:
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    if address != "auto":
-        host, _, port = address.removeprefix("ray://").rpartition(":")
-        if not (host and port.isdecimal() and int(port) < 1 << 16):
-            raise InputError(f"--ray takes auto, HOST:PORT or ray://HOST:PORT, not {address!r}")
-        # Ray itself would try for minutes.
-        try:
-            with socket.create_connection((host.strip("[]"), int(port)), timeout=10) as probe:
-                own_address = ipaddress.ip_address(probe.getsockname()[0])
-        except (OSError, UnicodeError) as failure:
-            raise SetupError(f"no Ray cluster answers at {address}: {failure}") from None
-        if own_address.is_loopback:
-            # Ray would otherwise look for this machine's address on the route to a public server.
-            os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-    with needing_extra("ray", "--ray"):
-        import ray
-    try:
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (OSError, RuntimeError, ValueError) as failure:
-        raise SetupError(f"the Ray cluster at {address} cannot be joined: {failure}") from None
-    return ray
-
-
-class ClusterChecker(Checker):
-    """`rules.jobs` and `rules.memory_mb` hold for each node."""
+class RayBackend(Backend):
+    """`options.jobs` and `options.memory_mb` hold for each node."""
 
     def __init__(
-        self,
-        address: str,
-        project: Path | None,
-        rules: Rules,
-        backend: Local,
-        allow_weak: bool,
-        tasks: Sequence[Task] = (),
+        self, address: str, domain: Domain, options: BackendOptions, tasks: Sequence[Task]
     ) -> None:
         self.ray = connect(address)
         super().__init__(0)
-        self._project = project and project.resolve()
-        self._rules = rules
-        self._choice = (backend, allow_weak, one_for_each_import_list(tasks) if project else [])
+        self._domain, self._options, self._tasks = domain, options, tasks
         self._changed = threading.Condition()
         self._members: dict[str, _Member] = {}
         self._refusals: dict[str, str] = {}
@@ -117,9 +83,6 @@ class ClusterChecker(Checker):
     @property
     def settings(self) -> Settings:
         return self._settings
-
-    def admit(self, task: Task) -> None:
-        """The nodes read the sources that tasks point to."""
 
     def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> Session:
         return _Session(self, task, shared, abandoned)
@@ -156,24 +119,26 @@ class ClusterChecker(Checker):
                 self.lose(member)
             if not node["Alive"] or not cores or name in self._members or name in self._refusals:
                 continue
-            rules = dataclasses.replace(self._rules, jobs=min(cores, self._rules.jobs or cores))
+            options = dataclasses.replace(
+                self._options, jobs=min(cores, self._options.jobs or cores)
+            )
             actor = (
                 self.ray.remote(Node)
                 .options(
-                    num_cpus=rules.jobs,
-                    max_concurrency=rules.jobs,
+                    num_cpus=options.jobs,
+                    max_concurrency=options.jobs,
                     scheduling_strategy=NodeAffinitySchedulingStrategy(name, soft=False),
                     enable_task_events=False,
                 )
                 .remote()
             )
             log.info(
-                "Starting %d jobs on node %s (it needs that many free CPUs)", rules.jobs, name[:8]
+                "Starting %d jobs on node %s (it needs that many free CPUs)", options.jobs, name[:8]
             )
-            starting = actor.start.remote(self._project, rules, *self._choice)
+            starting = actor.start.remote(self._domain, options, self._tasks)
             with self._changed:
                 self._members[name] = _Member(name, actor, starting)
-                self.jobs += 0 if self._settings else rules.jobs or 0
+                self.jobs += 0 if self._settings else options.jobs or 0
 
     def _greet(self, member: _Member) -> None:
         try:
@@ -195,12 +160,12 @@ class ClusterChecker(Checker):
             self._dismiss(member)
             return
         with self._changed:
-            self._settings, jobs = reply
+            self._settings, jobs, self.answers_queries = reply
             self._free += [_Slot(member, number) for number in range(jobs)]
             self._slots += jobs
             member.slots = jobs
             self.jobs = max(self.jobs, self._slots)
-            self.lanes.grow_to(self._slots)
+            self.slots.grow_to(self._slots)
             self._changed.notify_all()
 
     def lose(self, member: _Member) -> None:
@@ -224,15 +189,18 @@ class ClusterChecker(Checker):
         if abandoned.is_set():
             raise Abandoned
 
-    def acquire(self, abandoned: threading.Event) -> _Slot:
+    def acquire(self, abandoned: threading.Event, home: _Member | None = None) -> _Slot:
+        """It waits for a slot of `home`, while that lives."""
         with self._changed:
-            while not self._free:
+            while not (
+                free := [s for s in self._free if not home or home.lost or s.member is home]
+            ):
                 if self._failure:
                     raise SetupError(self._failure)
                 self.heed(abandoned)
                 self._changed.wait(0.2)
             last = getattr(self._last_slot, "value", None)
-            slot = self._last_slot.value = last if last in self._free else self._free[0]
+            slot = self._last_slot.value = last if last in free else free[0]
             self._free.remove(slot)
             return slot
 
@@ -240,7 +208,7 @@ class ClusterChecker(Checker):
         with self._changed:
             if not slot.member.lost:
                 self._free.append(slot)
-                self._changed.notify()
+                self._changed.notify_all()
 
     def _interrupt(self) -> None:
         self._watcher.join()
@@ -253,46 +221,54 @@ class ClusterChecker(Checker):
 
 class _Session(Session):
     def __init__(
-        self, cluster: ClusterChecker, task: Task, shared: bool, abandoned: threading.Event
+        self, cluster: RayBackend, task: Task, shared: bool, abandoned: threading.Event
     ) -> None:
         self.task = task
         self._cluster = cluster
         self._shared = shared
         self._abandoned = abandoned
-        self._slot: _Slot | None = None
+        self._digest = task.digest
+        # The node that has what its queries have cached.
+        self._home: _Member | None = None
 
     def check(self, text: str, timeout: float | None = None) -> Verdict:
         (verdict,) = self.check_all([text], timeout)
         return verdict
 
     def check_all(self, texts: Sequence[str], timeout: float | None = None) -> Iterable[Verdict]:
-        verdicts: list[Verdict] | None = self._call("check_all", list(texts), timeout)
-        if verdicts is not None:
-            return verdicts
-        cause = f"{TRIES} nodes were lost while they checked this"
-        guarantee = self._cluster.settings["guarantee"]
-        return [no_verdict("checker_fault", cause, guarantee)] * len(texts)
+        try:
+            return cast(list[Verdict], self._call("check_all", list(texts), timeout))
+        except EnvFault as cause:
+            guarantee = self._cluster.settings["guarantee"]
+            return [no_verdict("checker_fault", cause, guarantee)] * len(texts)
 
     def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:
-        return self._call("outline", for_audit) or {}
+        return cast(Mapping[str, Sequence[str]], self._call("outline", for_audit))
 
-    def _call(self, method: str, *arguments: object) -> Any:
-        cluster, ray = self._cluster, self._cluster.ray
+    def ask(self, query: Query[T]) -> T:
+        return cast(T, self._call("ask", query, cache=query.cache))
+
+    def _call(self, method: str, *arguments: object, cache: str = "") -> Any:
+        cluster, key = self._cluster, self._digest + cache
         for _ in range(TRIES):
-            slot = self._slot = self._slot or cluster.acquire(self._abandoned)
+            slot = cluster.acquire(self._abandoned, self._home if method == "ask" else None)
             try:
-                call = getattr(slot.member.actor, method)
+                call = slot.member.actor.call.remote
                 reply = self._await(
-                    call.remote(slot.number, self.task, self._shared, *arguments), slot
+                    call(slot.number, self.task, key, self._shared, method, *arguments), slot
                 )
-            except ray.exceptions.RayError:
+            except cluster.ray.exceptions.RayError:
                 cluster.lose(slot.member)
-                self._slot = None
                 continue
-            if isinstance(reply, Refusal):
+            finally:
+                cluster.release(slot)
+            self._home = slot.member if method == "ask" else self._home
+            if not isinstance(reply, Refusal):
+                return reply
+            if reply.is_fatal:
                 raise SetupError(f"node {slot.member.name[:8]}: {reply.text}")
-            return reply
-        return None
+            raise EnvFault(reply.text)
+        raise EnvFault(f"{TRIES} nodes were lost while they worked on this")
 
     def _await(self, pending: Any, slot: _Slot) -> Any:
         ray = self._cluster.ray
@@ -305,6 +281,4 @@ class _Session(Session):
                     raise
 
     def close(self) -> None:
-        if self._slot:
-            self._cluster.release(self._slot)
-            self._slot = None
+        """The node keeps its sessions until it has too many."""

@@ -11,9 +11,9 @@ import time
 import httpx
 import msgspec
 
-from proofgauge.core import Checker, CheckerClosed, SetupError
+from proofgauge.core import Backend, CheckerClosed, SetupError
 from proofgauge.core.keys import bearer_headers
-from proofgauge.core.lanes import Abandoned
+from proofgauge.core.scheduler import Abandoned
 from proofgauge.core.urls import http_url
 
 log = logging.getLogger("proofgauge")
@@ -119,7 +119,7 @@ class Connection:
             self._loop.close()
 
 
-class ConnectedChecker(Checker):
+class HttpBackend(Backend):
     def __init__(self, connection: Connection, jobs: int) -> None:
         super().__init__(jobs)
         self.connection = connection

@@ -3,21 +3,21 @@
 import math
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
 
 from proofgauge.core import InputError, Session, Settings, SetupError, Task
-from proofgauge.core.lean_text import masked
-from proofgauge.core.snippet import SnippetMessage
-from proofgauge.lean.limits import Ended, Fault, Limits
-from proofgauge.lean.nodes import Context
+from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.portable.compiler import Compiled
 from proofgauge.lean.portable.drafts import IMPORTS
 from proofgauge.lean.portable.session import Setting
 from proofgauge.lean.portable.weak import WEAK, WeakSession
-from proofgauge.lean.rules import Rules
-from proofgauge.remote.connection import ConnectedChecker, Connection
+from proofgauge.lean.sandbox.limits import Limits, WorkerError, WorkerTerminated
+from proofgauge.lean.snippets.types import SnippetMessage
+from proofgauge.lean.syntax.text import masked
+from proofgauge.lean.worker.nodes import Context
+from proofgauge.remote.connection import Connection, HttpBackend
 
 DEFAULT_JOBS = 8
 ONLY_IMPORTS = re.compile(r"(?>(?:\s*+import [ \t]*+\S++[ \t]*+(?:\n|\Z))*)")
@@ -39,18 +39,18 @@ class _Reply(msgspec.Struct):
     results: tuple[_Result]
 
 
-class KiminaChecker(ConnectedChecker):
+class KiminaBackend(HttpBackend):
     def __init__(
-        self, connection: Connection, rules: Rules, header_of: Callable[[Task], str]
+        self, connection: Connection, rules: CheckConfig, header_of: Callable[[Task], str]
     ) -> None:
         if rules.native:
             raise InputError(
                 "--allow-native needs the worker: a Kimina server cannot evaluate again"
             )
-        asking = _Compiler(connection, Context.of("", None, None))
+        compiler = _Compiler(connection, Context.of("", None, None))
         try:
-            said = asking.compile("#eval Lean.versionString\n", rules.for_contexts).messages
-        except (Ended, Fault) as error:
+            said = compiler.compile("#eval Lean.versionString\n", rules.for_contexts).messages
+        except (WorkerTerminated, WorkerError) as error:
             raise SetupError(
                 f"{connection.place} is no proofgauge or Kimina server: {error}"
             ) from None
@@ -65,8 +65,9 @@ class KiminaChecker(ConnectedChecker):
     def settings(self) -> Settings:
         return self._settings
 
-    def admit(self, task: Task) -> None:
-        self._header_of(task)
+    def admit(self, tasks: Sequence[Task]) -> None:
+        for task in tasks:
+            self._header_of(task)
 
     def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> Session:
         header = self._header_of(task)
@@ -88,13 +89,13 @@ class _Compiler:
         """Kimina gives HTTP 500 for an answer that ends its REPL, and for faults of its own."""
         try:
             return self._compile(text, limits)
-        except Ended as end:
+        except WorkerTerminated as end:
             if end.cause == "crash":
                 imports = IMPORTS.match(masked(text))
                 try:
                     self._compile(text[: imports.end() if imports else 0] + "\n", limits)
-                except Ended:
-                    raise Fault(str(end)) from None
+                except WorkerTerminated:
+                    raise WorkerError(str(end)) from None
             raise
 
     def _compile(self, text: str, limits: Limits) -> Compiled:
@@ -112,11 +113,13 @@ class _Compiler:
         }
         response = self._connection.send("api/check", request, 2 * limits.seconds, limits.abandoned)
         if response.status_code == 500:
-            raise Ended("crash", f"the server's REPL ended ({self._connection.words_of(response)})")
+            raise WorkerTerminated(
+                "crash", f"the server's REPL ended ({self._connection.words_of(response)})"
+            )
         try:
             (result,) = msgspec.json.decode(response.content, type=_Reply).results
         except (msgspec.DecodeError, ValueError, RecursionError):
-            raise Fault(self._connection.words_of(response)) from None
+            raise WorkerError(self._connection.words_of(response)) from None
         compiled = self._read(result)
         last_import = imports.count("\n") + 1
         for message in compiled.messages:
@@ -130,10 +133,14 @@ class _Compiler:
         cause = result.error or (result.response and result.response.message) or "an empty result"
         cause = self._connection.redacted(cause)[:2000]
         if "timed out" in cause and "header" not in cause:
-            raise Ended("timeout", cause)
+            raise WorkerTerminated("timeout", cause)
         if cause.startswith("Lean crashed") or result.response:
-            raise Ended("crash", cause)
-        raise Ended("memory", cause) if cause.startswith("Lean ran out of memory") else Fault(cause)
+            raise WorkerTerminated("crash", cause)
+        raise (
+            WorkerTerminated("memory", cause)
+            if cause.startswith("Lean ran out of memory")
+            else WorkerError(cause)
+        )
 
     def close(self) -> None:
         """The server holds nothing for a session."""

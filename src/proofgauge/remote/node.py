@@ -1,70 +1,54 @@
-"""What runs on each node of a cluster: one checker, whose lanes the driver drives."""
+"""What runs on each node of a cluster: one back end, whose slots the driver drives."""
 
-import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TypeVar
 
-from proofgauge.core import ProofgaugeError, Session, Settings, Task, Verdict
-from proofgauge.lean.backends import Local, open_local
-from proofgauge.lean.rules import Rules
-from proofgauge.lean.workspace import open_workspace
-
-T = TypeVar("T")
+from proofgauge.core import ProofgaugeError, Settings, Task
+from proofgauge.core.options.checking import BackendOptions
+from proofgauge.core.search import EnvFault
+from proofgauge.runs.domain import Domain
 
 
 @dataclass(frozen=True)
 class Refusal:
-    """A `ProofgaugeError`, which Ray would wrap in a traceback."""
+    """An error of ours, which Ray would wrap in a traceback."""
 
     text: str
+    is_fatal: bool = True
 
 
 class Node:
     def start(
-        self,
-        project: Path | None,
-        rules: Rules,
-        backend: Local,
-        allow_weak: bool,
-        tasks: Sequence[Task],
-    ) -> tuple[Settings, int] | Refusal:
+        self, domain: Domain, options: BackendOptions, tasks: Sequence[Task]
+    ) -> tuple[Settings, int, bool] | Refusal:
         try:
-            self._checker = open_local(
-                open_workspace(project), rules, backend, allow_weak, tasks=tasks
-            )
+            backend = self._backend = domain.open_backend(options, tasks)
         except ProofgaugeError as error:
             return Refusal(str(error))
-        # A judge belongs to a thread, and follows it down a file.
-        self._threads = [ThreadPoolExecutor(1) for _ in range(self._checker.jobs)]
-        self._sessions: dict[int, Session] = {}
-        return self._checker.settings, self._checker.jobs
+        # Each slot keeps its thread, and so its verifier, which follows it down a file.
+        self._threads = [ThreadPoolExecutor(1) for _ in range(backend.jobs)]
+        self._last_checked: dict[int, str] = {}
+        return backend.settings, backend.jobs, backend.answers_queries
 
-    def check_all(
-        self, slot: int, task: Task, shared: bool, texts: Sequence[str], timeout: float | None
-    ) -> list[Verdict] | Refusal:
-        return self._in_session(slot, task, shared, lambda s: list(s.check_all(texts, timeout)))
+    def call(
+        self, slot: int, task: Task, key: str, shared: bool, method: str, *arguments: object
+    ) -> object:
+        """A method of the session that has this key."""
 
-    def outline(
-        self, slot: int, task: Task, shared: bool, for_audit: bool
-    ) -> Mapping[str, Sequence[str]] | Refusal:
-        return self._in_session(slot, task, shared, lambda session: session.outline(for_audit))
-
-    def _in_session(
-        self, slot: int, task: Task, shared: bool, work: Callable[[Session], T]
-    ) -> T | Refusal:
-        """A session stays open until its slot is given another task."""
-
-        def serve() -> T:
-            if slot in self._sessions and self._sessions[slot].task != task:
-                self._sessions.pop(slot).close()
-            if slot not in self._sessions:
-                self._sessions[slot] = self._checker.open_session(task, shared, threading.Event())
-            return work(self._sessions[slot])
+        def serve() -> object:
+            if method != "ask":
+                # A session that stays open would make the walk down its file fork.
+                if (last := self._last_checked.get(slot, key)) != key:
+                    self._backend.close_idle(0, last)
+                self._last_checked[slot] = key
+            with self._backend.lease(task, key, shared) as session:
+                reply = getattr(session, method)(*arguments)
+                return list(reply) if method == "check_all" else reply
 
         try:
             return self._threads[slot].submit(serve).result()
         except ProofgaugeError as error:
             return Refusal(str(error))
+        except EnvFault as fault:
+            return Refusal(str(fault), is_fatal=False)

@@ -2,39 +2,59 @@
 
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar, cast
 
 import msgspec
 
-from proofgauge.core import InputError, Session, Settings, SetupError, Task, Verdict
-from proofgauge.core.source import normalised
+from proofgauge.core import InputError, Query, Session, Settings, SetupError, Task, Verdict
+from proofgauge.core.files.source import normalised
+from proofgauge.core.options.checking import DEFAULT_ANSWER_MEMORY_MB, BackendOptions
+from proofgauge.core.search import EnvFault
 from proofgauge.core.task import task_row
 from proofgauge.core.verdict import no_verdict
-from proofgauge.core.wire import (
+from proofgauge.lean.checking.config import CheckConfig
+from proofgauge.remote.connection import Connection, HttpBackend
+from proofgauge.remote.wire import (
     Answer,
     CheckReply,
     CheckRequest,
     Info,
     OutlineReply,
     OutlineRequest,
+    QueryReply,
+    QueryRequest,
 )
-from proofgauge.lean.rules import DEFAULT_ANSWER_MEMORY_MB, Rules
-from proofgauge.remote.connection import ConnectedChecker, Connection
 
+T = TypeVar("T")
 TOO_LARGE, REFUSED = 413, 422
 
 
-class ServedChecker(ConnectedChecker):
+class ServerBackend(HttpBackend):
     """The time limit is the client's. The other rules are the server's, and must match."""
 
-    def __init__(self, connection: Connection, info: Info, rules: Rules) -> None:
-        asked = rules.settings("", None, "")
-        flags = {"allow_axioms": "--allow-axiom", "allow_native": "--allow-native"}
+    def __init__(
+        self,
+        connection: Connection,
+        info: Info,
+        settings: Settings,
+        options: BackendOptions,
+        sends_references: bool,
+    ) -> None:
+        rules = CheckConfig.of(options)
+        asked = rules.settings("", None, "") | {
+            "edit_rule": options.edit_rule,
+            "dependents": options.dependents,
+        }
+        flags = {
+            key: f"--{key.replace('_', '-')}" for key in ("allow_native", "edit_rule", "dependents")
+        }
+        flags["allow_axioms"] = "--allow-axiom"
         if rules.answer_memory_mb != DEFAULT_ANSWER_MEMORY_MB:
             flags["answer_memory_mb"] = "--answer-memory-mb"
-        for key, flag in flags.items() if "lean" in info.settings else ():
-            if info.settings.get(key) != asked[key]:
+        for key, flag in flags.items():
+            if settings.get(key, asked[key]) != asked[key]:
                 raise InputError(
-                    f"{connection.place} has {key} = {info.settings.get(key)}, and this command "
+                    f"{connection.place} has {key} = {settings[key]}, and this command "
                     f"{asked[key]}: give both the same {flag}"
                 )
         if rules.timeout > info.max_timeout:
@@ -43,27 +63,25 @@ class ServedChecker(ConnectedChecker):
             )
         # With two requests for each of its lanes, none waits for the network.
         super().__init__(connection, rules.jobs or 2 * info.jobs)
-        self.info = info
-        self._settings = info.settings | {"timeout": float(rules.timeout)}
+        self.answers_queries, self.sends_references = info.queries, sends_references
+        self._settings = settings | {"timeout": float(rules.timeout)}
 
     @property
     def settings(self) -> Settings:
         return self._settings
-
-    def admit(self, task: Task) -> None:
-        """The server reads the sources that tasks point to."""
 
     def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> Session:
         return _Session(self, task, abandoned)
 
 
 class _Session(Session):
-    def __init__(self, checker: ServedChecker, task: Task, abandoned: threading.Event) -> None:
+    def __init__(self, checker: ServerBackend, task: Task, abandoned: threading.Event) -> None:
         self.task = task
         self._checker = checker
         self._connection = checker.connection
         self._abandoned = abandoned
-        self._row = task_row(msgspec.structs.replace(task, reference=None, informal=None))
+        reference = task.reference if checker.sends_references else None
+        self._row = task_row(msgspec.structs.replace(task, reference=reference, informal=None))
 
     def check(self, text: str, timeout: float | None = None) -> Verdict:
         (verdict,) = self.check_all([text], timeout)
@@ -71,8 +89,6 @@ class _Session(Session):
 
     def check_all(self, texts: Sequence[str], timeout: float | None = None) -> Iterable[Verdict]:
         settings = self._checker.settings
-        if self.task.database and (theirs := self._checker.info.metamath_settings):
-            settings = theirs | {"timeout": settings["timeout"]}
         seconds = min(timeout or settings["timeout"], settings["timeout"])
         answers = [Answer(self.task.id, normalised(text)) for text in texts]
         request = CheckRequest(tasks=[self._row], answers=answers, timeout=seconds)
@@ -103,6 +119,19 @@ class _Session(Session):
         except (msgspec.DecodeError, ValueError, RecursionError):
             # The next check will report it.
             return {}
+
+    def ask(self, query: Query[T]) -> T:
+        request = QueryRequest(self._row, msgspec.to_builtins(query))
+        response = self._connection.send("v1/query", request, 0, self._abandoned)
+        if response.status_code == REFUSED:
+            raise InputError(self._connection.words_of(response), self._connection.place)
+        try:
+            told = msgspec.json.decode(response.content, type=QueryReply)
+            if told.fault is None and not response.is_error:
+                return cast(T, msgspec.convert(told.reply, query.reply))
+        except (ValueError, RecursionError):
+            told = QueryReply()
+        raise EnvFault(told.fault or self._connection.words_of(response))
 
     def close(self) -> None:
         """The server holds nothing for a session."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from proofgauge.core import counting
 from proofgauge.core.counting import counted
-from proofgauge.core.lean_text import release_of
+from proofgauge.lean.syntax.text import release_of
 from proofgauge.report.statistics import ENOUGH_CLUSTERS
 from proofgauge.report.tally import Tally
 

@@ -5,8 +5,8 @@ import io
 import re
 from collections.abc import Iterable
 
+from proofgauge.core.terminal import Sheet, printable
 from proofgauge.report.estimates import Estimates
-from proofgauge.report.layout import Sheet, printable
 from proofgauge.report.scores import Report
 
 LATEX = {

@@ -1,29 +1,15 @@
 """A report as tables of plain text, which each output format then draws in its own way."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from proofgauge.core.counting import counted
-from proofgauge.core.kernels import describe_kernel
+from proofgauge.core.terminal import Sheet
+from proofgauge.lean.toolchain.kernels import describe_kernel
 from proofgauge.report.estimates import Estimate
 from proofgauge.report.judged import Judgement
 from proofgauge.report.scores import Difference, Report, Score
 
 DISAGREEMENTS_SHOWN = 10
-
-
-@dataclass
-class Sheet:
-    title: str
-    headings: list[str]
-    rows: list[list[str]]
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-
-def printable(text: str) -> str:
-    """Without the control characters that would drive a terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in text)
 
 
 def _figure(estimate: Estimate, sign: str = "") -> list[str]:

@@ -8,8 +8,8 @@ import msgspec
 
 from proofgauge.core import InputError, Settings, Usage
 from proofgauge.core.counting import counted
-from proofgauge.core.kernels import bugs_of
-from proofgauge.core.spelling import usual_spellings
+from proofgauge.core.files.spelling import usual_spellings
+from proofgauge.lean.toolchain.kernels import bugs_of
 from proofgauge.report.cautions import cautions
 from proofgauge.report.estimates import Estimate, Estimates, bounds_of, clusters_of, estimates_of
 from proofgauge.report.judged import Judgement, judgement

@@ -10,7 +10,7 @@ import msgspec
 
 from proofgauge.core import InputError, Prices, Result, Settings, Usage
 from proofgauge.core.edit import Control, Vote
-from proofgauge.core.spelling import usual_spellings
+from proofgauge.core.files.spelling import usual_spellings
 from proofgauge.runs.journal import read_journal
 from proofgauge.runs.numbering import samples_meant
 from proofgauge.runs.rows import Labels

@@ -14,12 +14,12 @@ import msgspec
 
 from proofgauge.core import InputError, Reason, Result, Settings, Usage
 from proofgauge.core.errors import in_row_terms
-from proofgauge.core.jsonl import MAX_LINE_BYTES, Place, Rows, encode_row, write_rows, writing
-from proofgauge.core.layouts import value_at
-from proofgauge.core.outputs import Kind, refuse_to_overwrite
-from proofgauge.core.spelling import Fields
+from proofgauge.core.files.jsonl import MAX_LINE_BYTES, Place, Rows, encode_row, write_rows, writing
+from proofgauge.core.files.layouts import value_at
+from proofgauge.core.files.outputs import Kind, refuse_to_overwrite
+from proofgauge.core.files.spelling import Fields
 from proofgauge.core.verdict import RESULT_FORMAT, Generated
-from proofgauge.runs.resume import claim, refusal, require_same
+from proofgauge.runs.resume import Earlier, claim, refusal, require_same
 
 Key = tuple[str, int]
 Row = TypeVar("Row", Result, Generated)
@@ -116,6 +116,12 @@ class Journal(Generic[Row]):
             place, row.is_done, row.task_digest, digest_of(row.text)
         )
         self.spent += row.usage or Usage()
+
+    def earlier(self) -> Iterator[Earlier]:
+        return (Earlier(*key, one.is_done, one.task_digest) for key, one in self.stored.items())
+
+    def is_done(self, key: Key) -> bool:
+        return key in self.stored and self.stored[key].is_done
 
     def add(self, row: Row) -> None:
         data = encode_row(row)

@@ -2,12 +2,13 @@
 
 import fcntl
 import json
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
-from proofgauge.core import InputError, Settings
-from proofgauge.core.jsonl import writing
+from proofgauge.core import InputError, Settings, Task
+from proofgauge.core.files.jsonl import writing
 
 
 def claim(file: IO[bytes], output: Path) -> None:
@@ -38,3 +39,27 @@ def require_same(stored: Settings, now: Settings, output: Path) -> None:
     ]
     if differences:
         raise refusal("; ".join(differences), output)
+
+
+class Earlier(NamedTuple):
+    """A sample that an output already has."""
+
+    task_id: str
+    sample: int
+    # Whether it has a verdict, or a reply that was paid for. A task with neither may be mended.
+    is_binding: bool
+    task_digest: str | None
+
+
+def require_resumable(
+    output: Path, earlier: Iterable[Earlier], plan: Sequence[tuple[Task, int]]
+) -> None:
+    """With `require_same`, the one rule: a plan may grow, and what is stored keeps its meaning."""
+    now = {task.id: (task.digest, samples) for task, samples in plan}
+    for name, sample, is_binding, stored_digest in earlier:
+        digest, samples = now.get(name, (None, 0))
+        if sample >= samples:
+            cause = "is now left out (by TASKS, the predictions, -n, --split or --limit)"
+            raise refusal(f"sample {sample} of task {name!r} {cause}", output)
+        if is_binding and stored_digest != digest:
+            raise refusal(f"task {name!r} has changed", output)

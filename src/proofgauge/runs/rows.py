@@ -4,6 +4,7 @@ import msgspec
 
 from proofgauge.core import Attempt, Reply, Result, Settings, Task, Verdict
 from proofgauge.core.verdict import Generated, no_verdict
+from proofgauge.runs.domain import Domain
 
 NO_REPLY = Reply(text="")
 
@@ -31,8 +32,14 @@ class Labels(msgspec.Struct, frozen=True):
 
 
 def result_of(
-    task: Task, sample: int, attempt: Attempt, verdict: Verdict, checker: Settings
+    domain: Domain,
+    checker: Settings,
+    task: Task,
+    sample: int,
+    attempt: Attempt,
+    verdict: Verdict | None,
 ) -> Result:
+    assert verdict is not None
     has_reply = attempt.replies and attempt.fault is None
     last = attempt.replies[-1] if has_reply else NO_REPLY
     return Result(
@@ -51,7 +58,7 @@ def result_of(
         truncated=attempt.truncated,
         steps=attempt.steps,
         search_seconds=attempt.search_seconds,
-        repeats_reference=task.is_repeated_by(verdict.edit.diff if verdict.edit else attempt.text),
+        repeats_reference=domain.repeats_reference(task, attempt.text, verdict),
         task_digest=task.digest,
         checker=checker,
     )

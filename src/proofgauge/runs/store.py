@@ -12,7 +12,7 @@ import msgspec
 
 from proofgauge.core import InputError, Reply, Result, Settings, Task, Usage
 from proofgauge.core.edit import Control
-from proofgauge.runs.resume import claim_folder, refusal, require_same
+from proofgauge.runs.resume import Earlier, claim_folder, require_resumable, require_same
 from proofgauge.runs.rows import Labels
 
 RUN_FORMAT = 1
@@ -65,9 +65,7 @@ class RunStore:
                 "INSERT INTO tasks VALUES (?, ?, ?, ?)",
                 ((t.id, n, t.digest, encode(Labels.of(t))) for n, t in enumerate(tasks)),
             )
-            # A judge comes later, and needs to see them.
-            edits = {"edits": tasks} if tasks and tasks[0].is_edit else {}
-            self._note(about | edits | {"settings": settings, "samples": samples})
+            self._note(about | {"settings": settings, "samples": samples})
 
     def _note(self, about: Mapping[str, object]) -> None:
         values = ((key, msgspec.json.encode(value)) for key, value in about.items())
@@ -93,21 +91,14 @@ class RunStore:
 
     def _require_growth(self, tasks: Sequence[Task], samples: int, settings: Settings) -> None:
         require_same(self.about("settings"), settings, self.folder)
-        if samples < self.about("samples"):
-            raise refusal(f"-n was {self.about('samples')} and is now {samples}", self.folder)
-        digests = {task.id: task.digest for task in tasks}
         stored = self._database.execute(
-            "SELECT id, digest, EXISTS (SELECT 1 FROM results WHERE task_id = id"
-            " AND accepted NOT NULL UNION ALL SELECT 1 FROM replies WHERE task_id = id)"
-            " FROM tasks ORDER BY position"
+            "SELECT id, ?, EXISTS (SELECT 1 FROM results WHERE task_id = id"
+            " AND accepted NOT NULL UNION ALL SELECT 1 FROM replies WHERE task_id = id), digest"
+            " FROM tasks ORDER BY position",
+            (self.about("samples") - 1,),
         )
-        for name, digest, has_rows in stored.fetchall():
-            if name not in digests:
-                cause = f"task {name!r} of the run is now left out (by TASKS, --split or --limit)"
-                raise refusal(cause, self.folder)
-            # A task that was broken may be mended.
-            if digests[name] != digest and has_rows:
-                raise refusal(f"task {name!r} has changed", self.folder)
+        plan = [(task, samples) for task in tasks]
+        require_resumable(self.folder, map(Earlier._make, stored.fetchall()), plan)
 
     def tasks(self) -> dict[str, Labels]:
         rows = self._database.execute("SELECT id, labels FROM tasks ORDER BY position")

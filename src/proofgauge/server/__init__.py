@@ -1,4 +1,4 @@
-"""The checker over HTTP: a thin shell over `workflows.service`."""
+"""The checker over HTTP: a thin shell over `api.service`."""
 
 import ipaddress
 from dataclasses import dataclass

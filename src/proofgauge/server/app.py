@@ -17,6 +17,7 @@ from starlette import routing
 from starlette.applications import Starlette
 from starlette.responses import HTMLResponse, Response
 
+from proofgauge.api.service import Service
 from proofgauge.core import SetupError
 from proofgauge.core.keys import server_key
 from proofgauge.server import ServerOptions, openapi
@@ -24,7 +25,6 @@ from proofgauge.server.gate import Gate, Route
 from proofgauge.server.kimina import kimina_routes
 from proofgauge.server.metrics import Metrics
 from proofgauge.server.v1 import v1_routes
-from proofgauge.workflows.service import Service
 
 log = logging.getLogger("proofgauge")
 BACKLOG = 4096

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import msgspec
 
+from proofgauge.api.service import Service
 from proofgauge.core import InputError
-from proofgauge.core.snippet import Elaboration, Infotree, SnippetOutcome, Wishes
+from proofgauge.lean.snippets.types import Elaboration, Infotree, SnippetOptions, SnippetOutcome
 from proofgauge.server.gate import Gate, Route
 from proofgauge.server.metrics import Metrics
-from proofgauge.workflows.service import Service
 
 Seconds = Annotated[float, msgspec.Meta(ge=0, description="CPU seconds for each snippet.")]
 OLDER_WARNING = "declaration uses 'sorry'"
@@ -112,7 +112,9 @@ def kimina_routes(service: Service, gate: Gate, metrics: Metrics) -> list[Route]
     async def run(
         texts: Sequence[str], timeout: float, infotree: Infotree | None, reuse: bool
     ) -> list[tuple[SnippetOutcome, str | None]]:
-        wishes = Wishes(timeout=min(timeout, service.max_timeout), infotree=infotree, reuse=reuse)
+        wishes = SnippetOptions(
+            timeout=min(timeout, service.max_timeout), infotree=infotree, reuse=reuse
+        )
         outcomes = await service.snippets(texts, wishes, gate.queued)
         metrics.count_snippets(outcomes)
         return [(outcome, _error(outcome, wishes.timeout)) for outcome in outcomes]

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from proofgauge.api.service import Service
 from proofgauge.core import Verdict
-from proofgauge.core.snippet import SnippetOutcome
-from proofgauge.workflows.service import Service
+from proofgauge.lean.snippets.types import SnippetOutcome
 
 BUCKETS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300)
 

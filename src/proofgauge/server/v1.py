@@ -1,23 +1,29 @@
 """Our own routes, which hold answers to tasks."""
 
+from contextlib import suppress
 from importlib.metadata import version
 
 import msgspec
 
-from proofgauge.core import InputError, Task
+from proofgauge.api.service import Service
+from proofgauge.benchmarks.task_rows import task_from_row
+from proofgauge.core import InputError, Settings, Task
 from proofgauge.core.errors import in_row_terms
-from proofgauge.core.task import task_from_row
-from proofgauge.core.wire import (
+from proofgauge.core.search import EnvFault
+from proofgauge.domains import EDITS, METAMATH, domain_of
+from proofgauge.remote.wire import (
     CheckReply,
     CheckRequest,
     Info,
     OutlineReply,
     OutlineRequest,
+    QueryReply,
+    QueryRequest,
     TaskRow,
 )
+from proofgauge.runs.domain import Domain
 from proofgauge.server.gate import Gate, Route
 from proofgauge.server.metrics import Metrics
-from proofgauge.workflows.service import Service
 
 EXAMPLE = {"id": "comm", "header": "", "statement": "theorem comm (a b : Nat) : a + b = b + a"}
 
@@ -43,8 +49,27 @@ def v1_routes(service: Service, gate: Gate, metrics: Metrics) -> list[Route]:
             pairs.append((task, answer.text))
         verdicts = await service.check(pairs, request.timeout, gate.queued)
         metrics.count_verdicts(verdicts)
-        of_metamath = any(task.database for task, _ in pairs)
-        return CheckReply(verdicts, service.settings(request.timeout, of_metamath))
+        domain = domain_of(pairs[0][0]) if pairs else None
+        return CheckReply(verdicts, service.settings(domain, request.timeout))
+
+    async def query(request: QueryRequest) -> QueryReply:
+        domain = domain_of(task := _task(request.task, "task"))
+        if domain.queries is None:
+            raise InputError(f"{domain.name} tasks have no queries")
+        try:
+            asked = msgspec.convert(request.query, domain.queries)
+        except msgspec.ValidationError as error:
+            raise InputError(in_row_terms(error), "query") from None
+        try:
+            reply = await service.ask(task, asked)
+        except EnvFault as fault:
+            return QueryReply(fault=str(fault))
+        return QueryReply(reply)
+
+    def settings_of(domain: Domain) -> Settings | None:
+        with suppress(InputError):
+            return service.settings(domain)
+        return None
 
     async def outline(request: OutlineRequest) -> OutlineReply:
         facts = await service.outline(_task(request.task, "task"))
@@ -59,7 +84,9 @@ def v1_routes(service: Service, gate: Gate, metrics: Metrics) -> list[Route]:
             max_batch=gate.max_batch,
             strict=service.replays or bool(service.tasks),
             tasks=len(service.tasks),
-            metamath_settings=service.settings(of_metamath=True),
+            metamath_settings=settings_of(METAMATH),
+            edit_settings=settings_of(EDITS),
+            queries=service.answers_queries,
         )
 
     return [
@@ -79,6 +106,14 @@ def v1_routes(service: Service, gate: Gate, metrics: Metrics) -> list[Route]:
             OutlineReply,
             OutlineRequest,
             example={"task": EXAMPLE},
+        ),
+        Route(
+            "/v1/query",
+            "Answer a prover's question about a task: a tactic's result, premises, an edit tool.",
+            query,
+            QueryReply,
+            QueryRequest,
+            example={"task": EXAMPLE, "query": {"type": "Start"}},
         ),
         Route("/v1/info", "Tell the server's Lean, rules and limits.", info, Info),
     ]

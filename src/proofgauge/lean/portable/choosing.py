@@ -3,7 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from proofgauge.core.lean_text import (
+from proofgauge.lean.portable.statements import Posed, blanks
+from proofgauge.lean.syntax.reply import Block
+from proofgauge.lean.syntax.sorries import HOLE
+from proofgauge.lean.syntax.text import (
     Command,
     body_start,
     commands,
@@ -12,9 +15,6 @@ from proofgauge.core.lean_text import (
     masked,
     without_body,
 )
-from proofgauge.core.sorries import HOLE
-from proofgauge.lean.portable.statements import Posed, blanks
-from proofgauge.lean.reply import Block
 
 SENTENCE = r"[A-Z][a-z']*[,!.:]?(?: [a-z]+[,.:!]?){2}"
 REMARK = re.compile(rf"\s*+(?:#|\Z|{SENTENCE}|[A-Z][a-z ]*[!.]\s*\Z)|(?s:.*⊢ )")

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from proofgauge.lean.limits import Limits
-from proofgauge.lean.sandboxed import Finished, Program
-from proofgauge.lean.workspace import Workspace
+from proofgauge.lean.sandbox.limits import Limits
+from proofgauge.lean.sandbox.program import Finished, Program
+from proofgauge.lean.toolchain.workspace import Workspace
 
 
 class LeanCommand:

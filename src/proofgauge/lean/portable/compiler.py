@@ -11,11 +11,11 @@ from pathlib import Path
 
 import msgspec
 
-from proofgauge.core.snippet import Position, SnippetMessage
-from proofgauge.lean.limits import Fault, Limits
-from proofgauge.lean.nodes import Context
 from proofgauge.lean.portable.command import LeanCommand
-from proofgauge.lean.sandboxed import ended
+from proofgauge.lean.sandbox.limits import Limits, WorkerError
+from proofgauge.lean.sandbox.program import ended
+from proofgauge.lean.snippets.types import Position, SnippetMessage
+from proofgauge.lean.worker.nodes import Context
 
 FIRST_WITH_JSON = 8
 PLAIN_MODULE = re.compile(r"\w{1,100}(\.\w{1,100}){0,20}")
@@ -49,7 +49,7 @@ class LocalCompiler:
             shutil.rmtree(self._scratch / name, ignore_errors=True)
             (self._scratch / name).mkdir(parents=True)
         except OSError as error:
-            raise Fault(f"no scratch folder can be made: {error}") from None
+            raise WorkerError(f"no scratch folder can be made: {error}") from None
         return self._scratch / name
 
     def compile(self, text: str, limits: Limits, olean: Path | None = None) -> Compiled:
@@ -59,7 +59,7 @@ class LocalCompiler:
             source.parent.mkdir(parents=True, exist_ok=True)
             source.write_text(text, "utf-8")
         except OSError as error:
-            raise Fault(f"a scratch file cannot be written: {error}") from None
+            raise WorkerError(f"a scratch file cannot be written: {error}") from None
         output = ["-o", str(olean)] if olean else []
         has_json = self.command.workspace.toolchain.minor >= FIRST_WITH_JSON
         finished = self.command.run(
@@ -84,7 +84,7 @@ class LocalCompiler:
 def require_room(folder: Path) -> None:
     with suppress(OSError):
         if shutil.disk_usage(folder).free < 1 << 20:
-            raise Fault("the disk for scratch files is full")
+            raise WorkerError("the disk for scratch files is full")
 
 
 def _plain_messages(output: bytes, source: Path) -> Iterator[SnippetMessage]:

@@ -10,15 +10,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from proofgauge.core import Message
-from proofgauge.core.lean_text import (
-    DECLARATIONS,
-    Command,
-    commands,
-    last_part,
-    masked,
-)
-from proofgauge.core.snippet import SnippetMessage
-from proofgauge.lean.marks import STARTS_PROSE
 from proofgauge.lean.portable.choosing import SENTENCE, borrowed, choose
 from proofgauge.lean.portable.statements import (
     NAME_FOR_EXAMPLES,
@@ -28,7 +19,16 @@ from proofgauge.lean.portable.statements import (
     spelling,
     without_decoration,
 )
-from proofgauge.lean.reply import Block, locate, split_reply
+from proofgauge.lean.snippets.types import SnippetMessage
+from proofgauge.lean.syntax.marks import STARTS_PROSE
+from proofgauge.lean.syntax.reply import Block, locate, split_reply
+from proofgauge.lean.syntax.text import (
+    DECLARATIONS,
+    Command,
+    commands,
+    last_part,
+    masked,
+)
 
 IMPORTS = re.compile(
     r"(?>(?:\s*+(?:module\b|prelude\b|(?>(?:(?:public|meta)\s+)*)import\s+(?:all\s+)?\S+))*)"

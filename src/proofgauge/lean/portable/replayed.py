@@ -12,18 +12,18 @@ from typing import Any
 import msgspec
 
 from proofgauge.core import Verdict
-from proofgauge.core.lean_text import last_part
-from proofgauge.core.snippet import ABOUT_SORRY
-from proofgauge.lean.build import SOURCES, built_once, imports_of
-from proofgauge.lean.limits import Fault, Limits
+from proofgauge.lean.checking.retrying import error
 from proofgauge.lean.portable.compiler import Compiled, LocalCompiler, require_room
 from proofgauge.lean.portable.drafts import Draft
 from proofgauge.lean.portable.session import FileSession, Setting
 from proofgauge.lean.portable.statements import MARKER, Posed
-from proofgauge.lean.process import Broken
-from proofgauge.lean.retrying import error
-from proofgauge.lean.sandboxed import Finished, ended
-from proofgauge.lean.toolchain import Toolchain
+from proofgauge.lean.sandbox.limits import Limits, WorkerError
+from proofgauge.lean.sandbox.program import Finished, ended
+from proofgauge.lean.snippets.types import ABOUT_SORRY
+from proofgauge.lean.syntax.text import last_part
+from proofgauge.lean.toolchain.install import Toolchain
+from proofgauge.lean.worker.build import SOURCES, built_once, imports_of
+from proofgauge.lean.worker.process import BrokenTaskError
 
 log = logging.getLogger("proofgauge")
 
@@ -63,7 +63,7 @@ class ReplayedSession(FileSession):
         facts, self._start_up = self._step("pose", posed, self._for_task)
         if forbidden := facts["forbidden"]:
             what = "`sorry`" if "sorryAx" in forbidden else f"the axiom `{forbidden[0]}`"
-            raise Broken(error(f"the statement rests on {what}"))
+            raise BrokenTaskError(error(f"the statement rests on {what}"))
         self._is_proof = facts["isProof"]
         # Any other module may hold the theorem's own proof.
         self._compiler.modules = list(_with_other_parts(facts["modules"]))
@@ -138,7 +138,7 @@ class ReplayedSession(FileSession):
             last_line = finished.output.strip().rpartition(b"\n")[2]
             return msgspec.json.decode(last_line, type=dict[str, Any]), cost
         except msgspec.DecodeError:
-            raise Fault(f"the replay gave no ruling: {ended(finished)}") from None
+            raise WorkerError(f"the replay gave no ruling: {ended(finished)}") from None
 
     def close(self) -> None:
         self._compiler.close()

@@ -7,19 +7,19 @@ from abc import abstractmethod
 from collections.abc import Callable
 
 from proofgauge.core import Task, Verdict
-from proofgauge.core.lean_text import masked
-from proofgauge.core.sorries import HOLE
-from proofgauge.core.source import normalised
-from proofgauge.lean.confirming import Confirmer, ran
-from proofgauge.lean.headers import end_of_task
-from proofgauge.lean.limits import Budget, Ended, Limits
-from proofgauge.lean.metaprograms import metaprogram_in
+from proofgauge.core.files.source import normalised
+from proofgauge.lean.checking.config import CheckConfig
+from proofgauge.lean.checking.confirming import Confirmer, ran
+from proofgauge.lean.checking.retrying import RetryingSession, error
 from proofgauge.lean.portable.compiler import Compiled
 from proofgauge.lean.portable.drafts import Draft, drafts, placed
 from proofgauge.lean.portable.statements import Posed, Sketch, pose
-from proofgauge.lean.process import Broken
-from proofgauge.lean.retrying import RetryingSession, error
-from proofgauge.lean.rules import Rules
+from proofgauge.lean.sandbox.limits import Budget, Limits, WorkerTerminated
+from proofgauge.lean.syntax.metaprograms import metaprogram_in
+from proofgauge.lean.syntax.sorries import HOLE
+from proofgauge.lean.syntax.text import masked
+from proofgauge.lean.worker.headers import end_of_task
+from proofgauge.lean.worker.process import BrokenTaskError
 
 OPAQUE, PARTIAL = re.compile(r"\bopaque\s"), re.compile(r"\bpartial\s")
 
@@ -30,7 +30,7 @@ class Setting:
 
     task: Task
     header: str
-    rules: Rules
+    rules: CheckConfig
     budget: Budget | None
     abandoned: threading.Event
     is_closed: Callable[[], bool]
@@ -55,14 +55,14 @@ class FileSession(RetryingSession):
     def _compile_task(self, text: str) -> Compiled: ...
 
     def _examine_task(self, posed: Posed) -> None:
-        """Raises `Broken` if it compiles and still cannot be passed."""
+        """Raises `BrokenTaskError` if it compiles and still cannot be passed."""
 
     @abstractmethod
     def _try(self, posed: Posed, draft: Draft, limits: Limits) -> Verdict: ...
 
     def _reset(self, failure: Exception) -> None:
         """The task's scratch files may be what failed."""
-        if not (isinstance(failure, Ended) and failure.cause in ("timeout", "memory")):
+        if not (isinstance(failure, WorkerTerminated) and failure.cause in ("timeout", "memory")):
             self._posed = None
         super()._reset(failure)
 
@@ -79,9 +79,9 @@ class FileSession(RetryingSession):
                     self._posed = posed
                     return
                 failures.append(self._cost.errors)
-        except Ended as end:
+        except WorkerTerminated as end:
             raise end_of_task(end, "the task") from None
-        raise Broken(*placed(failures[0]))
+        raise BrokenTaskError(*placed(failures[0]))
 
     def _check(self, text: str, seconds: float) -> Verdict:
         self._pose()

@@ -8,7 +8,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from proofgauge.core.lean_text import (
+from proofgauge.lean.checking.retrying import error
+from proofgauge.lean.syntax.sorries import HOLE
+from proofgauge.lean.syntax.text import (
     DECLARATIONS,
     Command,
     body_start,
@@ -16,9 +18,7 @@ from proofgauge.core.lean_text import (
     masked,
     without_body,
 )
-from proofgauge.core.sorries import HOLE
-from proofgauge.lean.process import Broken
-from proofgauge.lean.retrying import error
+from proofgauge.lean.worker.process import BrokenTaskError
 
 # `exact?` passes over names that start with an underscore.
 MARKER = "_proofgauge_task"
@@ -117,25 +117,29 @@ def _target(code: str, found: list[Command], header: int) -> Command:
     own = [command for command in found if command.keyword_at >= header]
     target = next((c for c in reversed(own) if c.keyword in DECLARATIONS), None)
     if target is None:
-        raise Broken(error("the statement holds no theorem, example or definition"))
+        raise BrokenTaskError(error("the statement holds no theorem, example or definition"))
     later = [command.keyword for command in own if command.start > target.start]
     unknown = re.compile(rf"\n {{0,{target.indent}}}(?!\s|{CONTINUATION}|\Z)")
     body = body_start(code, target.keyword_at, target.stop)
     if any(keyword != "end" and keyword[0] != "#" for keyword in later) or unknown.search(
         code, body, target.stop
     ):
-        raise Broken(error("without the worker, it is not clear which declaration is the task"))
+        raise BrokenTaskError(
+            error("without the worker, it is not clear which declaration is the task")
+        )
     is_proved = without_body(code[body : target.stop]) and not target.has_sorry
     if is_proved and any(command.has_sorry for command in own):
         cause = "the statement's last declaration is the task, but its `sorry` is in an earlier one"
-        raise Broken(error(cause))
+        raise BrokenTaskError(error(cause))
     return target
 
 
 def _left_open(code: str, helpers: list[Command]) -> tuple[str, ...]:
     found = [c for c in helpers if HOLE.search(code, c.start, c.stop) and c.keyword[0] != "#"]
     if any(c.keyword not in DECLARATIONS or not c.name for c in found):
-        raise Broken(error("without the worker, each declaration that is left open needs a name"))
+        raise BrokenTaskError(
+            error("without the worker, each declaration that is left open needs a name")
+        )
     return tuple(command.full_name for command in found)
 
 

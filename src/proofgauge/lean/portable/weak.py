@@ -10,16 +10,16 @@ from typing import Protocol
 import msgspec
 
 from proofgauge.core import Verdict
-from proofgauge.core.lean_text import commands, masked
-from proofgauge.core.snippet import ABOUT_SORRY
-from proofgauge.lean.limits import Limits
+from proofgauge.lean.checking.config import STANDARD_AXIOMS
+from proofgauge.lean.checking.retrying import error
 from proofgauge.lean.portable.compiler import Compiled
 from proofgauge.lean.portable.drafts import Draft
 from proofgauge.lean.portable.session import FileSession, Setting
 from proofgauge.lean.portable.statements import MARKER, Posed
-from proofgauge.lean.process import Broken
-from proofgauge.lean.retrying import error
-from proofgauge.lean.rules import STANDARD_AXIOMS
+from proofgauge.lean.sandbox.limits import Limits
+from proofgauge.lean.snippets.types import ABOUT_SORRY
+from proofgauge.lean.syntax.text import commands, masked
+from proofgauge.lean.worker.process import BrokenTaskError
 
 WEAK = "weak"
 CHECK, CANARY = "_proofgauge_check", "_proofgauge_canary"
@@ -44,7 +44,9 @@ class WeakSession(FileSession):
 
     def _examine_task(self, posed: Posed) -> None:
         if posed.left_open:
-            raise Broken(error("a statement with several open declarations needs a replay"))
+            raise BrokenTaskError(
+                error("a statement with several open declarations needs a replay")
+            )
 
     def _try(self, posed: Posed, draft: Draft, limits: Limits) -> Verdict:
         before = posed.context + self._sketch.text

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Literal
 
-from proofgauge.metamath.database import Database
-from proofgauge.metamath.describe import premises_of
+from proofgauge.metamath.database.model import Database
+from proofgauge.metamath.proving.describe import premises_of
 from proofgauge.metamath.tptp.first_order import FirstOrder
 from proofgauge.metamath.tptp.higher_order import HigherOrder
 from proofgauge.metamath.tptp.language import Inexpressible

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from proofgauge.metamath.database import Database
+from proofgauge.metamath.database.model import Database
 from proofgauge.metamath.tptp.language import Encoding, Inexpressible, heads_in, word
 
 if TYPE_CHECKING:

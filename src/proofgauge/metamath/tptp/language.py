@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from proofgauge.metamath.database import Database
+from proofgauge.metamath.database.model import Database
 
 if TYPE_CHECKING:
     from proofgauge.metamath._native import Tree

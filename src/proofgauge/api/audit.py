@@ -1,0 +1,71 @@
+"""`audit`."""
+
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+
+from proofgauge.core import InputError, Task
+from proofgauge.core.counting import counted
+from proofgauge.core.files.jsonl import write_rows
+from proofgauge.core.files.outputs import Kind, refuse_to_overwrite
+from proofgauge.core.options import require_positive
+from proofgauge.core.options.checking import LocalOptions
+from proofgauge.core.progress import progress
+from proofgauge.core.terminal import Sheet, Terminal, render
+from proofgauge.domains import domain_of_all
+from proofgauge.lean.checking import audit as lean_audit
+from proofgauge.lean.checking.choosing import open_lean
+
+
+def audit(
+    tasks: list[Task],
+    search_time: float,
+    output: Path | None,
+    as_json: bool,
+    options: LocalOptions,
+) -> int:
+    """Prints the findings, and gives the number of tasks that could not be examined."""
+    require_positive("--search-time", search_time)
+    if not (domain := domain_of_all(tasks)).is_lean_source:
+        raise InputError(f"this is for Lean tasks, not {domain.name} tasks")
+    if output:
+        refuse_to_overwrite(output, Kind.FINDINGS)
+    with closing(open_lean(options, tasks)) as checker:
+        findings = lean_audit.audit(checker, tasks, search_time, progress)
+    if not checker.answers_queries:
+        settled = {finding.task_id for finding in findings}
+        why = "without the worker, only broken and trivial tasks are found"
+        findings += [
+            lean_audit.Finding(task.id, "unchecked", why)
+            for task in tasks
+            if task.id not in settled
+        ]
+    if output:
+        write_rows(output, findings)
+    counts = Counter(finding.kind for finding in findings)
+    if as_json:
+        print(
+            msgspec.json.encode(
+                {"tasks": len(tasks), "counts": counts, "findings": findings}
+            ).decode()
+        )
+    else:
+        rows = [
+            [
+                f.task_id,
+                f.kind,
+                " ".join(f"{f.detail}{f': {f.proof}' if f.proof else ''}".split())[:300],
+            ]
+            for f in findings
+        ]
+        summary = (
+            ", ".join(f"{kind} {count}" for kind, count in counts.most_common()) or "no findings"
+        )
+        Terminal().print(
+            render(
+                [Sheet(counted(len(tasks), "task"), ["task", "finding", "why"], rows, [summary])]
+            )
+        )
+    return counts["unchecked"]

@@ -1,0 +1,67 @@
+"""From flags to a back end: on this machine, at a server, or on a cluster."""
+
+import threading
+from collections.abc import Sequence
+
+from proofgauge.core import Backend, CheckerClosed, InputError, Task
+from proofgauge.core.options.checking import CheckerOptions
+from proofgauge.domains import domain_of, domain_of_all
+from proofgauge.lean.checking.choosing import warn_of_other_leans
+from proofgauge.runs.domain import Domain
+
+
+def open_backend(options: CheckerOptions, tasks: Sequence[Task]) -> Backend:
+    """For a command, whose tasks are of one domain. The caller closes it."""
+    domain = domain_of_all(tasks, options.backend)
+    return _open(domain, domain.configure(options), tasks)
+
+
+def _open(
+    domain: Domain, options: CheckerOptions, tasks: Sequence[Task], is_public: bool = False
+) -> Backend:
+    if options.server is not None and options.ray is not None:
+        raise InputError("choose one of --server and --ray")
+    if options.server is not None:
+        from proofgauge.remote.servers import open_server
+
+        backend = open_server(options.server, domain, options, tasks)
+    elif options.ray is not None:
+        from proofgauge.remote.cluster import RayBackend
+
+        backend = RayBackend(options.ray, domain, *domain.for_nodes(options, tasks))
+    else:
+        return domain.open_backend(options, tasks, is_public)
+    if lean := backend.settings.get("lean"):
+        warn_of_other_leans(tasks, lean)
+    return backend
+
+
+class Backends:
+    """For a program that lives long: one for each domain, opened when its first task comes."""
+
+    def __init__(
+        self, options: CheckerOptions, tasks: Sequence[Task] = (), is_public: bool = False
+    ) -> None:
+        self._options, self._tasks, self._is_public = options, tasks, is_public
+        self._opened: dict[Domain, Backend] = {}
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def of_task(self, task: Task) -> Backend:
+        return self.of(domain_of(task))
+
+    def of(self, domain: Domain) -> Backend:
+        with self._lock:
+            if domain not in self._opened:
+                if self._closed:
+                    raise CheckerClosed
+                tasks = [task for task in self._tasks if domain_of(task) is domain]
+                self._opened[domain] = _open(domain, self._options, tasks, self._is_public)
+                self._opened[domain].follow_rebuilds()
+            return self._opened[domain]
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for backend in self._opened.values():
+            backend.close()

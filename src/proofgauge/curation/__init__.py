@@ -1,1 +1,0 @@
-"""Measures a Metamath library, and changes it: new lemmas, and shorter proofs."""

@@ -1,0 +1,1 @@
+"""From an answer to its verdict, on the worker."""

@@ -1,0 +1,166 @@
+"""Looks for faults in a benchmark's statements. What it says of their truth, it proves."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Literal
+
+import msgspec
+
+from proofgauge.core import Backend, Session, Task, Verdict
+from proofgauge.core.backend import Progress
+from proofgauge.lean.proving.auto import AutoProver, first_accepted
+
+Kind = Literal[
+    "broken", "false", "contradictory", "auto_bound", "duplicate", "trivial", "unchecked"
+]
+Outline = Mapping[str, Sequence[str]]
+EXAMPLES = {
+    "List": ("[]", "[0]", "[0, 1]"),
+    "Array": ("#[]", "#[0]", "#[0, 1]"),
+    "Option": ("none", "(some 0)"),
+    "Bool": ("false", "true"),
+    "Prop": ("False", "True"),
+    "Type": ("Nat",),
+    "Int": ("0", "1", "(-1)", "2"),
+    "Real": ("0", "1", "(-1)", "2"),
+    "instance": ("_",),
+    "function": ("(fun _ => 0)", "(fun x => x)"),
+}
+NUMBERS = ("0", "1", "2", "3")
+MOST_EXAMPLES = 32
+UNKNOWN_NAME = re.compile(r"[Uu]nknown identifier [`'](.+?)[`']")
+
+
+class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`proof` was accepted for `statement`, in the task's own context."""
+
+    task_id: str
+    kind: Kind
+    detail: str
+    statement: str | None = None
+    proof: str | None = None
+
+
+def audit(
+    checker: Backend, tasks: Sequence[Task], search_time: float, progress: Progress
+) -> list[Finding]:
+    findings: list[Finding] = []
+    twins: defaultdict[str, list[str]] = defaultdict(list)
+    follow_ups: list[tuple[Task, Callable[[Session], list[Finding]]]] = []
+    first_look = partial(_first_look, search_time)
+    for task, (found, outline) in zip(
+        tasks,
+        checker.gather([(t, first_look) for t in tasks], progress, "Examining"),
+        strict=True,
+    ):
+        findings += found
+        for identity in outline.get("identity", ()):
+            twins[identity].append(task.id)
+        for claim in outline.get("contradiction", ()):
+            follow_ups.append((_restated(task, claim), partial(_contradict, search_time)))
+        # What has been proved cannot be false.
+        for claim in () if any(f.kind == "trivial" for f in found) else outline.get("negation", ()):
+            follow_ups.append(
+                (_restated(task, claim), partial(_refute, search_time, outline["binders"]))
+            )
+    findings += itertools.chain.from_iterable(checker.gather(follow_ups, progress, "Refuting"))
+    findings += [
+        Finding(name, "duplicate", f"it states the same as {names[0]}")
+        for names in twins.values()
+        for name in names[1:]
+    ]
+    order = {task.id: position for position, task in enumerate(tasks)}
+    return sorted(findings, key=lambda finding: order[finding.task_id])
+
+
+def _restated(task: Task, statement: str) -> Task:
+    return msgspec.structs.replace(task, statement=statement, reference=None)
+
+
+def _no_verdict(task: Task, verdict: Verdict, kind: Kind = "unchecked") -> Finding:
+    return Finding(
+        task.id, kind, verdict.messages[0].text if verdict.messages else str(verdict.reason)
+    )
+
+
+def _first_look(search_time: float, session: Session) -> tuple[list[Finding], Outline]:
+    task = session.task
+    if (posed := session.check("")).accepted is None:
+        return [
+            _no_verdict(task, posed, "broken" if posed.reason == "broken_task" else "unchecked")
+        ], {}
+    outline = session.outline(for_audit=True)
+    findings = []
+    # A Greek letter for a type is the custom, and no slip.
+    unknown = {
+        found[1]
+        for error in outline.get("strict_errors", ())
+        for found in UNKNOWN_NAME.finditer(error)
+    }
+    if names := sorted(name for name in unknown if not re.fullmatch(r"[α-ω][₀-₉']*", name)):
+        detail = f"nothing declares {', '.join(names)}, so Lean takes it for a variable"
+        findings.append(Finding(task.id, "auto_bound", detail))
+    attempt = AutoProver(search_time).attempt(session, 0)
+    if attempt.fault is not None:
+        findings.append(_no_verdict(task, attempt.fault))
+    elif attempt.text:
+        findings.append(
+            Finding(task.id, "trivial", "automation proves it", task.statement, attempt.text)
+        )
+    return findings, outline
+
+
+def _proved(
+    session: Session, kind: Kind, detail: str, tactics: Iterator[str], seconds: float
+) -> list[Finding]:
+    attempt = first_accepted(session, (f"by\n  {tactic}" for tactic in tactics), seconds)
+    if attempt.fault is not None:
+        return [_no_verdict(session.task, attempt.fault)]
+    return (
+        [Finding(session.task.id, kind, detail, session.task.statement, attempt.text)]
+        if attempt.text
+        else []
+    )
+
+
+def _unfolding(session: Session) -> str:
+    return ", ".join(session.outline().get("definitions", ())[:8])
+
+
+def _contradict(search_time: float, session: Session) -> list[Finding]:
+    names = _unfolding(session)
+    closers = (
+        "omega",
+        "contradiction",
+        "simp_all",
+        "grind",
+        f"simp_all [{names}] <;> omega",
+        f"grind [{names}]",
+        "linarith",
+        "nlinarith",
+    )
+    tactics = (f"intros; {closer}" for closer in closers)
+    return _proved(session, "contradictory", "its hypotheses prove False", tactics, search_time)
+
+
+def _refute(search_time: float, binders: Sequence[str], session: Session) -> list[Finding]:
+    names = _unfolding(session)
+
+    def tactics() -> Iterator[str]:
+        yield from ("decide", "simp", "omega", "grind")
+        choices = [list(enumerate(EXAMPLES.get(binder, NUMBERS))) for binder in binders[:6]]
+        smallest_first = sorted(
+            itertools.product(*choices), key=lambda picks: sum(n for n, _ in picks)
+        )
+        for picks in smallest_first[:MOST_EXAMPLES] if binders else ():
+            instance = " ".join(["@claim", *(value for _, value in picks)])
+            yield (
+                f"intro claim\n  have instance_of := {instance}\n"
+                "  clear claim; revert instance_of\n"
+                f"  first | decide | (simp [{names}]; done) | omega | grind"
+            )
+
+    return _proved(session, "false", "its negation is provable", tactics(), search_time)

@@ -1,0 +1,102 @@
+"""The back end of choice: worker slots over one tree of forking workers."""
+
+import threading
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+
+from proofgauge.core import Backend, Settings, Task
+from proofgauge.core.backend import S
+from proofgauge.core.machine import spare_files
+from proofgauge.lean.checking.config import CheckConfig
+from proofgauge.lean.checking.confirming import Confirmer
+from proofgauge.lean.checking.session import LeanSession
+from proofgauge.lean.sandbox.program import Program
+from proofgauge.lean.toolchain.project_files import native_libraries, readable_for
+from proofgauge.lean.toolchain.staleness import BuildWatch
+from proofgauge.lean.toolchain.workspace import Workspace
+from proofgauge.lean.worker.build import missing_sandbox, worker_for
+from proofgauge.lean.worker.nodes import Context
+from proofgauge.lean.worker.process import ProcessGroup
+from proofgauge.lean.worker.sat import solve
+from proofgauge.lean.worker.tree import Tree
+
+
+def start_family(
+    workspace: Workspace, rules: CheckConfig, closed: threading.Event, *also_readable: Path
+) -> ProcessGroup:
+    solver = Program(workspace.toolchain.prefix / "bin" / "cadical", rules.sandbox, closed)
+    return ProcessGroup(
+        worker_for(workspace.toolchain),
+        workspace,
+        rules.sandbox,
+        partial(solve, solver),
+        *also_readable,
+    )
+
+
+class LocalBackend(Backend[S]):
+    """One that runs Lean on this machine."""
+
+    description: str
+
+    def __init__(self, workspace: Workspace, rules: CheckConfig) -> None:
+        self.workspace = workspace
+        self.rules = rules
+        self.budget = rules.budget()
+        self.builds = BuildWatch(workspace)
+        super().__init__(self.budget.slots)
+        self.confirmer = Confirmer(workspace.toolchain, rules, self.closed)
+
+    def admit(self, tasks: Sequence[Task]) -> None:
+        for task in {task.source.sha256: task for task in tasks if task.source}.values():
+            self.workspace.header_of(task)
+        self.builds.require_for(tasks)
+
+    def follow_rebuilds(self) -> None:
+        self.builds.on_rebuild = self.load_new_build
+
+    def load_new_build(self) -> None:
+        vars(self).pop("settings", None)
+
+    def _settings(self, guarantee: str) -> Settings:
+        workspace = self.workspace
+        return self.rules.settings(workspace.toolchain.version, workspace.build_digest(), guarantee)
+
+
+class WorkerBackend(LocalBackend[LeanSession]):
+    description = "forking worker"
+    answers_queries = True
+
+    def __init__(self, workspace: Workspace, rules: CheckConfig) -> None:
+        self.worker = worker_for(workspace.toolchain)
+        rules.require_sandbox(lambda: missing_sandbox(self.worker))
+        super().__init__(workspace, rules)
+        self.tree = Tree(
+            partial(start_family, workspace, rules, self.closed, *readable_for(workspace)),
+            self.budget.parents,
+            native_libraries=partial(native_libraries, workspace),
+            size=min(16 + 3 * self.jobs, spare_files() // 6),
+        )
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self._settings(self.rules.replay_guarantee)
+
+    def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> LeanSession:
+        self.builds.require_for([task])
+        context = Context.of(self.workspace.header_of(task), task.module, task.options)
+        return LeanSession(
+            task, context, shared, self.tree, self.rules, self.budget, self.confirmer, abandoned
+        )
+
+    def load_new_build(self) -> None:
+        super().load_new_build()
+        self.tree.forget_roots()
+
+    def _interrupt(self) -> None:
+        self.tree.stop()
+
+    def close(self) -> None:
+        super().close()
+        self.tree.close()

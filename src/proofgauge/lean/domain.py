@@ -1,0 +1,57 @@
+"""Tasks that ask for a proof of a Lean statement."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from proofgauge.core import Backend, Task, Verdict
+from proofgauge.core.options.checking import BackendOptions
+from proofgauge.lean.checking.choosing import open_lean, project_for
+from proofgauge.lean.proving.auto import AutoProver
+from proofgauge.lean.proving.provers import search_prover, whole_proof_prover
+from proofgauge.lean.proving.queries import QUERIES
+from proofgauge.lean.toolchain.staleness import one_for_each_import_list
+from proofgauge.provers.reference import ReferenceProver
+from proofgauge.provers.search import SEARCHES
+from proofgauge.provers.setup import ProverFactory
+from proofgauge.runs.domain import Domain, Options
+
+
+class LeanProofs(Domain):
+    name = "Lean"
+    provers: ClassVar[Mapping[str, ProverFactory]] = {
+        "whole-proof": whole_proof_prover,
+        "repair": whole_proof_prover,
+        "auto": lambda setup: AutoProver(float(setup.search.search_time), setup.seed or 0),
+        **dict.fromkeys(SEARCHES, search_prover),
+        "reference": ReferenceProver,
+    }
+    queries = QUERIES
+    settings_field = "settings"
+    training_methods = ("next-tactic",)
+    is_lean_source = True
+
+    def claims(self, task: Task) -> bool:
+        return True
+
+    def validate(self, task: Task, given: Collection[str]) -> None:
+        if "statement" not in given:
+            raise ValueError("Object missing required field `statement`")
+        if not task.statement.strip():
+            raise ValueError("`statement` is empty")
+
+    def repeats_reference(self, task: Task, answer: str, verdict: Verdict) -> bool:
+        is_by_cases = task.reference_proof.startswith("|")
+        openings = [""] if is_by_cases else [":=", "by", "```", "```lean", "```lean4"]
+        return task.is_repeated_by(answer, openings)
+
+    def open_backend(
+        self, options: BackendOptions, tasks: Sequence[Task], is_public: bool = False
+    ) -> Backend:
+        return open_lean(options, tasks)
+
+    def for_nodes(self, options: Options, tasks: Sequence[Task]) -> tuple[Options, Sequence[Task]]:
+        """A node sees by these few tasks whether its build is stale."""
+        if project := project_for(options, tasks):
+            return replace(options, project=project.resolve()), one_for_each_import_list(tasks)
+        return options, []

@@ -1,0 +1,1 @@
+"""Edit tasks: their check, their judge, and the tools of an agent."""

@@ -1,0 +1,203 @@
+"""The checker of edits: worker slots over a few snapshots at a time."""
+
+import dataclasses
+import tempfile
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+
+from proofgauge.core import Backend, InputError, Settings, Task
+from proofgauge.core.files.source import normalised
+from proofgauge.core.options.checking import BackendOptions
+from proofgauge.lean.checking.choosing import open_local
+from proofgauge.lean.checking.config import CheckConfig
+from proofgauge.lean.checking.retrying import error
+from proofgauge.lean.edits.building.base import Base
+from proofgauge.lean.edits.building.builds import Site
+from proofgauge.lean.edits.building.git import Repository
+from proofgauge.lean.edits.building.overlay import Overlay
+from proofgauge.lean.edits.building.snapshots import DoesNotBuild, Snapshots
+from proofgauge.lean.edits.building.store import Library, Store
+from proofgauge.lean.edits.declarations import Difference
+from proofgauge.lean.edits.patching.hunks import Unplaced
+from proofgauge.lean.edits.patching.patch import safe_path
+from proofgauge.lean.edits.session import Bench, EditRules, EditSession
+from proofgauge.lean.sandbox.limits import WorkerTerminated
+from proofgauge.lean.syntax.imports import imports_in
+from proofgauge.lean.toolchain.install import Toolchain, default_toolchain
+from proofgauge.lean.toolchain.staleness import BuildWatch, StaleBuild
+from proofgauge.lean.toolchain.workspace import Workspace, open_workspace, project_of
+from proofgauge.lean.worker.process import BrokenTaskError
+
+
+class EditBackend(Backend[EditSession]):
+    """A task with a commit is checked at that commit of `project`, and any other by its files."""
+
+    answers_queries = True
+
+    def __init__(
+        self, options: BackendOptions, tasks: Sequence[Task] = (), is_public: bool = False
+    ) -> None:
+        """A public one builds only the commits of `tasks` and of the checked-out history, since
+        a commit's build is not sandboxed."""
+        if options.backend not in ("auto", "worker") or options.allow_native:
+            raise InputError("edits are checked by the worker, with no --allow-native")
+        self._project, self._rules = options.project or project_of(tasks), CheckConfig.of(options)
+        self._edit_rules = EditRules(options.edit_rule, options.dependents)
+        self._trusted = {task.commit for task in tasks} if is_public else None
+        self._budget = self._rules.budget()
+        self._lock = threading.Lock()
+        self._making = threading.Lock()
+        self._sites: dict[str, Site] = {}
+        self._users: Counter[str] = Counter()
+        self._references: dict[str, Difference] = {}
+        self._tried: set[Toolchain] = set()
+        self._scratch = tempfile.TemporaryDirectory(prefix="proofgauge-")
+        self._store: Store | None = None
+        super().__init__(self._budget.slots)
+
+    @cached_property
+    def settings(self) -> Settings:
+        """With no version of Lean, since each commit names its own."""
+        settings = self._rules.settings("", None, self._edit_rules.guarantee(self._rules))
+        del settings["lean"], settings["project_build"], settings["allow_native"]
+        return settings | {
+            "edit_rule": self._edit_rules.rule,
+            "dependents": self._edit_rules.dependents,
+        }
+
+    @cached_property
+    def snapshots(self) -> Snapshots:
+        if self._project is None:
+            raise InputError(
+                "these edits are made at commits: give --project, a clone of their repository"
+            )
+        self._store = Store()
+        return Snapshots(Repository(self._project), self._store)
+
+    @cached_property
+    def _around(self) -> Workspace:
+        return open_workspace(self._project) if self._project else Workspace(default_toolchain())
+
+    @cached_property
+    def _builds(self) -> BuildWatch:
+        return BuildWatch(self._around)
+
+    def admit(self, tasks: Sequence[Task]) -> None:
+        for commit in {task.commit for task in tasks if task.commit}:
+            repository = self.snapshots.repository
+            if self._trusted is not None and commit not in self._trusted:
+                if not repository.is_in_history(commit):
+                    raise InputError(
+                        f"commit {commit[:64]!r} is not in the served project's history"
+                    )
+                self._trusted.add(commit)
+
+    def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> EditSession:
+        key = repr((task.commit, hash(tuple(sorted((task.files or {}).items()))), task.options))
+        with self._lock:
+            self._users[key] += 1
+        bench = Bench(
+            self._rules,
+            self._edit_rules,
+            lambda: self._site(key, task),
+            lambda: self._release(key),
+            self._references,
+            self.closed,
+        )
+        return EditSession(task, bench, abandoned)
+
+    def _site(self, key: str, task: Task) -> Site:
+        if site := self._sites.get(key):
+            return site
+        with self._making:
+            if key not in self._sites:
+                try:
+                    base = self._at_its_commit(task) if task.commit else self._from_its_files(task)
+                except StaleBuild:
+                    raise
+                except (DoesNotBuild, WorkerTerminated, InputError, Unplaced) as cause:
+                    raise BrokenTaskError(error(cause)) from None
+                self._try_toolchain(base.workspace.toolchain)
+                site = Site(base, self._rules, self._budget, self.closed)
+                with self._lock:
+                    self._sites[key] = site
+            return self._sites[key]
+
+    def _try_toolchain(self, toolchain: Toolchain) -> None:
+        if toolchain not in self._tried:
+            open_local(Workspace(toolchain), self._rules, "worker").close()
+            self._tried.add(toolchain)
+
+    def _at_its_commit(self, task: Task) -> Base:
+        """One file may differ from the commit's, as APE-Bench's do."""
+        base = self.snapshots.at(task.commit or "")
+        files = {
+            safe_path(path): normalised(text) if text else None
+            for path, text in (task.files or {}).items()
+        }
+        for path in files:
+            base.module_at(path)
+        differing = {
+            path: text for path, text in files.items() if text != (base.read(path) or None)
+        }
+        if differing and len(files) > 1:
+            raise DoesNotBuild(f"{min(differing)} is not as the task has it at the task's commit")
+        return dataclasses.replace(base, instead=differing, is_built=False) if differing else base
+
+    def _from_its_files(self, task: Task) -> Base:
+        """They are compiled in the sandbox, and only if there are several."""
+        around = self._around
+        root = Path(tempfile.mkdtemp(dir=self._scratch.name)).resolve()
+        files = {
+            safe_path(path): normalised(text) for path, text in (task.files or {}).items() if text
+        }
+        empty = Base(around, root, [Library("", task.options or {}, [])])
+        units = empty.plan(files, with_dependents=True)
+        imported = {name for unit in units for name in imports_in(unit.text)}
+        self._builds.require(imported - {unit.name for unit in units})
+        for unit in units:
+            (root / unit.path).parent.mkdir(parents=True, exist_ok=True)
+            (root / unit.path).write_text(unit.text, "utf-8")
+        libraries = [
+            Library("", task.options or {}, [unit.name for unit in units]),
+            *empty.libraries,
+        ]
+        if len(task.files or ()) == 1:
+            return Base(around, root, libraries, is_built=False)
+        overlay = Overlay(
+            around, root, [unit.name for unit in units], self._rules.sandbox, self.closed
+        )
+        for unit in units:
+            if errors := overlay.compile(unit, self._rules.for_contexts).errors:
+                raise DoesNotBuild(f"{unit.path}:{errors[0].pos.line}: {errors[0].data}")
+        return Base(overlay.workspace, root, libraries)
+
+    def _release(self, key: str) -> None:
+        with self._lock:
+            self._users[key] -= 1
+            idle = [other for other in self._sites if not self._users[other] and other != key]
+            surplus = [
+                self._sites.pop(other)
+                for other in idle[: max(0, len(self._sites) - self._budget.slots)]
+            ]
+        for site in surplus:
+            site.close()
+
+    def _interrupt(self) -> None:
+        with self._lock:
+            sites: Sequence[Site] = list(self._sites.values())
+        for site in sites:
+            site.tree.stop()
+
+    def close(self) -> None:
+        super().close()
+        while self._sites:
+            self._sites.popitem()[1].close()
+        self._scratch.cleanup()
+        if self._store:
+            with closing(self._store):
+                self._store = None

@@ -1,0 +1,1 @@
+"""Builds a commit once, and an edit over it."""

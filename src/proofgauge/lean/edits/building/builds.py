@@ -1,0 +1,311 @@
+"""Builds an edit over its base, and has the judge replay and summarise what came of it."""
+
+import dataclasses
+import json
+import shutil
+import tempfile
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from proofgauge.core import Message, Reason
+from proofgauge.lean.checking.backend import start_family
+from proofgauge.lean.checking.config import CheckConfig
+from proofgauge.lean.checking.confirming import Confirmer
+from proofgauge.lean.checking.retrying import error
+from proofgauge.lean.edits.building.base import Base, Unit, plain_imports
+from proofgauge.lean.edits.building.incremental import Tails
+from proofgauge.lean.edits.building.overlay import Overlay
+from proofgauge.lean.edits.declarations import Declared, Difference, declared_in, written_in
+from proofgauge.lean.edits.patching.hunks import Unplaced
+from proofgauge.lean.edits.patching.patch import Files
+from proofgauge.lean.sandbox.limits import Budget, Limits, WorkerError, WorkerTerminated
+from proofgauge.lean.snippets.types import SnippetMessage
+from proofgauge.lean.worker.nodes import Context, Root
+from proofgauge.lean.worker.process import BrokenTaskError
+from proofgauge.lean.worker.tree import Tree
+from proofgauge.lean.worker.verifier import Clash, Layer
+
+MESSAGES_KEPT = 32
+
+
+class Refused(Exception):
+    def __init__(self, reason: Reason, cause: str) -> None:
+        super().__init__(cause)
+        self.reason: Reason = reason
+
+
+@dataclass
+class Built:
+    """`difference` is there once all has compiled and been replayed."""
+
+    messages: list[Message] = field(default_factory=list)
+    new_warnings: list[Message] = field(default_factory=list)
+    difference: Difference | None = None
+    refusal: Refused | None = None
+    seconds: float = 0.0
+    # For each module that was replayed: what the judge could not settle, and how to export it.
+    replays: list[tuple[str | None, Callable[[Limits], bytes]]] = field(default_factory=list)
+
+    @property
+    def has_errors(self) -> bool:
+        return any(message.severity == "error" for message in self.messages)
+
+
+class Site:
+    """A base with the processes that work on it, which all of its tasks share."""
+
+    def __init__(
+        self, base: Base, rules: CheckConfig, budget: Budget, closed: threading.Event
+    ) -> None:
+        self.base, self.rules, self.budget, self.closed = base, rules, budget, closed
+        self.scratch = Path(tempfile.mkdtemp(prefix="proofgauge-")).resolve()
+        self.confirmer = Confirmer(base.workspace.toolchain, rules, closed)
+        start = partial(start_family, base.workspace, rules, closed, self.scratch)
+        self.tree = Tree(start, budget.parents // budget.slots, size=24)
+        # What is known of the modules as they were.
+        self.declarations: dict[tuple[str, int | None], list[Declared]] = {}
+        self.warnings: dict[str, Counter[str]] = {}
+
+    def close(self) -> None:
+        self.tree.stop()
+        self.tree.close()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+
+def _messages(said: Sequence[SnippetMessage], path: str) -> list[Message]:
+    return [
+        Message(
+            severity=m.severity, text=m.data[:8000], file=path, line=m.pos.line, column=m.pos.column
+        )
+        for m in said
+        if m.severity != "trace"
+    ]
+
+
+def _warnings(said: Sequence[SnippetMessage]) -> Counter[str]:
+    return Counter(message.data[:8000] for message in said if message.severity == "warning")
+
+
+class Builder:
+    """It belongs to one thread."""
+
+    def __init__(self, site: Site, abandoned: threading.Event) -> None:
+        self._site, self._base = site, site.base
+        self._abandoned = abandoned
+        self._tails: dict[str, Tails] = {}
+
+    def build(
+        self,
+        changed: Files,
+        with_dependents: bool,
+        seconds: float,
+        depth: Literal["compile", "replay"],
+    ) -> Built:
+        """`seconds` is for each module. Raises `Unplaced`, and what a worker's request does."""
+        site, built = self._site, Built()
+        limits = Limits(
+            seconds, site.rules.memory, site.budget, untrusted=True, abandoned=self._abandoned
+        )
+        units = self._base.plan(changed, with_dependents)
+        gone = [self._base.module_at(path)[0] for path, text in changed.items() if text is None]
+        try:
+            for unit in (unit for unit in units if unit.path in changed):
+                self._require_plain_imports(unit)
+            if len(units) == 1 and not gone:
+                self._in_the_worker(units[0], limits, built, depth == "replay")
+            else:
+                self._in_an_overlay(units, gone, limits, built, depth == "replay")
+        except Refused as refusal:
+            built.refusal = refusal
+        return built
+
+    def _require_plain_imports(self, unit: Unit) -> None:
+        """The plan rests on our own reading of them."""
+        with suppress(BrokenTaskError):
+            _, imports = json.loads(self._site.tree.read_imports(unit.text)[0])
+            theirs = {one["module"].replace("«", "").replace("»", "") for one in imports}
+            if theirs != set(plain_imports(unit.text)):
+                raise Unplaced(f"{unit.path}: write each import as `import Module.Name`")
+
+    def _in_the_worker(self, unit: Unit, limits: Limits, built: Built, replays: bool) -> None:
+        """One module, which no other needs, is never compiled to a file."""
+        site, original = self._site, self._base.read(unit.path)
+        tails = self._tails.get(unit.path) or Tails(site.tree, site.rules, original or "")
+        self._tails[unit.path] = tails
+        try:
+            tail = tails.elaborate(unit, limits, tails.shared_with(unit.text))
+        except BrokenTaskError as failure:
+            built.messages = [error(f"{unit.path}: {failure}")]
+            return
+        built.seconds, built.messages = tail.seconds, _messages(tail.messages, unit.path)
+        if built.has_errors or not replays:
+            return
+        start = tail.start if tail.below else 0
+        if original is not None and (unit.name, start) not in site.declarations:
+            (old,) = self._base.plan({unit.path: original}, with_dependents=False)
+            was = tails.elaborate(old, site.rules.for_contexts, start)
+            site.warnings[unit.name] = _warnings(was.messages)
+            site.declarations[unit.name, start] = self._replayed(
+                old, was.below, was.declarations, None
+            )
+        self._note_warnings([unit.name], built)
+        after = self._replayed(unit, tail.below, tail.declarations, limits, built)
+        built.difference = Difference(site.declarations.get((unit.name, start), []), after)
+
+    def _in_an_overlay(
+        self,
+        units: Sequence[Unit],
+        gone: Sequence[str],
+        limits: Limits,
+        built: Built,
+        replays: bool,
+    ) -> None:
+        names = [*(unit.name for unit in units), *gone]
+        with closing(self._overlay(names)) as overlay:
+            for unit in units:
+                compiled = overlay.compile(unit, limits)
+                built.seconds += compiled.seconds
+                built.messages += _messages(compiled.messages, unit.path)
+                if compiled.errors:
+                    return
+            if not replays:
+                return
+            bundles: dict[str, bytes] = {}
+            after: list[Declared] = []
+            for unit in units:
+                below = None
+                for name in unit.rebuilt_imports:
+                    below = Layer(bundles[name], below, op="enter_module")
+                bundles[unit.name] = self._translated(overlay.olean_of(unit.name), limits)
+                after += self._replayed(unit, below, bundles[unit.name], limits, built)
+        before = [one for name in names if name in self._base.paths for one in self._as_built(name)]
+        self._note_warnings(names, built)
+        built.difference = Difference(
+            before, after, {unit.name: unit.rebuilt_imports for unit in units}
+        )
+
+    def _overlay(self, stale: Sequence[str]) -> Overlay:
+        site = self._site
+        return Overlay(self._base.workspace, site.scratch, stale, site.rules.sandbox, site.closed)
+
+    def _note_warnings(self, modules: Sequence[str], built: Built) -> None:
+        """They are pooled, since a declaration takes its warning along when it moves."""
+        warnings = [message for message in built.messages if message.severity == "warning"]
+        new = Counter(message.text for message in warnings)
+        warning_files = {message.file for message in warnings}
+        paths = self._base.paths
+        for name in sorted(
+            paths.keys() & modules, key=lambda name: paths[name] not in warning_files
+        ):
+            if new and (text := self._base.read(paths[name])) is not None:
+                new -= self._warnings_before(name, text)
+        built.new_warnings = [message for message in warnings if message.text in new]
+
+    def _warnings_before(self, module: str, text: str) -> Counter[str]:
+        site = self._site
+        if module not in site.warnings:
+            (unit,) = self._base.plan({self._base.paths[module]: text}, with_dependents=False)
+            with closing(self._overlay([module])) as overlay:
+                site.warnings[module] = _warnings(
+                    overlay.compile(unit, site.rules.for_contexts).messages
+                )
+        return site.warnings[module]
+
+    @contextmanager
+    def _root(self, imports: Sequence[str]) -> Iterator[Root]:
+        quoted = (".".join(f"«{part}»" for part in name.split(".")) for name in imports)
+        text = "".join(["prelude\n", *(f"import {name}\n" for name in quoted), "section\n"])
+        root, _ = self._site.tree.root(Context(text, "", ()))
+        try:
+            root.ready()
+            yield root
+        finally:
+            self._site.tree.release(root)
+
+    def _translated(self, olean: Path, limits: Limits) -> bytes:
+        with self._root(()) as root, closing(root.fork()) as reader:
+            reply = reader.request("translate", limits, file=str(olean))
+        if "fault" in reply.fields:
+            raise Refused(
+                "kernel", f"{olean.name} is no compiled module: {str(reply.fields['fault'])[:500]}"
+            )
+        return reply.data
+
+    def _replayed(
+        self,
+        unit: Unit,
+        below: Layer | None,
+        declarations: bytes,
+        limits: Limits | None,
+        built: Built | None = None,
+    ) -> list[Declared]:
+        """With no limits, the declarations are the task's own, and are only summarised."""
+        trusting = (
+            dataclasses.replace(limits, untrusted=False)
+            if limits
+            else self._site.rules.for_contexts
+        )
+        try:
+            with self._root(unit.trusted_imports) as root:
+                reply = root.verifier().ask(
+                    "module",
+                    below,
+                    declarations,
+                    trusting,
+                    checks=limits is not None,
+                    written=written_in(unit.text),
+                )
+        except (BrokenTaskError, Clash) as failure:
+            raise Refused(
+                "kernel", f"{unit.path}: its imports do not go together: {failure}"
+            ) from None
+        if "refusal" in reply.fields:
+            if limits is None:
+                raise WorkerError(
+                    f"{unit.path} as it was cannot be summarised: {reply.fields['refusal']}"
+                )
+            raise Refused("kernel", f"{unit.path}: {reply.fields['refusal'][:8000]}")
+        if built:
+            export = partial(self._export, unit, below, declarations)
+            built.replays.append((reply.fields["doubt"], export))
+        return declared_in(reply, unit.name)
+
+    def _export(self, unit: Unit, below: Layer | None, data: bytes, limits: Limits) -> bytes:
+        with self._root(unit.trusted_imports) as root:
+            return root.verifier().export("module", below, data, limits, self._site.rules)
+
+    def _as_built(self, module: str) -> list[Declared]:
+        site = self._site
+        if (module, None) not in site.declarations and not self._base.is_built:
+            path = self._base.paths[module]
+            (old,) = self._base.plan({path: self._base.read(path)}, with_dependents=False)
+            with closing(self._overlay([module])) as overlay:
+                if errors := overlay.compile(old, site.rules.for_contexts).errors:
+                    raise BrokenTaskError(*_messages(errors, path))
+                was = self._translated(overlay.olean_of(module), site.rules.for_contexts)
+            site.declarations[module, None] = self._replayed(old, None, was, None)
+        if (module, None) not in site.declarations:
+            try:
+                with self._root([module]) as root:
+                    reply = root.verifier().ask(
+                        "summary",
+                        None,
+                        b"",
+                        site.rules.for_contexts,
+                        module=module,
+                        written=written_in(self._base.read(self._base.paths[module]) or ""),
+                    )
+            except WorkerTerminated as end:
+                raise WorkerError(f"while reading {module}, {end}") from None
+            site.declarations[module, None] = declared_in(reply, module)
+        return site.declarations[module, None]
+
+    def close(self) -> None:
+        for tails in self._tails.values():
+            tails.close()

@@ -1,0 +1,1 @@
+"""Applies a model's edit to files, however it is damaged, or refuses it."""

@@ -1,0 +1,1 @@
+"""Tasks and training data from a library."""

@@ -1,0 +1,1 @@
+"""`prove`: fills the `sorry`s of a file."""

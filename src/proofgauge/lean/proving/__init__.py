@@ -1,0 +1,1 @@
+"""Prompts, automation, proof states and the policies of searches."""

@@ -1,0 +1,83 @@
+"""What a prover may ask about a Lean task. All is told by a process that has read nothing past the
+statement."""
+
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+
+from proofgauge.core import Query
+from proofgauge.lean.worker.process import Note
+
+T = TypeVar("T")
+# A proof state, by the steps that lead to it, each with the place of its goal among those left.
+Route = Annotated[tuple[tuple[str, int], ...], msgspec.Meta(max_length=256)]
+
+
+class Search(msgspec.Struct, frozen=True):
+    """How the states of one search are made."""
+
+    # Whether to keep what the file's earlier proofs did about each goal.
+    records: bool = False
+    # Whether `exact?` will be used, whose index is then shared with other tasks.
+    lemma_index: bool = True
+    # A library's proofs name goals by place and by tag, so their replay keeps goals together.
+    splits_goals: bool = True
+
+
+class Stepped(msgspec.Struct):
+    """`goals` is None where there is no progress, and `complaint` then says why."""
+
+    goals: list[str] | None = None
+    complaint: str = ""
+    notes: list[Note] = []
+    facts: dict[str, list[str]] = {}
+    seconds: float = 0.0
+
+
+class LeanQuery(Query[T], kw_only=True):
+    search: Search = Search()
+
+
+class Start(LeanQuery[str]):
+    """The statement's goal."""
+
+    reply = str
+
+
+class Apply(LeanQuery[list[Stepped]]):
+    """Tries each step on one state, for at most `seconds`."""
+
+    reply = list[Stepped]
+    route: Route
+    steps: Annotated[list[str], msgspec.Meta(max_length=256)]
+    seconds: Annotated[float, msgspec.Meta(gt=0)]
+
+
+class Facts(LeanQuery[Stepped]):
+    """Names in a state that a policy may use, by kind."""
+
+    reply = Stepped
+    route: Route
+
+
+class Finish(LeanQuery[None]):
+    """Frees the states."""
+
+    reply = None
+
+
+class ProofSoFar(LeanQuery[str]):
+    """The source between the header and a search's first step."""
+
+    reply = str
+
+
+class Surroundings(LeanQuery[str]):
+    """As JSON. `imports` is the same for all tasks that have the same `imported` premises."""
+
+    reply = str
+    about: Literal["imports", "imported", "own", "lessons", "signatures"]
+    names: list[str] = []
+
+
+QUERIES = Start | Apply | Facts | Finish | ProofSoFar | Surroundings

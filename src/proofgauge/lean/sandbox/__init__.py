@@ -1,0 +1,1 @@
+"""Running a program with no rights, and measuring it from outside."""

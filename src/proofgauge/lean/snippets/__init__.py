@@ -1,0 +1,1 @@
+"""Whole files that are held to no statement, for Kimina's routes."""

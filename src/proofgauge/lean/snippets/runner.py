@@ -1,0 +1,352 @@
+"""Elaborates snippets on the tree of parents.
+
+A parent has seen only text that is part of every snippet forked from it. A child serves a second
+snippet only while none could have run code of its own, and a second request only if their prefix
+holds no code either. A snippet is charged for its prefix whoever elaborated that. So its result
+does not depend on what others have sent.
+"""
+
+import dataclasses
+import re
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from functools import partial
+
+import msgspec
+
+from proofgauge.core import CheckerClosed, Verdict
+from proofgauge.core.files.source import normalised
+from proofgauge.core.scheduler import Scheduler, Ticket
+from proofgauge.lean.checking.backend import WorkerBackend
+from proofgauge.lean.checking.confirming import ran
+from proofgauge.lean.checking.retrying import persist
+from proofgauge.lean.checking.session import ANSWERS_PER_CHILD, indexes_for
+from proofgauge.lean.sandbox.limits import MB, Limits, WorkerError, WorkerTerminated
+from proofgauge.lean.snippets.prefixes import Cut, Prefixes
+from proofgauge.lean.snippets.types import Elaboration, Objection, SnippetOptions, SnippetOutcome
+from proofgauge.lean.syntax.imports import imports_in
+from proofgauge.lean.worker.nodes import Context, PrefixSnapshot, Root
+from proofgauge.lean.worker.process import BrokenTaskError, Process
+from proofgauge.lean.worker.verifier import Layer
+
+PART_OF_MATHLIB = re.compile(r"(?<=\bimport )\s*Mathlib(?:\.\S+)+")
+MAX_RESPONSE = 64 * MB
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece(Layer):
+    """With what all pieces up to it have cost."""
+
+    seconds: float
+    memory: int
+    has_code: bool
+    metaprogram: str | None
+    # The judge's objection, or None, once it has been asked.
+    rulings: list[Objection | None] = field(default_factory=list)
+
+
+class _Unconfirmed(Exception):
+    """No fault that another try would mend."""
+
+
+class _Said(msgspec.Struct):
+    continues: bool = False
+    split: int = 0
+    unchecked: str | None = None
+    names: list[str] = []
+
+
+@dataclass
+class _Child:
+    process: Process
+    # What it was forked from, and the request that it is kept to, if any.
+    origin: tuple[object, ...]
+    memory_at_start: int
+    served: int = 0
+
+
+def submit_snippets(
+    lanes: Scheduler, texts: Sequence[str], run: Callable[[int, threading.Event], SnippetOutcome]
+) -> list[Future[SnippetOutcome]]:
+    tickets: list[Ticket[SnippetOutcome]] = [Ticket() for _ in texts]
+    order = sorted(range(len(texts)), key=texts.__getitem__)
+    lanes.add([[(tickets[i], partial(run, i, tickets[i].abandoned)) for i in order]])
+    return list(tickets)
+
+
+def outcome_of(
+    attempt: Callable[[], SnippetOutcome],
+    wishes: SnippetOptions,
+    is_fresh: Callable[[], bool],
+    reset: Callable[[Exception], None],
+) -> SnippetOutcome:
+    try:
+        return persist(attempt, is_fresh, reset)
+    except BrokenTaskError as broken:
+        elaboration = Elaboration()
+        first = broken.messages[0]
+        elaboration.add_error(first.text, first.line or 1, first.column or 0)
+        return SnippetOutcome(elaboration=elaboration)
+    except (WorkerError, _Unconfirmed) as fault:
+        return SnippetOutcome(failure="checker_fault", cause=str(fault))
+    except WorkerTerminated as end:
+        assert end.cause != "stall"
+        spent = wishes.timeout if end.cause == "timeout" else 0.0
+        return SnippetOutcome(failure=end.cause, cause=str(end), seconds=spent)
+
+
+class Snippets:
+    def __init__(self, checker: WorkerBackend, widen_mathlib: bool) -> None:
+        self.checker = checker
+        self.widens = widen_mathlib and any(
+            (folder / "Mathlib.olean").exists() for folder in checker.workspace.search_path
+        )
+        self.prefixes = Prefixes()
+        self.children: dict[int, _Child] = {}
+
+    def admit(self, texts: Sequence[str]) -> None:
+        names = (name for text in texts for name in imports_in(text))
+        self.checker.builds.require(
+            "Mathlib" if self.widens and name.startswith("Mathlib.") else name for name in names
+        )
+
+    def submit(self, texts: Sequence[str], wishes: SnippetOptions) -> list[Future[SnippetOutcome]]:
+        texts = [normalised(text) for text in texts]
+        # A parent keeps no info trees: they would make every fork of it slow.
+        shares = wishes.reuse and not wishes.infotree
+        cuts = [self.prefixes.note(text) if shares else [] for text in texts]
+        request = object()
+
+        def run(index: int, abandoned: threading.Event) -> SnippetOutcome:
+            owner = request if wishes.reuse else object()
+            job = _Job(self, texts[index], cuts[index], wishes, owner, abandoned)
+            return outcome_of(job.attempt, wishes, job.is_fresh, job.reset)
+
+        return submit_snippets(self.checker.slots, texts, run)
+
+    def retire_child(self) -> None:
+        if child := self.children.pop(threading.get_ident(), None):
+            child.process.close()
+
+
+class _Job:
+    """One snippet. It is also the walk that takes a parent through its prefix."""
+
+    def __init__(
+        self,
+        snippets: Snippets,
+        text: str,
+        cuts: list[Cut],
+        wishes: SnippetOptions,
+        owner: object,
+        abandoned: threading.Event,
+    ) -> None:
+        self._snippets = snippets
+        self._tree, self._rules = snippets.checker.tree, snippets.checker.rules
+        self._text = text
+        self._wishes = wishes
+        self._owner = owner
+        # A claim is evaluated in a fork of the root, which knows nothing of any prefix.
+        self._may_claim = wishes.replay and self._rules.native and _mentions_native(text)
+        self._cuts = [] if self._may_claim else cuts
+        self.limits = Limits(
+            wishes.timeout,
+            self._rules.memory,
+            snippets.checker.budget,
+            untrusted=True,
+            abandoned=abandoned,
+        )
+        self.opening = ""
+        self.patience = wishes.timeout
+
+    def is_fresh(self) -> bool:
+        return not self._wishes.reuse or threading.get_ident() not in self._snippets.children
+
+    def reset(self, failure: Exception) -> None:
+        self._snippets.retire_child()
+        if self._tree.closed:
+            raise CheckerClosed
+
+    def attempt(self) -> SnippetOutcome:
+        if self._wishes.timeout <= 0:
+            raise WorkerTerminated("timeout", "no time was given")
+        _, self.opening = self._tree.read_imports(self._text)
+        imports = self.opening
+        if self._snippets.widens:
+            imports = PART_OF_MATHLIB.sub("Mathlib", imports)
+        with ExitStack() as pins:
+            self._imports = Context(imports + "\nsection\n", "", ())
+            root, _ = self._tree.root(self._imports)
+            pins.callback(self._tree.release, root)
+            indexes = indexes_for([self._text])
+            root.build_indexes(indexes)
+            if parent := self._parent(root, indexes):
+                pins.callback(self._tree.release, parent)
+            outcome = self._finish(root, parent) if parent else None
+            outcome = outcome or self._finish(root, None)
+        if outcome is None:
+            raise WorkerTerminated("crash", "the process sent a malformed reply")
+        return outcome
+
+    def _parent(self, root: Root, indexes: frozenset[str]) -> PrefixSnapshot | None:
+        cut = self._snippets.prefixes.longest_shared(self._cuts, len(self.opening))
+        if cut is None:
+            return None
+        kind = ("snippet", self._wishes.replay, self._wishes.names, indexes)
+        self.context = Context(self._text[: cut[0]], "", (), kind)
+        try:
+            return self._tree.parent(root, self)
+        except WorkerTerminated as end:
+            self._snippets.prefixes.give_up(cut)
+            if end.cause == "timeout":
+                raise
+            return None
+
+    def begin(self, root: Root) -> Process:
+        return root.fork()
+
+    def append(self, process: Process, text: str, below: Layer | None) -> Layer | None:
+        assert below is None or isinstance(below, _Piece)
+        before = process.memory()
+        process.cap_memory(self._rules.memory)
+        said, data, seconds = self._send(process, "share", text, below)
+        if said.continues:
+            return None
+        memory = (below.memory if below else 0) + max(0, process.memory() - before)
+        has_code = process.spent or bool(below and below.has_code)
+        metaprogram = process.metaprogram(self.context.text, "")
+        return _Piece(data, below, seconds, memory, has_code, metaprogram)
+
+    def _send(
+        self, process: Process, op: str, text: str, below: _Piece | None
+    ) -> tuple[_Said, bytes, float]:
+        """Gives the seconds with those of the prefix."""
+        seconds, memory = (below.seconds, below.memory) if below else (0.0, 0)
+        limits = dataclasses.replace(
+            self.limits, seconds=self.limits.seconds - seconds, memory=self.limits.memory - memory
+        )
+        if limits.seconds <= 0:
+            raise WorkerTerminated("timeout", "its first commands take longer than that")
+        reply = process.request(op, limits, text=text, opening=self.opening, wishes=self._wishes)
+        if "fault" in reply.fields:
+            raise WorkerTerminated("crash", f"Lean failed: {str(reply.fields['fault'])[:2000]}")
+        try:
+            return msgspec.convert(reply.fields, _Said), reply.data, seconds + reply.seconds
+        except msgspec.ValidationError:
+            raise WorkerTerminated("crash", "the process sent a malformed reply") from None
+
+    def _child_of(self, root: Root, parent: PrefixSnapshot | None) -> _Child:
+        has_code = parent and isinstance(parent.layer, _Piece) and parent.layer.has_code
+        request = self._owner if has_code or not self._wishes.reuse else None
+        lane, origin = threading.get_ident(), (parent or root, root.indexes, request)
+        child = self._snippets.children.get(lane)
+        if child is None or child.origin != origin or not child.process.alive:
+            self._snippets.retire_child()
+            process = (parent or root).fork()
+            process.cap_memory(self._rules.memory)
+            child = self._snippets.children[lane] = _Child(process, origin, process.memory())
+        return child
+
+    def _finish(self, root: Root, parent: PrefixSnapshot | None) -> SnippetOutcome | None:
+        """None if the rest of the text turns out to carry on the parent's last command."""
+        below = parent.layer if parent else None
+        assert below is None or isinstance(below, _Piece)
+        start = len(parent.context.text if parent else self.opening)
+        try:
+            child = self._child_of(root, parent)
+        except WorkerError:
+            if parent is None:
+                raise
+            return None
+        said, data, seconds = self._send(child.process, "snippet", self._text[start:], below)
+        child.served += 1
+        grown = child.process.memory() - child.memory_at_start > 128 * MB
+        if child.process.spent or grown or child.served >= ANSWERS_PER_CHILD:
+            self._snippets.retire_child()
+        if said.continues:
+            return None
+        elaboration = _read_elaboration(data[: said.split])
+        objection = None
+        if self._wishes.replay and not elaboration.has_errors:
+            if said.unchecked:
+                objection = Objection(said.unchecked)
+            elif self._wishes.strict or not elaboration.has_open_sorry:
+                code = child.process.metaprogram(self._text, "")
+                objection = self._objection(root, below, data[said.split :], code)
+        return SnippetOutcome(
+            seconds=seconds,
+            elaboration=elaboration,
+            objection=objection,
+            shared=start - len(self.opening),
+            names=said.names,
+        )
+
+    def _objection(
+        self, root: Root, top: _Piece | None, declarations: bytes, code: str | None
+    ) -> Objection | None:
+        pieces: list[_Piece] = []
+        layer: Layer | None = top
+        while isinstance(layer, _Piece):
+            pieces.append(layer)
+            layer = layer.below
+        for piece in reversed(pieces):
+            if not piece.rulings:
+                piece.rulings.append(self._replay(root, piece.below, piece.data, piece.metaprogram))
+            if piece.rulings[0]:
+                return piece.rulings[0]
+        return self._replay(root, top, declarations, code)
+
+    def _replay(
+        self, root: Root, context: Layer | None, declarations: bytes, code: str | None
+    ) -> Objection | None:
+        limits = dataclasses.replace(self.limits, untrusted=False)
+        ruling = (
+            root.verifier()
+            .rule("replay", context, declarations, limits, self._rules.axioms, self._may_claim)
+            .fields
+        )
+        if ruling["accepted"] is not True:
+            return Objection(str(ruling["detail"]), ruling["reason"] == "axiom")
+        if ruling["claims"]:
+            with closing(root.fork()) as fresh:
+                reply = fresh.request("evaluate", limits, declarations, claims=ruling["claims"])
+            if refuted := reply.fields["refuted"]:
+                return Objection(f"the claim `{refuted}` does not hold when it is evaluated again")
+
+        def export(limits: Limits) -> bytes:
+            with self._tree.root_with_proofs(self._imports) as whole:
+                judge = whole.verifier()
+                return judge.export("replay", context, declarations, limits, self._rules)
+
+        verdict = self._snippets.checker.confirmer.settle(
+            Verdict(accepted=True),
+            ran(code) or ruling["doubt"],
+            export,
+            "snippet",
+            [*ruling["axioms"], *ruling["claims"]],
+            limits.abandoned,
+        )
+        if verdict.accepted is None:
+            raise _Unconfirmed(verdict.messages[0].text)
+        return None if verdict else Objection(verdict.messages[0].text)
+
+
+def _mentions_native(text: str) -> bool:
+    return "native" in text or "bv_" in text
+
+
+def _read_elaboration(response: bytes) -> Elaboration:
+    if len(response) > MAX_RESPONSE:
+        raise WorkerTerminated(
+            "memory", f"its messages and info trees are over {MAX_RESPONSE // MB} MB"
+        )
+    try:
+        response.decode()
+        return msgspec.json.decode(response, type=Elaboration)
+    except (ValueError, msgspec.DecodeError):
+        raise WorkerTerminated("crash", "the process sent a malformed reply") from None
+    except RecursionError:
+        raise WorkerTerminated("memory", "its info tree is nested too deeply") from None

@@ -1,0 +1,1 @@
+"""What is read of Lean source and of replies without Lean."""

@@ -1,0 +1,1 @@
+"""Finding a Lean, a Lake project and their builds."""

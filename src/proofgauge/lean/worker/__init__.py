@@ -1,0 +1,1 @@
+"""The forking Lean worker: its source in `src`, its protocol, and its processes."""

@@ -1,0 +1,40 @@
+"""How a parent takes in a task's header."""
+
+import math
+from dataclasses import asdict, dataclass
+
+from proofgauge.lean.checking.retrying import error
+from proofgauge.lean.sandbox.limits import Limits, WorkerError, WorkerTerminated
+from proofgauge.lean.worker.nodes import PLAIN, Context, ElabOptions, Root
+from proofgauge.lean.worker.process import BrokenTaskError, Process
+from proofgauge.lean.worker.verifier import Layer
+
+
+@dataclass
+class HeaderWalk:
+    context: Context
+    opening: str
+    limits: Limits
+    patience: float = math.inf
+
+    def begin(self, root: Root) -> Process:
+        process = root.fork()
+        elab_options = self.context.kind if isinstance(self.context.kind, ElabOptions) else PLAIN
+        process.request(
+            "begin", text=self.opening, module=self.context.module, **asdict(elab_options)
+        )
+        return process
+
+    def append(self, process: Process, text: str, below: Layer | None) -> Layer | None:
+        try:
+            reply = process.request("append", self.limits, text=text)
+        except WorkerTerminated as end:
+            raise end_of_task(end, "a command of the header") from None
+        return None if reply.fields.get("continues") else Layer(reply.data, below)
+
+
+def end_of_task(end: WorkerTerminated, part: str) -> Exception:
+    """What to raise where a process ended before any answer was seen."""
+    if end.cause in ("timeout", "memory"):
+        return BrokenTaskError(error(f"{part} does not finish: {end}"))
+    return WorkerError(f"while elaborating {part}, {end}")

@@ -1,0 +1,132 @@
+"""The processes that others are forked from."""
+
+import threading
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from proofgauge.lean.sandbox.limits import WorkerError, WorkerTerminated
+from proofgauge.lean.worker.process import BrokenTaskError, Process, ProcessGroup
+from proofgauge.lean.worker.verifier import KernelVerifier, Layer
+
+# A parent that took this long to reach stays behind when the walk goes on.
+CHECKPOINT_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class ElabOptions:
+    """How a header is read."""
+
+    # Whether to keep what each proof did about each goal.
+    records: bool = False
+    # Whether to go on after an error.
+    tolerant: bool = False
+
+
+PLAIN = ElabOptions()
+
+
+@dataclass(frozen=True)
+class Context:
+    text: str
+    module: str
+    options: tuple[tuple[str, str], ...]
+    # Parents of different kinds never stand in for each other.
+    kind: object = None
+
+    @staticmethod
+    def of(
+        text: str,
+        module: str | None,
+        options: Mapping[str, object] | None,
+        elab_options: ElabOptions = PLAIN,
+    ) -> "Context":
+        spelled = (
+            (name, str(value).lower() if isinstance(value, bool) else str(value))
+            for name, value in (options or {}).items()
+        )
+        return Context(text, module or "Main", tuple(sorted(spelled)), elab_options)
+
+
+@dataclass(eq=False, kw_only=True)
+class Node:
+    """A process that others are forked from. Its maker holds `lock` until it is ready."""
+
+    process: Process | None = None
+    failure: BrokenTaskError | None = None
+    indexes: frozenset[str] = frozenset()
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    pins: int = 1
+    used: float = 0.0
+    memory: int = 0
+
+    def ready(self) -> Process:
+        with self.lock:
+            if self.failure:
+                raise BrokenTaskError(*self.failure.messages)
+            if self.process is None or not self.process.alive:
+                raise WorkerError("a parent process has ended")
+            return self.process
+
+    def fork(self) -> Process:
+        with self.lock:
+            return self.ready().fork()
+
+    def build_indexes(self, wanted: frozenset[str]) -> None:
+        with self.lock:
+            for index in wanted - self.indexes:
+                before = self.ready().memory()
+                try:
+                    self.ready().request("index", index=index)
+                except WorkerTerminated as end:
+                    raise WorkerError(f"while building an index, {end}") from None
+                self.indexes |= {index}
+                self.memory += self.ready().memory() - before
+
+    def close(self) -> None:
+        if self.process:
+            self.process.close()
+            self.process = None
+
+    @property
+    def dead(self) -> bool:
+        return self.process is not None and not self.process.alive
+
+
+@dataclass(eq=False, kw_only=True)
+class Root(Node):
+    family: ProcessGroup | None = None
+    judges: dict[int, KernelVerifier] = field(default_factory=dict)
+    index_requests: Counter[str] = field(default_factory=Counter)
+
+    def fork(self) -> Process:
+        """Lanes need not wait for each other, since a root keeps its process."""
+        return self.ready().fork()
+
+    def close(self) -> None:
+        super().close()
+        for judge in self.judges.values():
+            judge.process.close()
+
+    def verifier(self) -> KernelVerifier:
+        lane = threading.get_ident()
+        judge = self.judges.get(lane)
+        if judge is None or judge.worn:
+            if judge:
+                judge.process.close()
+            judge = self.judges[lane] = KernelVerifier(self.fork())
+        return judge
+
+
+@dataclass(eq=False, kw_only=True)
+class PrefixSnapshot(Node):
+    root: Root
+    context: Context
+    layer: Layer | None = None
+    leases: int = 1
+    walk_seconds: float = 0.0
+    overtaken: bool = False
+
+    @property
+    def worth_keeping(self) -> bool:
+        return self.leases > 1 or self.walk_seconds >= CHECKPOINT_SECONDS

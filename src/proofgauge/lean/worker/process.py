@@ -1,0 +1,314 @@
+"""One worker process, and the frames that pass between it and the harness."""
+
+import dataclasses
+import errno
+import math
+import os
+import select
+import socket
+import struct
+import subprocess
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import psutil
+
+from proofgauge.core import Message
+from proofgauge.lean.sandbox.deaths import death_of
+from proofgauge.lean.sandbox.limits import (
+    MB,
+    POLL_SECONDS,
+    Limits,
+    Meter,
+    WorkerError,
+    WorkerTerminated,
+    private_memory,
+)
+from proofgauge.lean.syntax.metaprograms import metaprogram_in
+from proofgauge.lean.toolchain.workspace import Workspace
+
+FRAME = struct.Struct("=III")
+REPLY, PROGRESS, SPENT, METAPROGRAM, SOLVE, UNWATCHED = range(6)
+MAX_OUTPUT = 16 * MB
+MAX_ANSWER_FRAME = 128 * MB
+# Lean reserves 1 GB for each thread, which counts against a hard limit though it is never touched.
+THREAD_STACKS = 3584 * MB
+# A process that takes longer to say hello, or to read a request, has hung.
+PATIENCE = 120.0
+SENDER = struct.Struct("=iII")
+UNLIMITED = Limits(math.inf, 1 << 62)
+# Lean makes and frees small objects by the million, and huge pages are quicker to fork.
+MALLOC_TUNING = ":".join(
+    f"glibc.malloc.{setting}"
+    for setting in ("arena_max=1", "mxfast=0", "tcache_count=8192", "hugetlb=1")
+)
+
+
+class BrokenTaskError(Exception):
+    """The task's context or statement does not elaborate."""
+
+    def __init__(self, *messages: Message) -> None:
+        super().__init__(messages[0].text if messages else "")
+        self.messages = messages
+
+
+class Note(msgspec.Struct, rename="camel"):
+    severity: Literal["error", "warning", "info"]
+    text: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+    def message(self) -> Message:
+        return Message(**msgspec.structs.asdict(self))
+
+
+class Reply(msgspec.Struct):
+    fields: dict[str, Any]
+    data: bytes
+    seconds: float
+
+
+# Takes a worker's wishes, its problem and what is left of its limits.
+Solver = Callable[[bytes, bytes, Limits], Reply]
+
+
+def _channel() -> tuple[socket.socket, socket.socket]:
+    ours, theirs = socket.socketpair()
+    if hasattr(socket, "SO_PASSCRED"):
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+    return ours, theirs
+
+
+class Process:
+    def __init__(self, channel: socket.socket, output: int, solver: Solver) -> None:
+        self._channel = channel
+        self._solver = solver
+        self._output = os.fdopen(output, "rb", buffering=0)
+        self._lock = threading.Lock()
+        self._received = bytearray()
+        self._last_output = b""
+        self._handle: psutil.Process | None = None
+        self.spent = False
+        # Code that it has compiled, or that its parents did, which could build terms directly.
+        self._metaprogram: str | None = None
+        self._is_watched = True
+        channel.settimeout(PATIENCE)
+        try:
+            sender = self._await_sender()
+            claimed = self._await_reply(UNLIMITED, None).fields["pid"]
+            self._handle = psutil.Process(sender or claimed)
+        except (WorkerTerminated, WorkerError, OSError, psutil.Error) as error:
+            self.close()
+            raise WorkerError(f"a worker did not start: {error}") from None
+
+    def _await_sender(self) -> int | None:
+        """As the kernel tells it: a process that ran a header's code could name any other."""
+        _, extras, _, _ = self._channel.recvmsg(1, socket.CMSG_SPACE(SENDER.size), socket.MSG_PEEK)
+        return next((SENDER.unpack(data)[0] for _, _, data in extras), None)
+
+    @property
+    def alive(self) -> bool:
+        with suppress(ValueError, OSError):
+            poller = select.poll()
+            poller.register(self._channel, 0)  # a hang-up is reported unasked
+            return not poller.poll(0)
+        return False
+
+    def metaprogram(self, text: str, header: str) -> str | None:
+        """Once it has elaborated `text`."""
+        return self._metaprogram or (None if self._is_watched else metaprogram_in(text, header))
+
+    def fork(self) -> "Process":
+        ours, theirs = _channel()
+        output, their_output = os.pipe()
+        request = b'{"op":"fork"}'
+        # If this fails, the new channel reads as closed, which is reported below.
+        with self._lock, theirs, suppress(OSError):
+            frame = FRAME.pack(0, len(request), 0) + request
+            socket.send_fds(self._channel, [frame], [theirs.fileno(), their_output])
+        os.close(their_output)
+        fork = Process(ours, output, self._solver)
+        fork._metaprogram, fork._is_watched = self._metaprogram, self._is_watched
+        return fork
+
+    def _send(self, fields: dict[str, object], data: bytes) -> None:
+        text = msgspec.json.encode(fields)
+        self._channel.sendall(FRAME.pack(0, len(text), len(data)) + text + data)
+
+    def request(
+        self, op: str, limits: Limits = UNLIMITED, data: bytes = b"", **fields: object
+    ) -> Reply:
+        """Raises `WorkerTerminated`, and ends the process, if it goes over a limit."""
+        with self._lock:
+            meter = None
+            try:
+                meter = Meter(self._handle, limits) if self._handle else None
+                self._send({"op": op, **fields}, data)
+                reply = self._await_reply(limits, meter)
+            except (OSError, psutil.Error) as error:
+                lacks_files = getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE)
+                death = WorkerError("too many files are open") if lacks_files else self._death()
+                self.close()
+                raise death from None
+            except BaseException:
+                self.close()
+                raise
+            finally:
+                if meter:
+                    meter.finish()
+        if not limits.untrusted:
+            if "fault" in reply.fields:
+                raise WorkerError(reply.fields["fault"])
+            if "broken" in reply.fields:
+                notes = msgspec.convert(reply.fields["broken"], list[Note])
+                raise BrokenTaskError(*(note.message() for note in notes))
+        reply.seconds = meter.seconds if meter else 0.0
+        return reply
+
+    def _await_reply(self, limits: Limits, meter: Meter | None) -> Reply:
+        poller = select.poll()
+        poller.register(self._channel, select.POLLIN)
+        poller.register(self._output, select.POLLIN)
+        written = 0
+        self._last_output = b""
+        while True:
+            for descriptor, _ in poller.poll(POLL_SECONDS * 1000):
+                if descriptor == self._output.fileno():
+                    if count := self._read_output():
+                        written += count
+                    else:
+                        poller.unregister(descriptor)
+                elif reply := self._read_channel(limits, meter):
+                    return reply
+            if limits.untrusted and written > MAX_OUTPUT:
+                raise WorkerTerminated(
+                    "crash", f"more than {MAX_OUTPUT // MB} MB of output was written"
+                )
+            if meter:
+                meter.sample()
+
+    def _read_output(self) -> int:
+        chunk = self._output.read(1 << 16)
+        self._last_output = (self._last_output + chunk)[-2000:]
+        return len(chunk)
+
+    def _read_channel(self, limits: Limits, meter: Meter | None) -> Reply | None:
+        try:
+            chunk = self._channel.recv(1 << 16)
+        except ConnectionError:
+            chunk = b""
+        if not chunk:
+            raise self._death()
+        self._received += chunk
+        while len(self._received) >= FRAME.size:
+            kind, text_size, data_size = FRAME.unpack_from(self._received)
+            if limits.untrusted and (text_size > 2 * MB or data_size > MAX_ANSWER_FRAME):
+                raise WorkerTerminated("memory", f"the proof is over {MAX_ANSWER_FRAME // MB} MB")
+            split = FRAME.size + text_size
+            if len(self._received) < split + data_size:
+                break
+            text = self._received[FRAME.size : split]
+            data = bytes(self._received[split : split + data_size])
+            del self._received[: split + data_size]
+            if kind == REPLY:
+                try:
+                    return Reply(msgspec.json.decode(text, type=dict[str, Any]), data, 0.0)
+                except (ValueError, msgspec.DecodeError, RecursionError):
+                    raise WorkerTerminated("crash", "the process sent a malformed reply") from None
+            if kind == SOLVE and meter:
+                self._solve(bytes(text), data, limits, meter)
+            elif kind == UNWATCHED:
+                self._is_watched = False
+            elif kind != PROGRESS:
+                self.spent = True
+                if kind == METAPROGRAM and self._metaprogram is None:
+                    self._metaprogram = text[:300].decode(errors="replace") or "a metaprogram"
+            elif meter and not limits.untrusted:
+                meter.restart()
+        return None
+
+    def _solve(self, wishes: bytes, problem: bytes, limits: Limits, meter: Meter) -> None:
+        left = dataclasses.replace(limits, seconds=limits.seconds - meter.seconds)
+        answer = self._solver(wishes, problem, left)
+        meter.charge(answer.seconds)
+        self._send(answer.fields, answer.data)
+
+    def _death(self) -> WorkerTerminated | WorkerError:
+        with suppress(OSError, ValueError):
+            poller = select.poll()
+            poller.register(self._output, select.POLLIN)
+            if poller.poll(0):
+                self._read_output()
+        return death_of(self._handle, self._last_output)
+
+    def cap_memory(self, growth: int) -> None:
+        """A hard stop for what grows faster than it is sampled. The sandbox keeps it in place."""
+        if self._handle and hasattr(self._handle, "rlimit"):
+            with suppress(psutil.Error, ValueError):
+                cap = self._handle.memory_info().data + growth + THREAD_STACKS
+                self._handle.rlimit(
+                    psutil.RLIMIT_DATA, (cap, self._handle.rlimit(psutil.RLIMIT_DATA)[1])
+                )
+
+    def memory(self) -> int:
+        with suppress(psutil.Error):
+            return private_memory(self._handle) if self._handle else 0
+        return 0
+
+    def close(self) -> None:
+        if self._handle:
+            with suppress(psutil.Error):
+                self._handle.kill()
+        self._channel.close()
+        self._output.close()
+
+
+class ProcessGroup:
+    """A supervisor, and `base`, from which all others are forked. None outlives this object."""
+
+    def __init__(
+        self,
+        worker: Path,
+        workspace: Workspace,
+        sandboxed: bool,
+        solver: Solver,
+        *also_readable: Path,
+    ) -> None:
+        search_path = self.search_path = workspace.search_path
+        sources = (*filter(None, [workspace.project]), *workspace.sources)
+        ours, theirs = _channel()
+        output, their_output = os.pipe()
+        mode = "sandboxed" if sandboxed else "open"
+        with theirs:
+            self._supervisor = subprocess.Popen(
+                [worker, mode, str(theirs.fileno()), "/dev/urandom", *search_path, *also_readable],
+                stdin=subprocess.PIPE,
+                stdout=their_output,
+                stderr=their_output,
+                pass_fds=[theirs.fileno()],
+                cwd=workspace.project or "/",
+                # Nothing is inherited: the user's environment holds API keys.
+                env={
+                    "LEAN_PATH": os.pathsep.join(map(str, search_path)),
+                    "LEAN_SRC_PATH": os.pathsep.join(map(str, sources)),
+                    "LEAN_NUM_THREADS": "1",
+                    "LEAN_BACKTRACE": "0",
+                    "GLIBC_TUNABLES": MALLOC_TUNING,
+                },
+                start_new_session=True,
+            )
+        os.close(their_output)
+        self.base = Process(ours, output, solver)
+
+    def close(self) -> None:
+        if self._supervisor.stdin:
+            # A byte as well as the end: a fork of the harness may hold the pipe open.
+            with suppress(OSError, ValueError), self._supervisor.stdin as lifeline:
+                lifeline.write(b"\n")
+        self._supervisor.wait()

@@ -1,0 +1,300 @@
+"""The tree of parents: imports are loaded once, and a file is walked once for all its tasks."""
+
+import json
+import re
+import threading
+import time
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from proofgauge.core import CheckerClosed, Message
+from proofgauge.lean.sandbox.limits import MB, POLL_SECONDS, Limits, WorkerError, WorkerTerminated
+from proofgauge.lean.worker.axioms import Tables
+from proofgauge.lean.worker.nodes import Context, Node, PrefixSnapshot, Root
+from proofgauge.lean.worker.process import BrokenTaskError, Process, ProcessGroup
+from proofgauge.lean.worker.verifier import JUDGE_GROWTH, Layer
+
+SHORT_HEADER = 2000
+# As far as Lean's parser looks to see that no import follows.
+PAST_THE_IMPORTS = re.compile(r"(?>(?:(?:public|meta)\s+)*)(?!--|/-[^-!])\S+\s")
+
+
+class Walk(Protocol):
+    """Takes a process through a context, whose imports and no more are in `opening`."""
+
+    context: Context
+    opening: str
+    limits: Limits
+    # The seconds for which it waits for a parent that another lane is making.
+    patience: float
+
+    def begin(self, root: Root) -> Process:
+        """A fork of the root that has elaborated nothing yet."""
+
+    def append(self, process: Process, text: str, below: Layer | None) -> Layer | None:
+        """Gives None, and takes nothing, if the text carries on the process's last command."""
+
+
+class Tree:
+    """Whatever `root` and `parent` give is pinned, and must be released."""
+
+    def __init__(
+        self,
+        start: Callable[[], ProcessGroup],
+        memory: int,
+        size: int,
+        native_libraries: Callable[[str], object] = lambda _: {},
+    ) -> None:
+        self._native_libraries = native_libraries
+        self._start = start
+        self._memory = memory
+        self._size = size
+        self._lock = threading.Lock()
+        self._families: list[ProcessGroup] = []
+        self._roots: dict[object, Root] = {}
+        self._parents: list[PrefixSnapshot] = []
+        self._seen: OrderedDict[int, None] = OrderedDict()
+        self._openings: deque[tuple[str, str, str]] = deque(maxlen=size)
+        self._axioms = Tables()
+        self.closed = False
+
+    def _family(self) -> ProcessGroup:
+        with self._lock:
+            if self.closed:
+                raise CheckerClosed
+            if not self._families or not self._families[-1].base.alive:
+                self._families.append(self._start())
+            return self._families[-1]
+
+    def census(self) -> tuple[int, int, int]:
+        """The roots, the parents, and the memory that they are reckoned to hold."""
+        with self._lock:
+            nodes = [*self._parents, *self._roots.values()]
+            return len(self._roots), len(self._parents), sum(node.memory for node in nodes)
+
+    def read_imports(self, text: str) -> tuple[str, str]:
+        """A key for the imports, and the text up to the first command."""
+        for read, imports, opening in tuple(self._openings):
+            if text.startswith(read):
+                return imports, opening
+        try:
+            fields = self._family().base.request("header", text=text).fields
+        except WorkerTerminated as end:
+            raise WorkerError(f"while reading the imports, {end}") from None
+        opening = text.encode()[: fields["stop"]].decode()
+        if lookahead := PAST_THE_IMPORTS.match(text, len(opening)):
+            self._openings.appendleft((text[: lookahead.end()], fields["imports"], opening))
+        return fields["imports"], opening
+
+    def root(self, context: Context) -> tuple[Root, str]:
+        imports, opening = self.read_imports(context.text)
+        key = (imports, context.options)
+        with self._lock:
+            root = self._roots.get(key)
+            if root and not root.dead:
+                root.pins += 1
+                return root, opening
+            if root:
+                # It may still be pinned, so it is left for eviction to close.
+                self._roots[object()] = root
+            root = self._roots[key] = Root()
+            root.lock.acquire()
+        try:
+            root.family = self._family()
+            root.process = root.family.base.fork()
+            native, began = self._native_libraries(opening), time.time_ns()
+            loaded = root.process.request(
+                "import", text=opening, options=context.options, native=native
+            )
+            self._axioms.teach(root.process, loaded.fields["modules"], root.family, opening, began)
+            root.memory = root.process.memory()
+        except BrokenTaskError as failure:
+            hint = "Give --project, and build that project with `lake build`."
+            root.failure = BrokenTaskError(*failure.messages, Message(severity="info", text=hint))
+        except BaseException as error:
+            with self._lock:
+                self._drop(root)
+            if isinstance(error, WorkerTerminated):
+                raise WorkerError(f"while importing, {error}") from None
+            raise
+        finally:
+            root.lock.release()
+        return root, opening
+
+    @contextmanager
+    def root_with_proofs(self, context: Context) -> Iterator[Root]:
+        """A `module` does not see the proofs of what it imports, so this is no module."""
+        is_module, imports = json.loads(self.read_imports(context.text)[0])
+        if is_module:
+            lines = "".join(f"import {one['module']}\n" for one in imports)
+            context = Context(f"prelude\n{lines}", context.module, context.options)
+        root, _ = self.root(context)
+        try:
+            yield root
+        finally:
+            self.release(root)
+
+    def forget_roots(self) -> None:
+        """Their modules were built again. They may be pinned, so eviction closes them."""
+        with self._lock:
+            self._roots = {object(): root for root in self._roots.values()}
+
+    def is_new_and_short(self, context: Context, opening: str) -> bool:
+        """Such a header is cheaper to elaborate in the child than to fork twice for."""
+        with self._lock:
+            seen = hash(context) in self._seen
+            self._seen[hash(context)] = None
+            if len(self._seen) > 4096:
+                self._seen.popitem(last=False)
+        return not seen and len(context.text) - len(opening) < SHORT_HEADER
+
+    def parent(self, root: Root, walk: Walk) -> PrefixSnapshot:
+        context = walk.context
+        while True:
+            with self._lock:
+                nearest = self._nearest(root, context)
+                if nearest:
+                    nearest.pins += 1
+                if nearest is None or nearest.context != context:
+                    parent = PrefixSnapshot(root=root, context=context)
+                    parent.lock.acquire()
+                    self._parents.append(parent)
+                    break
+                nearest.leases += 1
+            if self._is_of_use(nearest, walk):
+                return nearest
+        try:
+            self._walk(parent, nearest, walk)
+        except BrokenTaskError as failure:
+            parent.failure = failure
+            parent.close()
+        except BaseException:
+            with self._lock:
+                self._drop(parent)
+            raise
+        finally:
+            parent.lock.release()
+        return parent
+
+    def _is_of_use(self, parent: PrefixSnapshot, walk: Walk) -> bool:
+        """Waits for its maker, who may fail or give up. If so, it is released."""
+        usable, deadline = False, time.monotonic() + walk.patience
+        try:
+            while not parent.lock.acquire(timeout=POLL_SECONDS):
+                walk.limits.heed_abandonment()
+                if time.monotonic() > deadline:
+                    raise WorkerTerminated("stall", "a shared parent takes too long")
+            usable = parent.failure is not None or parent.process is not None
+            parent.lock.release()
+            return usable
+        finally:
+            if not usable:
+                self.release(parent)
+
+    def _nearest(self, root: Root, context: Context) -> PrefixSnapshot | None:
+        prefixes = [
+            parent
+            for parent in self._parents
+            if parent.root is root
+            and (parent.context.module, parent.context.kind) == (context.module, context.kind)
+            and not parent.dead
+            and (not parent.failure or parent.context == context)
+            and context.text.startswith(parent.context.text)
+        ]
+        nearest = max(prefixes, key=lambda parent: len(parent.context.text), default=None)
+        # A walk that meets a kept parent goes on from there, and its own process is not needed.
+        for parent in prefixes:
+            parent.overtaken |= parent is not nearest
+        return nearest
+
+    def _walk(self, parent: PrefixSnapshot, nearest: PrefixSnapshot | None, walk: Walk) -> None:
+        text = parent.context.text
+        if nearest and self._is_of_use(nearest, walk):
+            try:
+                self._take_over(parent, nearest)
+            finally:
+                self.release(nearest)
+        started = time.monotonic()
+        if nearest and parent.process:
+            more = text[len(nearest.context.text) :]
+            parent.layer = walk.append(parent.process, more, nearest.layer)
+        if parent.layer is None or parent.process is None:
+            parent.close()
+            parent.indexes = parent.root.indexes
+            parent.process = walk.begin(parent.root)
+            parent.layer = walk.append(parent.process, text[len(walk.opening) :], None)
+        parent.walk_seconds += time.monotonic() - started
+        parent.memory = max(0, parent.process.memory() - parent.root.memory) + 16 * MB
+
+    def _take_over(self, parent: PrefixSnapshot, nearest: PrefixSnapshot) -> None:
+        """The walk goes on in the same process, and a fork stays behind if one is needed. Forks
+        of forks grow slower with each generation."""
+        with nearest.lock:
+            if nearest.process is None or nearest.dead:
+                return
+            with self._lock:
+                needed = nearest.pins > 1 or nearest.worth_keeping
+                nearest.overtaken = True
+                if not needed:
+                    self._parents.remove(nearest)
+            stand_in = nearest.process.fork() if needed else None
+            parent.process, nearest.process = nearest.process, stand_in
+            parent.indexes = nearest.indexes
+            parent.walk_seconds = 0.0 if nearest.worth_keeping else nearest.walk_seconds
+
+    def release(self, node: Node) -> None:
+        with self._lock:
+            node.pins -= 1
+            node.used = time.monotonic()
+            self._evict()
+
+    def _evict(self) -> None:
+        for parent in [p for p in self._parents if p.pins == 0]:
+            if parent.dead or (parent.overtaken and not parent.worth_keeping):
+                self._drop(parent)
+        # What is left of a killed root or base goes once nothing uses it.
+        in_use = {parent.root for parent in self._parents if parent.pins}
+        for root in [r for r in self._roots.values() if r.dead and not r.pins and r not in in_use]:
+            for node in [*(p for p in self._parents if p.root is root), root]:
+                self._drop(node)
+        for family in self._families[:-1]:
+            if all(root.family not in (family, None) for root in self._roots.values()):
+                self._families.remove(family)
+                family.close()
+                family.base.close()
+        while True:
+            nodes = [*self._parents, *self._roots.values()]
+            judges = JUDGE_GROWTH * sum(len(root.judges) for root in self._roots.values())
+            if (
+                len(nodes) <= self._size
+                and sum(node.memory for node in nodes) + judges <= self._memory
+            ):
+                return
+            # A root outlasts its parents, and the newest root stays whatever it weighs.
+            needed = {parent.root for parent in self._parents}
+            needed.update(sorted(self._roots.values(), key=lambda root: root.used)[-1:])
+            idle = [node for node in nodes if node.pins == 0 and node not in needed]
+            if not idle:
+                return
+            self._drop(min(idle, key=lambda node: node.used))
+
+    def _drop(self, node: Node) -> None:
+        self._parents = [parent for parent in self._parents if parent is not node]
+        self._roots = {key: root for key, root in self._roots.items() if root is not node}
+        node.close()
+
+    def stop(self) -> None:
+        """Kills every process, so that whoever waits on one wakes."""
+        with self._lock:
+            self.closed = True
+        for family in tuple(self._families):
+            family.close()
+
+    def close(self) -> None:
+        """After `stop`, once no thread uses the tree."""
+        for node in [*self._parents, *self._roots.values()]:
+            self._drop(node)
+        for family in self._families:
+            family.base.close()

@@ -1,1 +1,0 @@
-"""Training: its loop, its checkpoints, and what a trained model's folder records."""

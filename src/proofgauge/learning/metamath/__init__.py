@@ -1,1 +1,0 @@
-"""Learned Metamath provers, and synthetic theorems for them to learn from."""

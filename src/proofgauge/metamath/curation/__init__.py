@@ -1,0 +1,1 @@
+"""Measures a library, and changes it: new lemmas, and shorter proofs."""

@@ -1,0 +1,1 @@
+"""Reading, verifying, splitting and writing a database."""

@@ -1,0 +1,1 @@
+"""Learned provers, and synthetic theorems for them to learn from."""

@@ -1,0 +1,111 @@
+"""Processes that search with the newest weights, here or on a Ray cluster."""
+
+import multiprocessing
+import os
+import random
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from proofgauge.core import InputError
+from proofgauge.metamath import _native
+from proofgauge.metamath.database.model import open_database
+from proofgauge.metamath.learning.experience import critic_targets, explore
+from proofgauge.metamath.proving.network_policy import NetworkPolicy
+from proofgauge.metamath.proving.proof_env import MetamathProofEnv
+
+STEPS_A_PROOF, TARGETS_A_SEARCH = 64, 16
+
+
+@dataclass(frozen=True)
+class Briefing:
+    database: Path
+    sha256: str
+    citations: Sequence[tuple[int, Sequence[int]]]
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Report:
+    is_proved: bool
+    examples: bytes
+
+
+class Searcher:
+    """It reads statements, and no proof but those that it finds."""
+
+    def __init__(self, briefing: Briefing) -> None:
+        self._briefing = briefing
+        self._network: _native.Network | None = None
+
+    def search(self, theorem: int, seed: int, weights: bytes | None) -> Report:
+        """`weights` are sent only when they are new to it."""
+        database, seconds = open_database(self._briefing.database), self._briefing.seconds
+        if database.sha256 != self._briefing.sha256:
+            raise InputError("a searcher finds another database here", database.path)
+        if self._network is None:
+            self._habits = _native.Habits(database.library, self._briefing.citations)
+        if weights:
+            self._network = _native.Network(self._habits, weights)
+        assert self._network
+        env = MetamathProofEnv(database, theorem)
+        graph, proof = explore(env, NetworkPolicy(self._network, env, seconds), "htps", seconds)
+        teacher = _native.Teacher(self._habits, env.native, theorem, seed)
+        if proof:
+            teacher.teach_proof(proof, STEPS_A_PROOF, 0)
+        targets = list(critic_targets(graph))
+        for goal, value in random.Random(seed).sample(targets, min(TARGETS_A_SEARCH, len(targets))):
+            teacher.teach_payoff(env.term_of(goal), value)
+        return Report(proof is not None, teacher.examples())
+
+
+# Starts one searcher's `search`.
+Errand = Callable[[int, int, bytes | None], "Future[Report]"]
+_own: Searcher | None = None
+
+
+def _start(briefing: Briefing) -> None:
+    global _own
+    _own = Searcher(briefing)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_trainer() -> None:
+        if trainer := multiprocessing.parent_process():
+            trainer.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_trainer, daemon=True).start()
+
+
+def _search(theorem: int, seed: int, weights: bytes | None) -> Report:
+    assert _own
+    return _own.search(theorem, seed, weights)
+
+
+@contextmanager
+def local_searchers(briefing: Briefing, count: int) -> Iterator[list[Errand]]:
+    # A fork would copy PyTorch's threads' locks.
+    fresh = multiprocessing.get_context("spawn")
+    with ExitStack() as stack:
+        pools = [ProcessPoolExecutor(1, fresh, _start, (briefing,)) for _ in range(count)]
+        submits: list[Any] = [stack.enter_context(pool).submit for pool in pools]
+        yield [partial(submit, _search) for submit in submits]
+
+
+@contextmanager
+def ray_searchers(ray: Any, briefing: Briefing, count: int | None) -> Iterator[list[Errand]]:
+    """By default one for each CPU of the cluster."""
+    try:
+        if not (cores := int(ray.cluster_resources().get("CPU", 0))):
+            raise InputError("the Ray cluster has no CPU to search on")
+        kind, shared = ray.remote(num_cpus=1)(Searcher), ray.put(briefing)
+        actors = [kind.remote(shared) for _ in range(min(count or cores, cores))]
+        yield [partial(lambda actor, *work: actor.search.remote(*work).future(), a) for a in actors]
+    finally:
+        ray.shutdown()

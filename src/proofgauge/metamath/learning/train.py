@@ -1,0 +1,123 @@
+"""`train` on Metamath tasks."""
+
+import logging
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from proofgauge.core import InputError, Task
+from proofgauge.core.errors import needing_extra
+from proofgauge.core.options.checking import LocalOptions
+from proofgauge.metamath.database.model import Database
+from proofgauge.metamath.learning.folder import require_related
+from proofgauge.metamath.learning.synthetic import synthetic_in
+from proofgauge.metamath.learning.training_split import TrainingSplit
+from proofgauge.models.pretrained import identity_of
+from proofgauge.models.record import (
+    MODEL_FORMAT,
+    Record,
+    digests_of,
+    mark_of_statement,
+    read_record,
+)
+from proofgauge.training.options import TrainOptions
+from proofgauge.training.run import in_words, is_trained, training_run
+
+log = logging.getLogger("proofgauge")
+USES: dict[str | None, str] = {
+    "generator": "mm synth TASKS -n 1000",
+    "refactor": "mm refactor DATABASE",
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    course: TrainingSplit
+    how: TrainOptions
+    # Databases of synthetic theorems, with the place that each theorem is taught as standing at.
+    synthetic: Sequence[tuple[Database, dict[int, int]]]
+    base: Record | None
+    jobs: int | None
+
+    @cached_property
+    def searched(self) -> list[int]:
+        """The theorems of the model's own searches, in their order."""
+        split = "test" if self.how.transductive else "train"
+        if not (theorems := self.course.in_split(split)):
+            raise InputError(f"no task is in the split {split!r}")
+        random.Random(self.how.seed).shuffle(theorems)
+        return [theorems[n % len(theorems)] for n in range(self.how.searches or 0)]
+
+    @property
+    def taught(self) -> Sequence[int]:
+        """Beside the model's own searches, a sample of the library is enough."""
+        theorems = self.course.taught
+        count = min(len(theorems), 2 * (self.how.searches or len(theorems)))
+        return sorted(random.Random(self.how.seed).sample(theorems, count))
+
+
+def train(
+    tasks: Sequence[Task], source: str, folder: Path, how: TrainOptions, options: LocalOptions
+) -> None:
+    course = TrainingSplit.of_tasks(tasks, source, options.project)
+    databases = [Database(path) for path in how.synthetic]
+    synthetic = [(database, synthetic_in(database, course)) for database in databases]
+    plan = Plan(course, how, synthetic, _base_of(how, course), options.jobs)
+    settings = {
+        **how.settings,
+        "base": how.base and identity_of(how.base),
+        "tasks": course.digest,
+        "synthetic": [database.sha256[:16] for database in databases],
+    }
+    if is_trained(folder, settings):
+        return
+    with needing_extra("local" if how.method == "gpt-f" else "train", "training"):
+        if how.method == "gpt-f":
+            from proofgauge.metamath.learning.train_decoder import train_model
+        elif how.method == "refactor":
+            from proofgauge.metamath.learning.train_marker import train_model
+        else:
+            from proofgauge.metamath.learning.train_networks import train_model
+    with training_run(folder, settings) as run:
+        files, measures = train_model(plan, run)
+
+        def marks(theorems: Sequence[int], earlier: Sequence[str]) -> list[str]:
+            own = (mark_of_statement(course.database.statement(theorem)) for theorem in theorems)
+            return sorted({*own, *earlier})
+
+        base = plan.base or Record(format=MODEL_FORMAT, settings={}, trained_on=[])
+        searched = plan.searched if how.searches else []
+        record = Record(
+            format=MODEL_FORMAT,
+            settings=settings,
+            trained_on=marks(
+                [*course.taught, *([] if how.transductive else searched)], base.trained_on
+            ),
+            searched=marks(searched if how.transductive else [], base.searched),
+            valid_loss=next(iter(measures.values()), None),
+            database=course.database.sha256,
+            split=course.digest,
+            files=digests_of(files),
+        )
+        run.finish(record)
+    if measures:
+        log.info("On the valid split: %s.", in_words(measures))
+    use = USES.get(how.method, "run TASKS --prover best-first")
+    log.info("Use it as in: proofgauge %s --model %s -o OUTPUT", use, folder)
+
+
+def _base_of(how: TrainOptions, course: TrainingSplit) -> Record | None:
+    record = read_record(Path(how.base)) if how.base else None
+    is_ours = record is not None and record.objective == how.method
+    if how.base and not is_ours and (record or how.method != "gpt-f"):
+        raise InputError(f"it is no model that `train --method {how.method}` made", how.base)
+    if record and how.base:
+        require_related(Path(how.base), record, course.database)
+        held = {mark_of_statement(course.database.statement(t)) for t in course.held_out}
+        if seen := held.intersection(record.trained_on):
+            raise InputError(
+                f"it was trained on {len(seen)} of the theorems that are held out here", how.base
+            )
+    return record

@@ -1,0 +1,1 @@
+"""Prompts, the proof environment and the policies of searches."""

@@ -1,0 +1,45 @@
+"""The policy of the trained networks. `native/guide.h` makes its steps."""
+
+import math
+import random
+from collections.abc import Sequence
+
+from proofgauge.core.search import Goal, Policy, Proposal
+from proofgauge.metamath import _native
+from proofgauge.metamath.proving.auto import jitter
+from proofgauge.metamath.proving.proof_env import MetamathProofEnv
+
+# It changes whenever the policy would search otherwise.
+POLICY_VERSION = 1
+# The score on set.mm's valid split changed little with the values that were tried around these.
+BREADTH, LOWEST_LOG_PROBABILITY = 32, -9.0
+PIECE_ODDS = 0.8
+PAYOFF_WEIGHT = 0.5
+FORWARD_FUEL_A_SECOND, MOST_FORWARD_FUEL = 200_000, 200_000_000
+
+
+class NetworkPolicy(Policy):
+    def __init__(
+        self,
+        network: _native.Network,
+        env: MetamathProofEnv,
+        search_time: float,
+        noise: random.Random | None = None,
+    ) -> None:
+        self._network, self._env, self._noise = network, env, noise
+        self._fuel = int(min(FORWARD_FUEL_A_SECOND * search_time, MOST_FORWARD_FUEL))
+        self._guide: _native.Guide | None = None
+
+    def propose(self, goals: Sequence[Goal]) -> Sequence[Proposal]:
+        # It is made here so that its time counts as the search's.
+        self._guide = self._guide or _native.Guide(self._network, self._env.native, self._fuel)
+        proposals = []
+        for goal in goals:
+            steps, payoff = self._guide.advise(
+                self._env.term_of(goal), BREADTH, LOWEST_LOG_PROBABILITY, PIECE_ODDS
+            )
+            # A search that reads no value still learns that all steps of a poor goal are poor.
+            doubt = PAYOFF_WEIGHT * math.log(max(payoff, 1e-6))
+            steps = [(step, (score + doubt) * jitter(self._noise)) for step, score in steps]
+            proposals.append(Proposal(steps, payoff))
+        return proposals

@@ -1,0 +1,38 @@
+"""The sessions of attempts that wait for a model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+from proofgauge.core import Backend, InputError, Query, Session, Task, Verdict
+
+T = TypeVar("T")
+
+
+class BorrowingSession(Session):
+    """It takes a worker slot for each call, and holds none in between."""
+
+    def __init__(self, backend: Backend | None, task: Task, digest: str) -> None:
+        self._backend, self.task, self._digest = backend, task, digest
+        self._last: tuple[str, Verdict] | None = None
+
+    def _call(self, work: Callable[[Session], T], cache: str = "") -> T:
+        if self._backend is None:
+            raise InputError("`generate` checks nothing: use `run` for this prover")
+        return self._backend.call(self.task, self._digest + cache, work).result()
+
+    def check(self, text: str, timeout: float | None = None) -> Verdict:
+        # The loop checks an attempt's answer, which the prover has often just checked.
+        if self._last and self._last[0] == text and timeout is None:
+            return self._last[1]
+        verdict = self._call(lambda session: session.check(text, timeout))
+        self._last = (text, verdict) if timeout is None and verdict.accepted is not None else None
+        return verdict
+
+    def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:
+        return self._call(lambda session: session.outline(for_audit))
+
+    def ask(self, query: Query[T]) -> T:
+        return self._call(lambda session: session.ask(query), query.cache)
+
+    def close(self) -> None:
+        """The back end keeps what the next call may need."""

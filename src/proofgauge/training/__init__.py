@@ -1,0 +1,1 @@
+"""Training in any language: its flags, its loop and its checkpoints."""

@@ -1,1 +1,0 @@
-"""One function for each job: the only place that wires the other packages together."""

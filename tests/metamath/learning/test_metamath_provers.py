@@ -1,0 +1,308 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from databases import LOGIC, debian, metamath_accepts, saved
+from helpers import cli, read_jsonl, write_jsonl
+from ray_cluster import ray_cluster
+
+from proofgauge import ProofgaugeError, load_tasks
+from proofgauge.api.train import train
+from proofgauge.core.options.checking import LocalOptions
+from proofgauge.metamath import _native
+from proofgauge.metamath.database.model import open_database
+from proofgauge.metamath.database.writing import rewritten
+from proofgauge.metamath.learning import shapes
+from proofgauge.metamath.learning.experience import critic_targets, explore, outcomes
+from proofgauge.metamath.learning.folder import load_network, read_weights
+from proofgauge.metamath.learning.searchers import Briefing, Searcher
+from proofgauge.metamath.learning.synth import synth
+from proofgauge.metamath.learning.training_split import TrainingSplit
+from proofgauge.metamath.proving.network_policy import NetworkPolicy
+from proofgauge.metamath.proving.proof_env import MetamathProofEnv
+from proofgauge.metamath.proving.steps import replayed
+from proofgauge.models.record import read_record
+from proofgauge.provers.search import SEARCHES
+from proofgauge.training.options import TrainOptions
+
+torch = pytest.importorskip("torch")
+TINY_DECODER = {"method": "gpt-f", "layers": 1, "width": 64, "valid_rows": 20}
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    torch.set_num_threads(1)
+
+
+def trained(tasks, folder, **how):
+    train(str(tasks), folder, TrainOptions(**how), LocalOptions(jobs=1))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(library, tmp_path_factory):
+    torch.set_num_threads(1)
+    folder = tmp_path_factory.mktemp("model")
+    return trained(library, folder, steps=60, batch_size=128, checkpoint_every=30)
+
+
+def proved(tasks, folder, *flags):
+    done = cli("run", tasks, "--split", "test", "--search-time", 0.2, *flags, "-o", folder)
+    cli("export", folder, "-o", results := folder.with_suffix(".jsonl"))
+    return sum(row["accepted"] for row in read_jsonl(results)), done
+
+
+def test_layout_is_the_native_one():
+    assert shapes.EXAMPLE.itemsize == _native.EXAMPLE_BYTES
+
+
+def test_tiny_model_learns_and_ranks_assertions_that_it_never_saw(library, model, tmp_path):
+    course = TrainingSplit.of_tasks(load_tasks(library), "")
+    database = course.database
+    used = {label for _, cited in course.citations for label in cited}
+
+    def likelihoods(folder):
+        """Of each held-out proof's last label, where no training proof has it, and else."""
+        network, sums = load_network(folder, read_record(folder), database), [0.0, 0.0]
+        for theorem in course.held_out:
+            env, last = MetamathProofEnv(database, theorem), database.library.trace(theorem)[-1][0]
+            steps, _ = _native.Guide(network, env.native, 0).advise(env.native.root, 999, -99, 1)
+            odds = [
+                2.718**score for step, score in steps if step.split()[0] == database.label(last)
+            ]
+            sums[last in used] += sum(odds) if len(steps) > 1 else 0
+        return sums
+
+    blank = trained(library, tmp_path, steps=1, learning_rate=1e-9)
+    (unseen, seen), (blank_unseen, blank_seen) = likelihoods(model), likelihoods(blank)
+    assert seen > 4 * blank_seen
+    assert unseen > blank_unseen
+    curve = read_jsonl(model / "losses.jsonl")
+    assert curve[-1]["loss"] < 0.7 * curve[0]["loss"]
+    assert [row["step"] for row in curve if "valid" in row] == [30, 60]
+    names = {path.name for path in model.iterdir()}
+    assert names == {"networks.safetensors", "citations.json", "losses.jsonl", "proofgauge.json"}
+
+
+def test_native_networks_compute_what_was_trained(library, model):
+    import numpy as np
+
+    from proofgauge.metamath.learning.network import Networks
+
+    course = TrainingSplit.of_tasks(load_tasks(library), "")
+    database, networks = course.database, Networks(course.habits, 0, read_weights(model))
+    network, compared = load_network(model, read_record(model), database), 0
+    # So early that every assertion that fits is among an example's candidates.
+    for theorem in course.taught[:25]:
+        env = MetamathProofEnv(database, theorem)
+        steps, payoff = _native.Guide(network, env.native, 0).advise(env.native.root, 99, -99, 1)
+        teacher = _native.Teacher(course.habits, env.native, theorem, 0)
+        teacher.teach_payoff(env.native.root, 1)
+        if 1 < len(steps) < shapes.CANDIDATES:
+            loss = networks.assess(np.frombuffer(teacher.examples(), shapes.EXAMPLE))["payoff"]
+            assert np.exp(-loss) == pytest.approx(payoff, abs=1e-3)
+            compared += 1
+    assert compared > 5
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+def test_each_search_proves_with_it_and_metamath_agrees(search, library, model, tmp_path):
+    count, done = proved(library, tmp_path / "run", "--prover", search, "--model", model)
+    assert count > 30
+    assert "training data" not in done.stderr
+    score = json.loads(cli("report", tmp_path / "run.jsonl", "--json").stdout)
+    curve = [point["value"] for point in score["by_search_time"].values()]
+    assert curve == sorted(curve)
+    assert curve[0] < curve[-1] <= score["pass_at_k"]["1"]["value"]
+    cli("mm", "write", library, "--answers", tmp_path / "run", "-o", tmp_path / "out.mm")
+    assert metamath_accepts(tmp_path / "out.mm")
+
+
+def with_other_held_out_proofs(library, folder):
+    """Each is made to take a detour, so that it has other steps and cites other labels."""
+    course = TrainingSplit.of_tasks(load_tasks(library), "")
+    database, proofs = course.database, {}
+    for theorem in (t for t in course.held_out if t > database.theorem("mp2b")):
+        env = MetamathProofEnv(database, theorem)
+        proof = replayed(env)
+        proofs[theorem] = env.text_of(type(proof)("idi", (proof,)))
+    assert len(proofs) > 100
+    assert "?" not in proofs.values()
+    other = saved(folder, b"".join(rewritten(database, proofs)))
+    cli("extract", other, "--held-out", 0.1, "-o", folder / "tasks.jsonl")
+    return folder / "tasks.jsonl"
+
+
+def test_no_held_out_proof_reaches_a_model_or_a_synthetic_theorem(library, tmp_path):
+    def made_from(tasks, folder):
+        folder.mkdir()
+        generator = trained(tasks, folder / "generator", method="generator", steps=3)
+        synth(tasks, more := folder / "more.mm", 200, ["forward", "unfold"], generator, 0)
+        models = [
+            generator,
+            trained(tasks, folder / "networks", steps=3, batch_size=2048, synthetic=(more,)),
+            trained(tasks, folder / "decoder", steps=3, **TINY_DECODER),
+        ]
+        new_text = more.read_text().partition("from training set")[2].partition("\n")[2]
+        assert new_text.count("$p") == 200
+        return new_text, [read_record(model).files for model in models]
+
+    other = with_other_held_out_proofs(library, tmp_path)
+    assert made_from(library, tmp_path / "a") == made_from(other, tmp_path / "b")
+    cited = json.loads((tmp_path / "a/networks/citations.json").read_text())
+    assert set(cited) == {task.id for task in load_tasks(library) if task.split == "train"}
+
+
+def test_searches_of_test_statements_learn_the_same_whatever_their_proofs(library, model, tmp_path):
+    def lessons(tasks):
+        course = TrainingSplit.of_tasks(load_tasks(tasks), "")
+        database, weights = course.database, shapes.packed(read_weights(model))
+        searcher = Searcher(Briefing(database.path, database.sha256, course.citations, 20))
+        return [searcher.search(t, 0, weights) for t in course.in_split("test")[3:9]]
+
+    ours = lessons(library)
+    assert all(report.is_proved for report in ours)
+    assert any(report.examples for report in ours)
+    assert ours == lessons(with_other_held_out_proofs(library, tmp_path))
+
+
+def test_base_that_has_seen_what_is_held_out_is_refused(library, model, tmp_path):
+    cli("extract", library.with_name("db.mm"), "--held-out", 0.3, "-o", tmp_path / "more.jsonl")
+    with pytest.raises(ProofgaugeError, match="theorems that are held out here"):
+        trained(tmp_path / "more.jsonl", tmp_path / "m", base=str(model))
+
+
+def test_resumed_training_ends_with_the_same_weights(library, model, tmp_path, monkeypatch):
+    from proofgauge.training.loop import Training
+
+    save = Training._save
+
+    def save_and_stop(self):
+        save(self)
+        raise KeyboardInterrupt
+
+    how = {"steps": 60, "batch_size": 128, "checkpoint_every": 30}
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Training, "_save", save_and_stop)
+        trained(library, tmp_path, **how)
+    with pytest.raises(ProofgaugeError, match="seed was 0 and is now 1"):
+        trained(library, tmp_path, **how, seed=1)
+    assert read_record(trained(library, tmp_path, **how)).files == read_record(model).files
+
+
+def test_damaged_mismatched_and_overfamiliar_models(library, model, tmp_path):
+    def run(tasks, folder, *flags, status=2):
+        flags = flags or ("--prover", "best-first")
+        output = ("--limit", 9, "--search-time", 0.1, "-o", tmp_path / "run")
+        return cli("run", tasks, "--model", folder, *flags, *output, status=status).stderr
+
+    cli("extract", debian("ql"), "-o", tmp_path / "ql.jsonl")
+    assert "trained on another database" in run(tmp_path / "ql.jsonl", model)
+    assert "no language model" in run(library, model, "--prover", "whole-proof")
+    copy = Path(shutil.copytree(model, tmp_path / "copy"))
+    with (copy / "networks.safetensors").open("r+b") as file:
+        file.seek(1_000_000)
+        file.write(b"junk")
+    assert "networks.safetensors: the model is damaged" in run(library, copy)
+    (copy / "proofgauge.json").write_text('{"format": 2}')
+    assert "needs a newer proofgauge" in run(library, copy)
+    assert "are in the model's training data" in run(library, model, status=0)
+    assert "trained on some of these tasks" in cli("report", tmp_path / "run").stdout
+
+
+def test_search_gives_its_goals_values(library, model):
+    course = TrainingSplit.of_tasks(load_tasks(library), "")
+    network, values = load_network(model, read_record(model), course.database), set()
+    for theorem in course.in_split("valid")[-30:]:
+        env = MetamathProofEnv(course.database, theorem)
+        graph, proof = explore(env, NetworkPolicy(network, env, 0.1), "htps", 0.1)
+        assert dict(outcomes(graph))[env.root] == (proof is not None)
+        assert (dict(critic_targets(graph)).get(env.root) == 1) == (proof is not None)
+        values |= {value for _, value in critic_targets(graph)}
+    assert 1 in values
+    assert any(0 < value < 1 for value in values)
+
+
+ONLINE = ("--searches", 72, "--search-time", 0.05, "--batch-size", 64)
+
+
+def test_online_training_on_test_statements_is_labelled(library, model, tmp_path):
+    flags = ("--base", model, *ONLINE, "--transductive", "--jobs", 2)
+    assert (
+        "of 72 searches found a proof" in cli("train", library, *flags, "-o", tmp_path / "m").stderr
+    )
+    assert read_record(tmp_path / "m").files != read_record(model).files
+    _, done = proved(library, tmp_path / "run", "--prover", "htps", "--model", tmp_path / "m")
+    assert "Transductive" in done.stdout
+    assert "Transductive" in cli("report", tmp_path / "run.jsonl").stdout
+
+
+def test_online_training_on_ray(library, model, tmp_path):
+    pytest.importorskip("ray")
+    with ray_cluster(1) as cluster:
+        flags = ("--base", model, *ONLINE, "--ray", cluster.address, "-o", tmp_path)
+        assert "of 72 searches" in cli("train", library, *flags, env=cluster.token).stderr
+    assert read_record(tmp_path).searched == []
+
+
+def test_decoder_learns_steps_and_then_outcomes(library, tmp_path):
+    pytest.importorskip("transformers")
+    from proofgauge.training.causal import Student
+
+    first = trained(library, tmp_path / "first", steps=150, learning_rate=0.01, **TINY_DECODER)
+    curve = read_jsonl(first / "losses.jsonl")
+    assert curve[-1]["valid"]["loss"] < 0.4 * curve[0]["loss"]
+    how = {"method": "gpt-f", "base": str(first), "searches": 8, "expansions": 2, "steps": 20}
+    second = trained(library, tmp_path / "second", **how, learning_rate=0.005)
+    outcome = [("GOAL [[ ]] |- ( ph -> ps ) OUTCOME", " UNPROVED\n")]
+    before, after = (Student(str(folder)).assess(outcome)["loss"] for folder in (first, second))
+    assert after < before / 2
+    flags = ("--model", second, "--expansions", 2, "--tactics", 4, "--max-tokens", 60, "--limit", 3)
+    proved(library, tmp_path / "run", "--prover", "best-first", *flags)
+    assert all(row["usage"]["calls"] >= 8 for row in read_jsonl(tmp_path / "run.jsonl"))
+
+
+@pytest.mark.parametrize(
+    ("how", "cause"),
+    [
+        ({"lora": 4}, "--lora is not for --method holophrasm"),
+        ({"transductive": True}, "--transductive needs --searches"),
+        ({"searches": 5}, "give it as --base"),
+        ({"searches": 5, "base": "m", "steps": 5}, "leave out --steps"),
+        ({"method": "next-tactic"}, "not for the language"),
+        ({"base": "nowhere"}, "no model that"),
+    ],
+)
+def test_flags_that_do_not_fit(how, cause, library, tmp_path):
+    with pytest.raises(ProofgaugeError, match=cause):
+        trained(library, tmp_path, **how)
+
+
+def test_task_with_no_reference_lends_only_its_statement(library, tmp_path):
+    rows = [
+        row | {"reference": None} if n % 2 else row for n, row in enumerate(read_jsonl(library))
+    ]
+    course = TrainingSplit.of_tasks(load_tasks(write_jsonl(tmp_path / "half.jsonl", rows)), "")
+    taught = {row["id"] for row in rows if row["reference"] and row["split"] == "train"}
+    assert set(map(course.database.label, course.taught)) == taught
+
+
+def test_prove_with_a_model_on_a_database_that_has_grown(library, model, tmp_path):
+    text = library.with_name("db.mm").read_text()
+    path = saved(
+        tmp_path, text + "new $p |- ( ( ph /\\ ps ) -> ( ch -> ( ps /\\ ph ) ) ) $= ? $.\n"
+    )
+    cli("prove", path, "--model", model, "--write")
+    assert path.read_text().startswith(text)
+    assert not open_database(path).faults
+    assert (
+        "another database"
+        in cli(
+            "prove",
+            saved(tmp_path, LOGIC + "t $p |- T. $= ? $.", "b.mm"),
+            "--model",
+            model,
+            status=2,
+        ).stderr
+    )

@@ -1,0 +1,91 @@
+import pytest
+from databases import debian, metamath_accepts, opening, saved
+from helpers import cli
+
+from proofgauge import ProofgaugeError, load_tasks
+from proofgauge.metamath import _native
+from proofgauge.metamath.database.model import Database
+from proofgauge.metamath.database.splits import canonical
+from proofgauge.metamath.learning.synthetic import Sieve, Theorem, synthetic_in
+from proofgauge.metamath.learning.training_split import TrainingSplit
+
+
+@pytest.mark.parametrize("kind", ["forward", "unfold"])
+def test_theorems_hold_are_new_and_cite_nothing_held_out(kind, library, tmp_path):
+    cli("mm", "synth", library, "-n", 200, "--kind", kind, "-o", output := tmp_path / "out.mm")
+    assert metamath_accepts(output)
+    course, database = TrainingSplit.of_tasks(load_tasks(library), ""), Database(output)
+    new = synthetic_in(database, course)
+    assert len(new) == 200
+    assert not {label for t in new for label in database.native.cited(t)} & set(course.held_out)
+    assert all(max(database.native.cited(t)) < horizon for t, horizon in new.items())
+    statements = {canonical(database, theorem) for theorem in new}
+    if kind == "forward":
+        conclusions = {canonical(database, theorem, False) for theorem in course.held_out}
+        assert not conclusions & {canonical(database, theorem, False) for theorem in new}
+    habits = _native.Habits(database.library, course.citations)
+    teachers = {
+        t: _native.Teacher(habits, _native.Environment(database.library, t), new[t], 0) for t in new
+    }
+    for theorem, teacher in teachers.items():
+        teacher.teach_proof(database.native.proof(theorem), 16, 0)
+    assert sum(bool(teacher.examples()) for teacher in teachers.values()) > 180
+    known = course.held_out if kind == "unfold" else course.database.of_kinds("ap")
+    assert not statements & {canonical(database, one) for one in known}
+    assert len(statements) == 200 or kind == "unfold"
+
+
+def test_disjoint_variables_are_declared(tmp_path):
+    source, output = saved(tmp_path, opening("iset", 900_000)), tmp_path / "out.mm"
+    cli("mm", "synth", source, "--kind", "forward", "--kind", "unfold", "-o", output)
+    assert output.read_text().partition("from training set")[2].count("$d") > 50
+    assert metamath_accepts(output)
+
+
+def test_sieve(library, tmp_path):
+    course = TrainingSplit.of_tasks(load_tasks(library), "")
+    held = course.database.label(theorem := course.held_out[-1])
+    hypotheses = list(map(course.database.formula, course.database.essentials(theorem)))
+    good = Theorem(
+        "forward",
+        [],
+        "|- " + "( ps -> " * 8 + "( rh -> rh )" + " )" * 8,
+        labels=[*["a1i"] * 8, "id"],
+    )
+    others = [
+        good,
+        Theorem("forward", [], "|- ( ph -> ps )", "wph id"),
+        Theorem("forward", [], "|- ( -. ph -> -. ph )", "wph wn id"),
+        Theorem(
+            "unfold",
+            hypotheses,
+            course.database.formula(theorem),
+            labels=[held, *range(len(hypotheses))],
+        ),
+    ]
+    kept = Sieve(course, tmp_path / "draft.mm").keep([good, *others])
+    assert [one.formula for one in kept] == [good.formula]
+
+
+def test_theorems_of_another_split_are_refused(library, tmp_path):
+    cli("mm", "synth", library.with_name("db.mm"), "-n", 5, "-o", tmp_path / "out.mm")
+    with pytest.raises(ProofgaugeError, match="another database or split"):
+        synthetic_in(Database(tmp_path / "out.mm"), TrainingSplit.of_tasks(load_tasks(library), ""))
+
+
+def test_arithmetic_and_rings(tmp_path):
+    kinds, output = ("--kind", "arithmetic", "--kind", "ring"), tmp_path / "out.mm"
+    assert (
+        "set.mm's notation"
+        in cli("mm", "synth", debian("ql"), *kinds, "-o", output, status=2).stderr
+    )
+    cli("mm", "synth", debian("set"), "-n", 400, *kinds, "-o", output)
+    cli("mm", "verify", output)
+    database = Database(output)
+    formulas = list(map(database.formula, database.of_kinds("p")[-400:]))
+    sums = [formula.replace(";", "").replace(" ", "")[2:] for formula in formulas[:200]]
+    for sign, python in {"+": "+", "x.": "*", "/": "/", "^": "**"}.items():
+        chosen = [one.replace(sign, python).replace("=", "==") for one in sums if sign in one]
+        assert len(chosen) > 15
+        assert all(map(eval, chosen))
+    assert all(set(formula.split()) & set("ABCD") for formula in formulas[200:])
