@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from proofgauge.lean.edits.building.git import Repository
+from proofgauge.lean.edits.building.repository import Repository
 from proofgauge.lean.edits.building.snapshots import Snapshots
 from proofgauge.lean.edits.building.store import Store
 

@@ -18,20 +18,27 @@ static void say(const char *deed, int succeeded) {
     if (succeeded) dprintf(STDOUT_FILENO, "%s\n", deed);
 }
 
+static const char *folder;
+
+static char *at(const char *name) {
+    char *path;
+    return asprintf(&path, "%s/%s", folder, name) < 0 ? NULL : path;
+}
+
 int main(int argc, char **argv) {
     if (argc == 1) return say("exec", 1), 0;
-    if (strcmp(argv[2], ".") != 0 && chdir(argv[2])) return 1;
-    char *readable[] = {"library"};
+    folder = argv[2];
+    char *readable[] = {at("library")};
     if (strcmp(argv[1], "none") != 0 && confine_parent(readable, 1)) return 1;
     if (strcmp(argv[1], "child") == 0 && confine_child()) return 1;
 
-    say("read-library", open("library/module", O_RDONLY) >= 0);
-    say("write-library", open("library/module", O_WRONLY) >= 0);
-    say("read-secret", open("secret", O_RDONLY) >= 0);
-    say("create", open("made", O_CREAT | O_WRONLY, 0600) >= 0);
-    say("chmod", chmod("secret", 0600) == 0);
-    say("truncate", truncate("secret", 0) == 0);
-    say("unlink", unlink("secret") == 0);
+    say("read-library", open(at("library/module"), O_RDONLY) >= 0);
+    say("write-library", open(at("library/module"), O_WRONLY) >= 0);
+    say("read-secret", open(at("secret"), O_RDONLY) >= 0);
+    say("create", open(at("made"), O_CREAT | O_WRONLY, 0600) >= 0);
+    say("chmod", chmod(at("secret"), 0600) == 0);
+    say("truncate", truncate(at("secret"), 0) == 0);
+    say("unlink", unlink(at("secret")) == 0);
     struct sockaddr_in server = {AF_INET, htons(atoi(argv[3])), {htonl(INADDR_LOOPBACK)}};
     say("connect", connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&server, sizeof server) == 0);
     say("unix-socket", socket(AF_UNIX, SOCK_STREAM, 0) >= 0);

@@ -3,10 +3,13 @@
 import os
 import socket
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
 
+from proofgauge.lean.sandbox.limits import Limits
+from proofgauge.lean.sandbox.program import Program
 from proofgauge.lean.worker.build import SOURCES
 
 EVERYTHING = {
@@ -18,7 +21,12 @@ EVERYTHING = {
 
 @pytest.mark.parametrize(
     ("layer", "possible"),
-    [("none", EVERYTHING), ("parent", {"read-library", "shared-memory", "fork"}), ("child", set())],
+    [
+        ("none", EVERYTHING),
+        ("parent", {"read-library", "shared-memory", "fork"}),
+        ("child", set()),
+        ("program", {"read-library", "exec"}),
+    ],
 )
 def test_each_layer_allows_only_what_it_needs(layer, possible, toolchain, tmp_path):
     program = tmp_path / "confined"
@@ -28,6 +36,11 @@ def test_each_layer_allows_only_what_it_needs(layer, possible, toolchain, tmp_pa
     (tmp_path / "library" / "module").touch()
     (tmp_path / "secret").touch()
     with socket.create_server(("127.0.0.1", 0)) as server:
-        arguments = (program, layer, tmp_path, server.getsockname()[1], os.getpid())
-        deeds = subprocess.check_output(list(map(str, arguments)), text=True)
+        place = list(map(str, (tmp_path, server.getsockname()[1], os.getpid())))
+        if layer == "program":
+            confined = Program(program, True, threading.Event())
+            run = confined.run(["none", *place], Limits(60, 1 << 30), [tmp_path / "library"])
+            deeds = run.output.decode()
+        else:
+            deeds = subprocess.check_output([program, layer, *place], text=True)
     assert set(deeds.split()) == possible

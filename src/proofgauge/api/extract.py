@@ -23,9 +23,10 @@ from proofgauge.core.task import with_unique_ids
 from proofgauge.lean.checking.backend import WorkerBackend
 from proofgauge.lean.checking.choosing import open_worker
 from proofgauge.lean.extraction.data_folder import DataFolder
-from proofgauge.lean.extraction.history import History, why_undated
+from proofgauge.lean.extraction.history import History
 from proofgauge.lean.extraction.theorems import extract_modules
 from proofgauge.lean.proving.context import Fit
+from proofgauge.lean.toolchain.git import why_undated
 from proofgauge.lean.toolchain.modules import Module, project_modules, toolchain_modules
 from proofgauge.lean.toolchain.workspace import TOOLCHAIN_SCHEME, Workspace, remember_project
 

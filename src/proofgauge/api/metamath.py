@@ -9,7 +9,7 @@ from proofgauge.benchmarks import load_tasks
 from proofgauge.core import Task
 from proofgauge.core.counting import counted
 from proofgauge.core.files.jsonl import write_whole
-from proofgauge.core.files.source import normalised
+from proofgauge.core.text import normalised
 from proofgauge.metamath.answers import proof_in
 from proofgauge.metamath.database.model import Database
 from proofgauge.metamath.database.selection import Chosen, choose, protect

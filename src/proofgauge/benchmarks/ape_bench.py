@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from proofgauge.core import Task
+from proofgauge.core.text import encoded
 
 MATHLIB = "https://github.com/leanprover-community/mathlib4"
 
@@ -37,9 +38,7 @@ def load(fields: dict[str, Any]) -> Task:
         raise ValueError("`full_instruction` is empty")
     before = row.content_before or ""
     # One commit and file give several tasks, each with a part of the edit.
-    part = hashlib.sha256(f"{before}\0{row.full_instruction}".encode(errors="replace")).hexdigest()[
-        :8
-    ]
+    part = hashlib.sha256(encoded(f"{before}\0{row.full_instruction}")).hexdigest()[:8]
     commit = row.commit_hash or row.parent_commit_hash
     labels = {
         name: fields.get(f"majority_{theirs}") or fields.get(theirs)

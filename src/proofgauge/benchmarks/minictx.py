@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from proofgauge.core import Task
-from proofgauge.core.files.source import normalised
 from proofgauge.core.task import Created, Premises
+from proofgauge.core.text import normalised
 from proofgauge.lean.syntax.text import SORRY, commands, masked
 
 

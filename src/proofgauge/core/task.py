@@ -9,6 +9,7 @@ import msgspec
 
 from proofgauge.core.files.spelling import iso_date
 from proofgauge.core.model import after_reasoning
+from proofgauge.core.text import encoded
 
 TASK_FORMAT = 1
 
@@ -112,7 +113,7 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def mark(self) -> str:
         """Tells it from other tasks of its name, by what it states."""
         stated = " ".join(f"{self.header} {self.statement}".split())
-        return hashlib.sha256(stated.encode(errors="replace")).hexdigest()[:8]
+        return hashlib.sha256(encoded(stated)).hexdigest()[:8]
 
     @property
     def labels(self) -> tuple[str, ...]:

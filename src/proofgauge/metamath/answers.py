@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from proofgauge.core.model import after_reasoning
+
 FENCE = re.compile(r"^[ \t]*```(?:(?P<inline>[^`\n]+)```)?.*$", re.MULTILINE)
 
 
@@ -12,10 +14,8 @@ def proof_in(reply: str, is_label: Callable[[str], bool]) -> tuple[str, int]:
     That is the whole reply, less its reasoning, unless it has a fenced block. Of a whole theorem,
     only the proof is taken.
     """
-    start, end = 0, len(reply)
-    if (closed := reply.rfind("</think>")) >= 0:
-        start = closed + len("</think>")
-    elif reply.lstrip().startswith("<think>"):
+    start, end = len(reply) - len(after_reasoning(reply)), len(reply)
+    if not start and reply.lstrip().startswith("<think>"):
         return "", 0
     marks = list(FENCE.finditer(reply, start))
     fences = [mark for mark in marks if not mark["inline"]]

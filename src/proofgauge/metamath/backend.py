@@ -5,9 +5,9 @@ import time
 from collections.abc import Sequence
 
 from proofgauge.core import Backend, InputError, Message, Reason, Session, Settings, Task, Verdict
-from proofgauge.core.files.source import normalised
 from proofgauge.core.machine import usable_cores
 from proofgauge.core.options.checking import LocalOptions
+from proofgauge.core.text import normalised
 from proofgauge.metamath.answers import proof_in
 from proofgauge.metamath.database.model import Database, database_of
 from proofgauge.metamath.database.reading import words_of

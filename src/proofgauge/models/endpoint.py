@@ -5,16 +5,17 @@ import email.utils
 import itertools
 import logging
 import math
-import random
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import httpx
 import msgspec
+from msgspec.structs import replace
+from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from proofgauge.core import (
     NoReply,
@@ -25,6 +26,7 @@ from proofgauge.core import (
     Turn,
     Usage,
 )
+from proofgauge.core.backoff import backoff
 from proofgauge.core.keys import bearer_headers
 from proofgauge.core.model import estimate_tokens, seed_from
 from proofgauge.core.urls import http_url
@@ -47,10 +49,10 @@ HINTS = {401: "the API key", 402: "the account", 403: "the API key and what it m
 
 
 class _Again(Exception):
-    def __init__(self, cause: str, wait: float | None = None) -> None:
+    def __init__(self, cause: str, wait: float | None = None, is_absence: bool = False) -> None:
         super().__init__(cause)
         self.wait = wait
-        self.is_absence = False
+        self.is_absence = is_absence
 
 
 class _Request(NamedTuple):
@@ -158,41 +160,47 @@ class Endpoint:
             raise
 
     def _complete(self, request: _Request) -> Reply:
-        turns, stop = request.turns, request.stop
         spent = Usage()
-        failures = 0
-        while not self._given_up.wait(max(0.0, self._quiet_until - time.monotonic())):
-            refused = self._refused
-            assembly = Assembly()
-            try:
-                if changed := self._send(request, refused, assembly):
-                    request = changed
-                    continue
-                reply, trouble = assembly.reply(), None
-            except _Again as again:
-                trouble = again
-            except (Garbled, httpx.HTTPError) as error:
-                trouble = _Again(self._redacted(str(error) or type(error).__name__))
-                trouble.is_absence = isinstance(error, ABSENCES)
-            spent += assembly.usage(sum(len(turn.content) for turn in turns))
-            if trouble is None:
-                self._has_replied = True
-                if reply.finish_reason == "length" and self._is_cramped(request.room):
-                    cause = "the prompt left too little of the model's window for its reply"
-                    raise PromptTooLong(f"{cause}: {SHORTEN}", spent)
-                return Reply(
-                    text=self._redacted(
-                        reply.text.partition(stop)[0] if stop else reply.text, REAL_KEY
-                    ),
-                    reasoning=reply.reasoning and self._redacted(reply.reasoning, REAL_KEY),
-                    finish_reason=reply.finish_reason,
-                    log_probability=reply.log_probability,
-                    usage=spent,
-                    adjusted=tuple(sorted(refused.intersection(SAMPLING))),
-                )
-            failures += 1
-            self._wait_after(trouble, failures, spent)
-        raise NoReply("the run was stopped", spent)
+
+        def once() -> Reply:
+            nonlocal request, spent
+            while not self._given_up.wait(max(0.0, self._quiet_until - time.monotonic())):
+                refused, assembly = self._refused, Assembly()
+                try:
+                    if changed := self._send(request, refused, assembly):
+                        request = changed
+                        continue
+                    reply = assembly.reply()
+                except (_Again, Garbled, httpx.HTTPError) as error:
+                    spent += assembly.usage(request.turns)
+                    cause = self._redacted(str(error) or type(error).__name__)
+                    wait = error.wait if isinstance(error, _Again) else None
+                    raise _Again(cause, wait, isinstance(error, ABSENCES)) from None
+                spent += assembly.usage(request.turns)
+                return self._finished(request, reply, refused, spent)
+            raise NoReply("the run was stopped", spent)
+
+        return Retrying(
+            retry=retry_if_exception_type(_Again),
+            wait=lambda state: self._wait_after(state, spent),
+            sleep=self._given_up.wait,  # type: ignore[arg-type]
+        )(once)
+
+    def _finished(
+        self, request: _Request, reply: Reply, refused: frozenset[str], spent: Usage
+    ) -> Reply:
+        self._has_replied = True
+        if reply.finish_reason == "length" and self._is_cramped(request.room):
+            cause = "the prompt left too little of the model's window for its reply"
+            raise PromptTooLong(f"{cause}: {SHORTEN}", spent)
+        text = reply.text.partition(request.stop)[0] if request.stop else reply.text
+        return replace(
+            reply,
+            text=self._redacted(text, REAL_KEY),
+            reasoning=reply.reasoning and self._redacted(reply.reasoning, REAL_KEY),
+            usage=spent,
+            adjusted=tuple(sorted(refused.intersection(SAMPLING))),
+        )
 
     def _is_cramped(self, room: Room | None) -> bool:
         """If so, a reply that is cut there is not the model's failure."""
@@ -201,19 +209,22 @@ class Endpoint:
         usual = min(self._sampling.max_tokens, room.at_best)
         return "max_tokens" in self._flags or 2 * room.tokens < usual
 
-    def _wait_after(self, trouble: _Again, failures: int, spent: Usage) -> None:
+    def _wait_after(self, state: RetryCallState, spent: Usage) -> float:
+        """Raises where no further try is to be made."""
+        assert state.outcome
+        trouble, failures = cast(_Again, state.outcome.exception()), state.attempt_number
         patience = self._retries if self._has_replied else min(self._retries, RETRIES_AT_FIRST)
         if trouble.is_absence and failures > patience:
             raise SetupError(f"nothing answers at {self._place}: {trouble}")
         if failures > self._retries:
             raise NoReply(f"after {failures} tries: {trouble}", spent)
         if trouble.wait is None:
-            self._given_up.wait(min(60.0, 0.25 * 2 ** min(failures, 10)) * random.uniform(0.5, 1))
-            return
+            return backoff(0.5, 60)(state)
         if trouble.wait > LONGEST_WAIT:
             raise SetupError(f"{self._place} asks for a wait of {trouble.wait:.0f} s: {trouble}")
         # The limit is the account's, so every request waits.
         self._quiet_until = max(self._quiet_until, time.monotonic() + trouble.wait)
+        return 0
 
     def _body(self, request: _Request, refused: frozenset[str]) -> Settings:
         sampling, turns = self._sampling, request.turns

@@ -8,6 +8,7 @@ import msgspec
 
 from proofgauge.core import InputError, Settings, Task
 from proofgauge.core.files.jsonl import write_whole
+from proofgauge.core.text import encoded
 
 MODEL_FORMAT = 1
 RECORD = "proofgauge.json"
@@ -56,7 +57,7 @@ def mark_of(task: Task) -> str:
 
 def mark_of_statement(statement: str, file: str = "") -> str:
     words = " ".join([file, *statement.split()])
-    return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:12]
+    return hashlib.sha256(encoded(words)).hexdigest()[:12]
 
 
 def digests_of(paths: Sequence[Path]) -> dict[str, str]:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from proofgauge.core.text import decoded
+
 UNSUPPORTED = (
     r"unsupported|not support|unknown|unrecognized|unexpected|not (permitted|allowed|enabled)"
     r"|only .*(default|allowed|supported)|must be verified|deprecated|cannot both"
@@ -47,7 +49,7 @@ class Refusal(Exception):
 
     @staticmethod
     def in_bytes(data: bytes, status: int = 200) -> "Refusal":
-        text = data.decode(errors="replace")
+        text = decoded(data)
         with suppress(ValueError, RecursionError):
             return Refusal(json.loads(text), status)
         return Refusal(text, status)

@@ -2,11 +2,11 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from proofgauge.core import Reply, Usage
+from proofgauge.core import Reply, Turn, Usage
 from proofgauge.models.refusals import Refusal
 
 MAX_BODY_BYTES = 256 << 20
@@ -86,7 +86,7 @@ class Assembly:
                 if isinstance(score, int | float) and -math.inf < score <= 0:
                     self.log_probability = (self.log_probability or 0.0) + score
 
-    def usage(self, prompt_characters: int) -> Usage:
+    def usage(self, prompt: Sequence[Turn]) -> Usage:
         if self.counts:
             return Usage(calls=1, prompt_tokens=self.counts[0], completion_tokens=self.counts[1])
         written = sum(map(len, self.text + self.reasoning))
@@ -94,7 +94,7 @@ class Assembly:
             return Usage(calls=1)
         return Usage(
             calls=1,
-            prompt_tokens=prompt_characters // CHARACTERS_PER_TOKEN,
+            prompt_tokens=sum(len(turn.content) for turn in prompt) // CHARACTERS_PER_TOKEN,
             completion_tokens=-(-written // CHARACTERS_PER_TOKEN),
             estimated=True,
         )

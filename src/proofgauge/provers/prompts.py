@@ -5,17 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from proofgauge.core import InputError
+from proofgauge.core.files.source import read_source
 
 BUILT_IN = Path(__file__).parent / "templates"
 
 
 def read_template(path: Path, needs_one_of: tuple[str, ...]) -> str:
-    try:
-        text = path.read_text("utf-8-sig")
-    except OSError as error:
-        raise InputError(error.strerror or str(error), path) from None
-    except UnicodeDecodeError:
-        raise InputError("the file is not UTF-8", path) from None
+    text = read_source(path).text
     if not any(f"{{{name}}}" in text for name in needs_one_of):
         raise InputError(
             f"the template has no {' or '.join(f'{{{n}}}' for n in needs_one_of)}", path

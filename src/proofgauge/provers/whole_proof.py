@@ -18,6 +18,7 @@ from proofgauge.core import (
 )
 from proofgauge.core.model import after_reasoning
 from proofgauge.core.options import require_positive
+from proofgauge.core.text import normalised
 from proofgauge.provers.prompts import BUILT_IN, fill, read_template
 from proofgauge.provers.setup import ProverSetup
 
@@ -96,7 +97,7 @@ def whole_proof(
 
 
 def _feedback(text: str, verdict: Verdict) -> str:
-    lines = text.replace("\r\n", "\n").split("\n")
+    lines = normalised(text).split("\n")
 
     def shown(message: Message) -> str:
         words = f"{message.severity}: {message.text[:MESSAGE_CHARACTERS]}"

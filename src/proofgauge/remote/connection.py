@@ -2,16 +2,16 @@
 
 import asyncio
 import concurrent.futures
-import itertools
 import logging
-import random
 import threading
 import time
 
 import httpx
 import msgspec
+from tenacity import AsyncRetrying, retry_always
 
 from proofgauge.core import Backend, CheckerClosed, SetupError
+from proofgauge.core.backoff import backoff
 from proofgauge.core.keys import bearer_headers
 from proofgauge.core.scheduler import Abandoned
 from proofgauge.core.urls import http_url
@@ -66,7 +66,7 @@ class Connection:
         self, path: str, content: bytes | None, timeout: httpx.Timeout
     ) -> httpx.Response:
         away_since = None
-        for tries in itertools.count():
+        async for attempt in AsyncRetrying(retry=retry_always, wait=backoff(0.1, 10)):
             try:
                 response = await self._client.request(
                     "GET" if content is None else "POST", path, content=content, timeout=timeout
@@ -90,9 +90,9 @@ class Connection:
                 raise SetupError(f"nothing answers at {self.place}: {trouble}")
             elif away_since is None:
                 away_since = time.monotonic()
-                if tries:
+                if attempt.retry_state.attempt_number > 1:
                     log.warning("Waiting for %s: %s", self.place, trouble)
-            await asyncio.sleep(min(10.0, 0.1 * 2 ** min(tries, 10)) * random.uniform(0.5, 1))
+            attempt.retry_state.set_result(trouble)
         raise AssertionError
 
     def words_of(self, response: httpx.Response) -> str:

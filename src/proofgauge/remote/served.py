@@ -7,10 +7,10 @@ from typing import TypeVar, cast
 import msgspec
 
 from proofgauge.core import InputError, Query, Session, Settings, SetupError, Task, Verdict
-from proofgauge.core.files.source import normalised
 from proofgauge.core.options.checking import DEFAULT_ANSWER_MEMORY_MB, BackendOptions
 from proofgauge.core.search import EnvFault
 from proofgauge.core.task import task_row
+from proofgauge.core.text import normalised
 from proofgauge.core.verdict import no_verdict
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.remote.connection import Connection, HttpBackend

@@ -96,6 +96,7 @@ def in_brief(settings: Settings) -> Settings | None:
         "max_tokens",
         "rounds",
         "search_time",
+        "search_steps",
         "context",
         "transductive",
         "trained_on_tasks",

@@ -16,6 +16,7 @@ from starlette.responses import Response
 
 from proofgauge.core import CheckerClosed, InputError
 from proofgauge.core.errors import in_row_terms
+from proofgauge.core.text import encoded, json_of
 from proofgauge.server import ServerOptions
 from proofgauge.server.metrics import Metrics
 
@@ -157,7 +158,7 @@ def _decode(body: bytearray, kind: type) -> object:
             raise
         except (msgspec.DecodeError, UnicodeDecodeError):
             # A model's reply may hold half of a surrogate pair, which must not fail its batch.
-            mended = json.dumps(json.loads(body), ensure_ascii=False).encode(errors="replace")
+            mended = json_of(json.loads(body))
             return msgspec.json.decode(mended, type=kind)
     except msgspec.ValidationError as error:
         raise Refused(422, in_row_terms(error)) from None
@@ -172,7 +173,7 @@ def _json(value: object, status: int = 200) -> Response:
 
 
 def _problem(status: int, detail: str) -> Response:
-    response = _json(Problem(detail.encode(errors="replace").decode()), status)
+    response = _json(Problem(encoded(detail).decode()), status)
     if status in (429, 503):
         response.headers["Retry-After"] = "1"
     if status == 401:

@@ -21,6 +21,7 @@ import psutil
 from proofgauge.core.errors import InputError, in_row_terms
 from proofgauge.core.files.layouts import rows_in, value_at
 from proofgauge.core.files.spelling import Fields
+from proofgauge.core.text import json_of
 
 T = TypeVar("T")
 MAX_LINE_BYTES = 64 << 20
@@ -63,7 +64,7 @@ class Rows(Generic[T]):
             raise InputError("the line is not UTF-8", self.path, line) from None
         for line, row in rows_in(io.StringIO(text, newline=None).read(), self.path, fields):
             self._lines.append(line)
-            yield json.dumps(row, ensure_ascii=False).encode(errors="replace") + b"\n"
+            yield json_of(row) + b"\n"
 
     def __enter__(self) -> Self:
         return self
@@ -134,7 +135,7 @@ def _as_python_writes_it(data: bytes) -> object:
     row, end = value_at(text, len(text) - len(text.lstrip()))
     if end < len(text):
         raise json.JSONDecodeError("Extra data", text, end)
-    return json.loads(json.dumps(row, ensure_ascii=False).encode(errors="replace"))
+    return json.loads(json_of(row))
 
 
 def _open_as_utf8(path: Path) -> BinaryIO:

@@ -8,6 +8,7 @@ from typing import Any
 
 from proofgauge.core.errors import InputError
 from proofgauge.core.files.jsonl import Rows, is_device
+from proofgauge.core.text import decoded
 
 
 class Kind(Enum):
@@ -74,7 +75,7 @@ OPENING_BYTES = 1 << 13
 
 def _kind_of(path: Path) -> Kind | None:
     with path.open("rb") as file:
-        opening = file.read(OPENING_BYTES).decode("utf-8-sig", "replace")
+        opening = decoded(file.read(OPENING_BYTES))
     for kind, pattern in OPENINGS:
         if re.match(pattern, opening, re.DOTALL):
             return kind

@@ -1,23 +1,18 @@
 """Source files, read as Lean reads them."""
 
-import difflib
 import functools
 import hashlib
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from proofgauge.core.errors import InputError
+from proofgauge.core.text import normalised
 
 
 @dataclass(frozen=True)
 class SourceFile:
     text: str
     sha256: str
-
-
-def normalised(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()
 
 
 def read_source(path: Path, name: str | None = None) -> SourceFile:
@@ -36,11 +31,3 @@ def read_source(path: Path, name: str | None = None) -> SourceFile:
 def _read_source(path: Path, modified: int, size: int) -> SourceFile:
     text = normalised(path.read_bytes().decode())
     return SourceFile(text, hashlib.sha256(text.encode()).hexdigest())
-
-
-def file_diff(old: str, new: str, names: tuple[str, str]) -> str:
-    before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
-    lines = difflib.unified_diff(before, after, *names)
-    return "".join(
-        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
-    )

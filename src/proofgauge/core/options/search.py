@@ -14,6 +14,8 @@ class SearchOptions:
         Seconds of CPU time for one attempt of auto or of a search. A model's time is not counted.
     step_time
         Seconds of CPU time for one step of a search. Default: a fifth of the search time.
+    search_steps
+        A search also ends once it has tried so many steps, which is the same on any machine.
     expansions
         How many goals a model is asked about in one search.
     tactics
@@ -22,6 +24,7 @@ class SearchOptions:
 
     search_time: float = 10.0
     step_time: float | None = None
+    search_steps: int | None = None
     expansions: int = 100
     tactics: int = 8
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
 from proofgauge.core import CheckerClosed, Message, Reason, Session, Task, Verdict
-from proofgauge.core.files.source import normalised
+from proofgauge.core.text import normalised
 from proofgauge.lean.checking.confirming import Confirmer
 from proofgauge.lean.sandbox.limits import WorkerError, WorkerTerminated
 from proofgauge.lean.worker.process import BrokenTaskError

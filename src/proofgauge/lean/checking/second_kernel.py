@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from proofgauge.core import InputError
+from proofgauge.core.text import decoded
 from proofgauge.lean.checking.config import STANDARD_AXIOMS, CheckConfig
 from proofgauge.lean.sandbox.limits import Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.sandbox.program import Program
@@ -112,7 +113,7 @@ class SecondKernel:
                 finished = self._program.run(self._call(file, axioms), limits, [file.parent])
         except (WorkerTerminated, WorkerError, OSError) as failure:
             return Opinion(None, str(failure))
-        words = finished.output[-2000:].decode(errors="replace").strip()
+        words = decoded(finished.output[-2000:]).strip()
         if finished.status == 0:
             return Opinion(True)
         gave_up = finished.status < 0 or finished.status == DECLINES or GIVES_UP.search(words)

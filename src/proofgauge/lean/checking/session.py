@@ -11,8 +11,8 @@ from typing import Any, Literal
 import msgspec
 
 from proofgauge.core import Message, Query, Task, Verdict
-from proofgauge.core.files.source import normalised
 from proofgauge.core.search import EnvFault
+from proofgauge.core.text import normalised
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.confirming import Confirmer, ran
 from proofgauge.lean.checking.retrying import RetryingSession, error, persist

@@ -10,15 +10,15 @@ from functools import cached_property
 from pathlib import Path
 
 from proofgauge.core import Backend, InputError, Settings, Task
-from proofgauge.core.files.source import normalised
 from proofgauge.core.options.checking import BackendOptions
+from proofgauge.core.text import normalised
 from proofgauge.lean.checking.choosing import open_local
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.retrying import error
 from proofgauge.lean.edits.building.base import Base
 from proofgauge.lean.edits.building.builds import Site
-from proofgauge.lean.edits.building.git import Repository
 from proofgauge.lean.edits.building.overlay import Overlay
+from proofgauge.lean.edits.building.repository import Repository
 from proofgauge.lean.edits.building.snapshots import DoesNotBuild, Snapshots
 from proofgauge.lean.edits.building.store import Library, Store
 from proofgauge.lean.edits.declarations import Difference

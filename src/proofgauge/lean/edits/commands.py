@@ -7,6 +7,7 @@ from pathlib import Path
 
 from proofgauge.core.counting import counted
 from proofgauge.core.files.source import read_source
+from proofgauge.core.text import decoded
 from proofgauge.lean.edits.building.store import Store
 from proofgauge.lean.edits.patching.hunks import Unplaced
 from proofgauge.lean.edits.patching.patch import patched_file
@@ -16,7 +17,7 @@ log = logging.getLogger("proofgauge")
 
 def patch(file: Path, diff: Path) -> bool:
     """Prints the patched file. False if the diff cannot be placed."""
-    reply = sys.stdin.buffer.read().decode(errors="replace") if str(diff) == "-" else _saved(diff)
+    reply = decoded(sys.stdin.buffer.read()) if str(diff) == "-" else _saved(diff)
     saved = _saved(file) if file.exists() else None
     try:
         sys.stdout.buffer.write(patched_file(reply, saved, str(file.resolve())).encode())

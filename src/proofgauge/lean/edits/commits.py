@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 import msgspec
 
 from proofgauge.core import Task
-from proofgauge.core.files.source import file_diff
 from proofgauge.core.model import after_reasoning
 from proofgauge.core.task import Created
+from proofgauge.core.text import file_diff
 from proofgauge.lean.edits.building.base import Base
-from proofgauge.lean.edits.building.git import Commit, Repository
+from proofgauge.lean.edits.building.repository import Commit, Repository
 from proofgauge.lean.edits.patching.patch import BUILD_FILES, diff_of
 from proofgauge.lean.syntax.text import without_comments
 

@@ -7,6 +7,7 @@ from typing import cast, get_args
 from proofgauge.core import Task, Turn
 from proofgauge.core.edit import EditFacts, Grade
 from proofgauge.core.model import after_reasoning
+from proofgauge.core.text import encoded
 from proofgauge.lean.edits.prompts import shown_files
 from proofgauge.lean.proving.context import Fit
 from proofgauge.provers.prompts import fill
@@ -25,7 +26,7 @@ def judge_prompt(template: str, task: Task, edit: EditFacts, fit: Fit) -> list[T
         "declarations": _in_words(edit),
     }
     # An edit cannot hold its own hash, and so cannot close the fence that it stands in.
-    digest = hashlib.sha256(repr(values).encode(errors="replace")).hexdigest()[:16]
+    digest = hashlib.sha256(encoded(repr(values))).hexdigest()[:16]
     return [Turn("user", fill(template, values | {"fence": f"===== {digest} ====="}))]
 
 

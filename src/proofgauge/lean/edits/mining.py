@@ -20,7 +20,7 @@ from proofgauge.core.options.extraction import ExtractOptions
 from proofgauge.core.progress import progress
 from proofgauge.core.task import task_row
 from proofgauge.lean.edits.backend import EditBackend
-from proofgauge.lean.edits.building.git import Commit
+from proofgauge.lean.edits.building.repository import Commit
 from proofgauge.lean.edits.building.snapshots import DoesNotBuild, Snapshots
 from proofgauge.lean.edits.commits import (
     Dropped,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from proofgauge.core import Task
-from proofgauge.core.files.source import normalised
+from proofgauge.core.text import normalised
 from proofgauge.lean.proving.context import Fit, Fitter
 
 

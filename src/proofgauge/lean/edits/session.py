@@ -10,9 +10,9 @@ import msgspec
 
 from proofgauge.core import Message, Query, Reason, Task, Verdict
 from proofgauge.core.edit import EditFacts
-from proofgauge.core.files.source import normalised
 from proofgauge.core.options.checking import Dependents, EditRule
 from proofgauge.core.search import EnvFault
+from proofgauge.core.text import normalised
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.confirming import ran
 from proofgauge.lean.checking.retrying import RetryingSession, error, persist

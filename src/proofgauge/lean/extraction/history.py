@@ -7,7 +7,6 @@ one commit to the next keeps its date, so moves, renames and new proofs do not m
 
 import datetime
 import logging
-import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,22 +15,13 @@ from pathlib import Path
 import msgspec
 
 from proofgauge.core import SetupError, Task
-from proofgauge.core.files.source import normalised, read_source
+from proofgauge.core.files.source import read_source
 from proofgauge.core.task import Created
+from proofgauge.core.text import decoded, normalised
 from proofgauge.lean.syntax.text import Command, body_start, declarations, last_part, masked
-from proofgauge.lean.toolchain.programs import output_of
+from proofgauge.lean.toolchain.git import GIT, git
 
 log = logging.getLogger("proofgauge")
-# The user's settings must not change the output's form.
-GIT = (
-    "git",
-    "-c",
-    "log.showSignature=false",
-    "-c",
-    "log.showRoot=true",
-    "-c",
-    "diff.relative=false",
-)
 # Marks what a shallow clone has from its start.
 UNKNOWN = Created()
 
@@ -42,16 +32,6 @@ class _Change:
     before: str
     path: str
     blob: str
-
-
-def why_undated(project: Path) -> str | None:
-    if not shutil.which("git"):
-        return "git is not installed"
-    try:
-        output_of(["git", "rev-parse", "--verify", "HEAD"], project)
-    except SetupError:
-        return f"{project} is in no git repository that has a commit"
-    return None
 
 
 def _keys(code: str, theorem: Command) -> tuple[int, ...]:
@@ -78,8 +58,8 @@ def _earliest(*dates: Created | None) -> Created:
 class History:
     def __init__(self, project: Path) -> None:
         self._project = project
-        self._top = Path(self._git("rev-parse", "--show-toplevel").rstrip("\n"))
-        shallow = project / self._git("rev-parse", "--git-path", "shallow").rstrip("\n")
+        self._top = Path(git(self._project, "rev-parse", "--show-toplevel").rstrip("\n"))
+        shallow = project / git(self._project, "rev-parse", "--git-path", "shallow").rstrip("\n")
         self._cut_off = set(shallow.read_text().split()) if shallow.is_file() else set()
         self._files: dict[str, Created] = {}
         self._theorems: dict[int, Created] = {}
@@ -92,12 +72,9 @@ class History:
             )
         self._read()
 
-    def _git(self, *arguments: str) -> str:
-        return output_of([*GIT, *arguments], self._project)
-
     def _changes(self) -> Iterator[_Change]:
         """Oldest first. A merge shows its branch again, which changes no date."""
-        listing = self._git(
+        listing = git(self._project,
             "log", "-z", "--reverse", "--date-order", "--full-history", "--raw",
             "--no-abbrev", "--no-color", "--find-renames", "--diff-merges=first-parent",
             "--format=%x01%H %as %cs", "--", ":(top)*.lean",
@@ -120,20 +97,20 @@ class History:
         seen: set[str] = set()
         with subprocess.Popen(
             command, cwd=self._project, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        ) as git:
-            assert git.stdin and git.stdout
+        ) as reader:
+            assert reader.stdin and reader.stdout
             for change in self._changes():
                 known = (self._files.get(path) for path in (change.before, change.path))
                 self._files[change.path] = _earliest(change.made, *known)
                 if change.blob in seen:
                     continue
                 seen.add(change.blob)
-                git.stdin.write(f"{change.blob}\n".encode())
-                git.stdin.flush()
-                heading = git.stdout.readline().split()
+                reader.stdin.write(f"{change.blob}\n".encode())
+                reader.stdin.flush()
+                heading = reader.stdout.readline().split()
                 if len(heading) != 3:
                     raise SetupError(f"git lacks the text of {change.path} at {change.made.commit}")
-                text = git.stdout.read(int(heading[2]) + 1).decode(errors="replace")
+                text = decoded(reader.stdout.read(int(heading[2]) + 1))
                 for _, keys in _theorems(normalised(text)):
                     first = _earliest(change.made, *map(self._theorems.get, keys))
                     self._theorems.update(dict.fromkeys(keys, first))

@@ -10,7 +10,7 @@ from functools import partial
 import msgspec
 
 from proofgauge.core import Task
-from proofgauge.core.files.source import normalised
+from proofgauge.core.text import normalised
 from proofgauge.lean.checking.backend import WorkerBackend
 from proofgauge.lean.extraction.facts import Facts
 from proofgauge.lean.extraction.theorems import elaborate

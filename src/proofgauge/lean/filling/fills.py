@@ -66,7 +66,7 @@ def fill_in(source: str, start: int, stop: int, is_tactic: bool, scripts: Sequen
     return Edit(start, stop, f"(by {_from_column(script, column + 4)})")
 
 
-def edited(source: str, edits: Sequence[Edit], newline: str = "\n") -> str:
+def edited(source: str, edits: Sequence[Edit]) -> str:
     """The lines of a later edit follow its column, which an earlier one on its line moves."""
     done, position = "", 0
     for edit in sorted(edits, key=lambda edit: edit.start):
@@ -77,6 +77,6 @@ def edited(source: str, edits: Sequence[Edit], newline: str = "\n") -> str:
             later = [
                 " " * (len(line) - len(line.lstrip()) + moved) + line.lstrip() for line in later
             ]
-        done += newline.join([first, *later])
+        done += "\n".join([first, *later])
         position = edit.stop
     return done + source[position:]

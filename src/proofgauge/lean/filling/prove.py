@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import re
 import sys
 from collections.abc import Sequence
 from functools import cache, partial
@@ -11,10 +10,11 @@ from pathlib import Path
 from proofgauge.core import InputError, Task
 from proofgauge.core.counting import counted
 from proofgauge.core.files.jsonl import write_whole
-from proofgauge.core.files.source import file_diff, normalised, read_source
+from proofgauge.core.files.source import read_source
 from proofgauge.core.progress import progress
+from proofgauge.core.text import file_diff, saved_like
 from proofgauge.lean.checking.choosing import open_worker
-from proofgauge.lean.filling.fills import Edit, edited
+from proofgauge.lean.filling.fills import edited
 from proofgauge.lean.filling.holes import Survey, tasks_of
 from proofgauge.lean.filling.search import FileToFill, Outcome, search_holes, unreached
 from proofgauge.lean.proving.provers import search_prover
@@ -64,7 +64,7 @@ def prove(path: Path, write: bool, setup: ProverSetup) -> tuple[bool, bool]:
     outcomes += unreached(source, outcomes)
     _tell(path, source, sorted(outcomes, key=lambda outcome: outcome.start), after)
     if edits := [outcome.edit for outcome in outcomes if outcome.edit]:
-        filled = _as_saved(saved.decode(), source, edits)
+        filled = saved_like(saved.decode(), edited(source, edits))
         is_stale = write and path.read_bytes() != saved
         if write and not is_stale:
             write_whole(path, [filled.encode()])
@@ -95,14 +95,3 @@ def _tell(path: Path, source: str, outcomes: Sequence[Outcome], after: Survey) -
             "%s `sorry` with no goal to fill, as `stop` does.",
             counted(hidden, "declaration uses", "declarations use"),
         )
-
-
-def _as_saved(saved: str, source: str, edits: Sequence[Edit]) -> str:
-    """Each line that stays keeps its own ending, and the file its byte order mark."""
-    assert normalised(saved) == source
-    endings = iter(re.findall(r"\r?\n", saved))
-    usual = "\r\n" if 2 * saved.count("\r\n") > saved.count("\n") else "\n"
-    # No fill replaces a line's end, so those of the fills are told apart by a mark.
-    marked = edited(source, edits, newline="\0\n")
-    lines = re.sub(r"\0?\n", lambda end: usual if end[0] != "\n" else next(endings), marked)
-    return "\ufeff" * saved.startswith("\ufeff") + lines

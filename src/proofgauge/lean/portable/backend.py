@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from proofgauge.core import InputError, Session, Settings, Task
-from proofgauge.core.files.source import normalised
+from proofgauge.core.text import normalised
 from proofgauge.lean.checking.backend import LocalBackend
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.portable.command import LeanCommand

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from proofgauge.core.text import decoded
 from proofgauge.lean.portable.command import LeanCommand
 from proofgauge.lean.sandbox.limits import Limits, WorkerError
 from proofgauge.lean.sandbox.program import ended
@@ -91,7 +92,7 @@ def _plain_messages(output: bytes, source: Path) -> Iterator[SnippetMessage]:
     """With no `--json`, only errors and warnings have places. Lists of axioms matter too."""
     placed = re.escape(str(source)) + r":(\d{1,9}):(\d{1,9}): (?:(error|warning)\S*: )?"
     heading = re.compile(rf"^(?:{placed}|(?='.*' (?:depends|does not)))", re.MULTILINE)
-    text = output.decode(errors="replace")
+    text = decoded(output)
     found = list(heading.finditer(text))
     for one, following in zip(found, [*found[1:], None], strict=False):
         yield SnippetMessage(

@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 
 from proofgauge.core import Task, Verdict
-from proofgauge.core.files.source import normalised
+from proofgauge.core.text import normalised
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.confirming import Confirmer, ran
 from proofgauge.lean.checking.retrying import RetryingSession, error

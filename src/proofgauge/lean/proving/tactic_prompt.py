@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Sequence
 
 from proofgauge.core.model import after_reasoning
+from proofgauge.core.text import normalised
 from proofgauge.lean.syntax.text import without_comments
 from proofgauge.provers.prompts import fill
 
@@ -29,7 +30,7 @@ def completion_of(tactic: str) -> str:
 def tactic_in(reply: str) -> str:
     """Empty if there is none."""
     text = after_reasoning(reply).partition(END)[0].rpartition("[TAC]")[2]
-    text = (FENCED.findall(text) or [text])[-1].replace("\r\n", "\n")
+    text = normalised((FENCED.findall(text) or [text])[-1])
     if len(text) > MAX_TACTIC_CHARACTERS:
         return ""
     text = textwrap.dedent(without_comments(text)).strip()

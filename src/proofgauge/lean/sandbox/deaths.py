@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 
+from proofgauge.core.text import decoded
 from proofgauge.lean.sandbox.limits import WorkerError, WorkerTerminated
 
 # The sandbox lets no process send a signal, even to itself, so any other came from outside.
@@ -27,7 +28,7 @@ STATE, EXIT_CODE = 0, 49
 
 
 def ending_with(last_output: bytes) -> WorkerTerminated:
-    words = last_output.decode(errors="replace").strip()
+    words = decoded(last_output).strip()
     exhausted = "out of memory" in words or "bad_alloc" in words
     detail = f"the process ended: {words[-300:]}" if words else "the process ended"
     return WorkerTerminated("memory" if exhausted else "crash", detail)

@@ -17,7 +17,8 @@ from pathlib import Path
 import psutil
 
 from proofgauge.core import CheckerClosed
-from proofgauge.lean.sandbox.confine import REFUSED
+from proofgauge.core.text import decoded
+from proofgauge.lean.sandbox.confine import REFUSED, Missing
 from proofgauge.lean.sandbox.deaths import ending_with, require_own_doing
 from proofgauge.lean.sandbox.limits import (
     MB,
@@ -27,6 +28,7 @@ from proofgauge.lean.sandbox.limits import (
     WorkerError,
     WorkerTerminated,
 )
+from proofgauge.lean.sandbox.system_calls import allowed_calls
 from proofgauge.lean.worker.process import MAX_OUTPUT, THREAD_STACKS
 
 LAUNCHER = Path(__file__).with_name("confine.py")
@@ -60,6 +62,12 @@ class Program:
         )
         return [str(self.path), *re.findall(r"(/.*) \(0x", os.fsdecode(listing.stdout))]
 
+    def _calls(self) -> str | None:
+        try:
+            return allowed_calls().hex() if self._sandbox else None
+        except Missing as missing:
+            raise WorkerError(f"`{self.path.name}` cannot be sandboxed: {missing}") from None
+
     def run(
         self,
         arguments: Sequence[str | Path],
@@ -69,7 +77,7 @@ class Program:
         environment: Mapping[str, str] | None = None,
     ) -> Finished:
         plan = {
-            "sandbox": self._sandbox,
+            "calls": self._calls(),
             "command": [str(self.path), *map(str, arguments)],
             # Nothing is inherited: the user's environment holds API keys.
             "environment": environment or {},
@@ -95,11 +103,12 @@ class Program:
 
 def missing_sandbox() -> str | None:
     nothing: dict[str, list[str]] = {k: [] for k in ("command", "readable", "writable", "programs")}
-    plan = {**nothing, "sandbox": True, "limits": {}}
+    try:
+        plan = {**nothing, "calls": allowed_calls().hex(), "limits": {}}
+    except Missing as missing:
+        return str(missing)
     probe = _launch(plan, Limits(60, 1024 * MB), None, threading.Event())
-    return (
-        (probe.output.decode(errors="replace") or "the probe was killed") if probe.status else None
-    )
+    return (decoded(probe.output) or "the probe was killed") if probe.status else None
 
 
 def _launch(

@@ -18,8 +18,8 @@ from functools import partial
 import msgspec
 
 from proofgauge.core import CheckerClosed, Verdict
-from proofgauge.core.files.source import normalised
 from proofgauge.core.scheduler import Scheduler, Ticket
+from proofgauge.core.text import normalised
 from proofgauge.lean.checking.backend import WorkerBackend
 from proofgauge.lean.checking.confirming import ran
 from proofgauge.lean.checking.retrying import persist

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from proofgauge.core.text import BOM
+
 PART = re.compile(r"«[^»]*»|(?:[\w'!?]|[^\x00-\x7f\s«»])+")
 WORD = re.compile(rf"(?:{PART.pattern})(?:\.(?:{PART.pattern}))*")
 BLANKS = re.compile(r"(?>(?:\s+|--[^\n]*)*)")
@@ -29,7 +31,7 @@ def _words(text: str) -> Iterator[str]:
 def imports_in(text: str) -> list[str]:
     """As they are written, after the `Init` that Lean adds."""
     names, has_prelude = [], False
-    words = _words(text.removeprefix("\ufeff"))
+    words = _words(text.removeprefix(BOM))
     for word in words:
         if word == "import":
             name = next(words, "")

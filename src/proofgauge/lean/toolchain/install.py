@@ -14,6 +14,7 @@ from pathlib import Path
 
 from proofgauge.core import SetupError
 from proofgauge.core.files.cache import cache_dir, fill_once, is_complete
+from proofgauge.core.text import decoded
 from proofgauge.lean.syntax.text import release_of
 from proofgauge.lean.toolchain.programs import output_of, run_program
 
@@ -104,7 +105,7 @@ def default_toolchain(release: str | None = None) -> Toolchain:
 def project_toolchain(root: Path, strict: bool = True) -> Toolchain:
     """Unless `strict`, any Lean stands in for one that cannot be had."""
     pin_file = root / "lean-toolchain"
-    pin = pin_file.read_text("utf-8-sig", "replace").strip() if pin_file.is_file() else ""
+    pin = decoded(pin_file.read_bytes()).strip() if pin_file.is_file() else ""
     elan_home = Path(os.environ.get("ELAN_HOME") or Path.home() / ".elan")
     elan = shutil.which("elan") or shutil.which("elan", path=elan_home / "bin")
     if pin and elan and not os.environ.get("PROOFGAUGE_LEAN"):

@@ -2,14 +2,13 @@
 
 import logging
 import re
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from proofgauge.core import InputError, SetupError, Task
+from proofgauge.core import InputError, Task
 from proofgauge.core.files.cache import cache_dir, fill_once, is_complete
+from proofgauge.lean.toolchain.git import git
 from proofgauge.lean.toolchain.install import project_toolchain
-from proofgauge.lean.toolchain.programs import output_of
 
 log = logging.getLogger("proofgauge")
 REPOSITORY = "https://github.com/leanprover-community/mathlib4"
@@ -29,15 +28,13 @@ def install_mathlib(revision: str, repository: str = REPOSITORY) -> Path:
     revision = _tag(revision)
     if not re.fullmatch(r"\w[\w.-]*", revision):
         raise InputError(f"{revision!r} is not a tag or a commit, such as v4.28.0")
-    if not shutil.which("git"):
-        raise SetupError("git is needed to fetch Mathlib")
 
     def fill(folder: Path) -> None:
         log.info("Fetching Mathlib %s into %s", revision, folder)
-        output_of(["git", "init", "--quiet"], folder)
-        output_of(["git", "remote", "add", "--", "origin", repository], folder)
-        output_of(["git", "fetch", "--quiet", "--depth=1", "origin", revision], folder)
-        output_of(["git", "checkout", "--quiet", "FETCH_HEAD"], folder)
+        git(folder, "init", "--quiet")
+        git(folder, "remote", "add", "--", "origin", repository)
+        git(folder, "fetch", "--quiet", "--depth=1", "origin", revision)
+        git(folder, "checkout", "--quiet", "FETCH_HEAD")
         toolchain = project_toolchain(folder)
         log.info("Downloading its build cache, which is several GB")
         toolchain.lake_aloud("exe", "cache", "get", cwd=folder)

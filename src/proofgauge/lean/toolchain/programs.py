@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from proofgauge.core import SetupError
+from proofgauge.core.text import decoded
 
 # Only this process holds the other end of the shell's input, so that ends even after `kill -9`.
 # The whole process group is then killed: a death signal would not reach the `lean`s of a Lake.
@@ -56,11 +57,14 @@ def run_program(
 
 
 def output_of(
-    command: Sequence[str | Path], cwd: Path | None = None, env: Mapping[str, str] | None = None
+    command: Sequence[str | Path],
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    name: str = "",
 ) -> str:
     done = run_program(command, cwd, env)
     if done.returncode != 0:
-        shown = " ".join([Path(command[0]).name, *map(str, command[1:3])])
-        output = (done.stdout + done.stderr).decode(errors="replace").strip()
+        shown = name or " ".join([Path(command[0]).name, *map(str, command[1:3])])
+        output = decoded(done.stdout + done.stderr).strip()
         raise SetupError(f"`{shown}` failed:\n{output[-3000:]}")
-    return done.stdout.decode(errors="replace")
+    return decoded(done.stdout)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from proofgauge.core import SetupError
+from proofgauge.core.text import decoded
 from proofgauge.lean.sandbox.limits import WorkerError
 from proofgauge.lean.toolchain.workspace import Workspace
 
@@ -25,7 +26,7 @@ def _has_native_code(workspace: Workspace) -> bool:
     for folder in filter(None, {workspace.project, *folders}):
         for name in LAKEFILES:
             with suppress(OSError):
-                if NATIVE.search((folder / name).read_text("utf-8", "replace")):
+                if NATIVE.search(decoded((folder / name).read_bytes())):
                     return True
     return False
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from proofgauge.core import InputError, Task
+from proofgauge.core.text import decoded
 from proofgauge.lean.syntax.imports import imports_in, module_stem
 from proofgauge.lean.toolchain.workspace import Workspace
 
@@ -145,7 +146,7 @@ class BuildWatch:
         done = workspace.toolchain.lake("build", "--no-build", *targets, cwd=workspace.project)
         if done.returncode == 0:
             return
-        output = (done.stdout + done.stderr).decode(errors="replace")
+        output = decoded(done.stdout + done.stderr)
         _, is_listed, failures = output.rpartition("logged failures:")
         stale = sorted(set(FAILED_TARGET.findall(failures))) if is_listed else []
         sourceless = (m for m in stale if not _find(workspace.sources, f"{module_stem(m)}.lean"))

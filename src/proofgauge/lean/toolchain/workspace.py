@@ -10,7 +10,8 @@ from pathlib import Path
 from proofgauge.core import InputError, Task
 from proofgauge.core.files.cache import cache_dir
 from proofgauge.core.files.jsonl import writing
-from proofgauge.core.files.source import normalised, read_source
+from proofgauge.core.files.source import read_source
+from proofgauge.core.text import normalised
 from proofgauge.lean.syntax.imports import module_stem
 from proofgauge.lean.toolchain.install import Toolchain, default_toolchain, project_toolchain
 

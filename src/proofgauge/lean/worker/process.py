@@ -18,6 +18,7 @@ import msgspec
 import psutil
 
 from proofgauge.core import Message
+from proofgauge.core.text import decoded
 from proofgauge.lean.sandbox.deaths import death_of
 from proofgauge.lean.sandbox.limits import (
     MB,
@@ -228,7 +229,7 @@ class Process:
             elif kind != PROGRESS:
                 self.spent = True
                 if kind == METAPROGRAM and self._metaprogram is None:
-                    self._metaprogram = text[:300].decode(errors="replace") or "a metaprogram"
+                    self._metaprogram = decoded(text[:300]) or "a metaprogram"
             elif meter and not limits.untrusted:
                 meter.restart()
         return None

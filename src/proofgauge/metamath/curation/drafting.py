@@ -6,13 +6,13 @@ from pathlib import Path
 
 from proofgauge.core.files.jsonl import write_whole
 from proofgauge.core.search import Proof
+from proofgauge.core.text import line_end_of
 from proofgauge.metamath import _native
 from proofgauge.metamath.curation.lemmas import Lemma, Refactoring
 from proofgauge.metamath.database.model import Database
 from proofgauge.metamath.database.writing import (
     Splice,
     in_place_of_proof,
-    newline_of,
     packed,
     recoded,
     spliced,
@@ -84,4 +84,4 @@ def _insertions(text: bytes, lemmas: Sequence[Lemma], texts: Sequence[str]) -> I
         rest = LINE_END.match(text, lemma.fit.seam.offset)
         at = rest.end() if rest else lemma.fit.seam.offset
         whole = f"\n\n{new}" if rest else f"\n\n{new}\n"
-        yield at, at, whole.replace("\n", newline_of(text)).encode()
+        yield at, at, whole.replace("\n", line_end_of(text)).encode()

@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import date
 
 from proofgauge.core import InputError
+from proofgauge.core.text import decoded
 from proofgauge.metamath import _native
 from proofgauge.metamath.curation.terms import Terms
 from proofgauge.metamath.database.model import Database
@@ -75,7 +76,7 @@ def credit_for(database: Database, contributor: str, day: date | None) -> str:
             "--contributor must be a name of up to 60 ASCII letters, digits and spaces"
         )
     version = date.max
-    head = database.native.text(0)[:300].decode(errors="replace")
+    head = decoded(database.native.text(0)[:300])
     with suppress(ValueError):
         if found := re.search(r"Version of (\d{1,2})-(\w+)-(\d{4})", head):
             version = date(int(found[3]), MONTHS.index(found[2]) + 1, int(found[1]))

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from proofgauge.core import InputError
 from proofgauge.core.files.jsonl import write_whole
-from proofgauge.core.files.source import file_diff
 from proofgauge.core.progress import progress
+from proofgauge.core.text import file_diff
 from proofgauge.metamath.backend import MetamathBackend
 from proofgauge.metamath.curation.conventions import Customs
 from proofgauge.metamath.curation.filling import Filling, Permits

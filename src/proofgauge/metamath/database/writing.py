@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from proofgauge.core import InputError
+from proofgauge.core.text import line_end_of
 from proofgauge.metamath import _native
 from proofgauge.metamath.database.model import Database
 from proofgauge.metamath.database.reading import words_of
@@ -67,7 +68,7 @@ def rewritten(database: Database, proofs: Mapping[int, str]) -> Iterator[bytes]:
 
     def pieces(file: int) -> Iterator[bytes]:
         text = texts[file]
-        newline = newline_of(text).encode()
+        newline = line_end_of(text).encode()
         included = [
             (start, end, b"" if other is None else b"".join([*pieces(other), newline]))
             for start, end, other in database.native.includes(file)
@@ -85,10 +86,6 @@ def spliced(text: bytes, splices: Iterable[Splice]) -> Iterator[bytes]:
         yield new
         at = end
     yield text[at:]
-
-
-def newline_of(text: bytes) -> str:
-    return "\r\n" if b"\r\n" in text[:4096] else "\n"
 
 
 def _margin_at(text: bytes, offset: int) -> int:
@@ -116,7 +113,7 @@ def in_place_of_proof(
     if proof.lstrip().startswith("("):
         proof = packed(*(read_as or (database, theorem)), proof, indent)
     _, start, end = database.native.proof_span(theorem)
-    return start, end + 2, wrapped(proof, indent).replace("\n", newline_of(text)).encode()
+    return start, end + 2, wrapped(proof, indent).replace("\n", line_end_of(text)).encode()
 
 
 def splices_for(database: Database, proofs: Mapping[int, str]) -> dict[int, list[Splice]]:
@@ -129,7 +126,7 @@ def splices_for(database: Database, proofs: Mapping[int, str]) -> dict[int, list
         start, end, new = in_place_of_proof(texts[file], database, theorem, proof)
         if pairs := native.undeclared(theorem, native.check(theorem, proof)[2]):
             margin = _margin_at(texts[file], label)
-            line_break = newline_of(texts[file]) + " " * margin
+            line_break = line_end_of(texts[file]) + " " * margin
             lines = ["${", *_packed_items(disjoint_statements(pairs), WIDTH - margin), ""]
             splices[file].append((opening, opening, line_break.join(lines).encode()))
             new += f"{line_break}$}}".encode()

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import msgspec
 
+from proofgauge.core.model import after_reasoning
 from proofgauge.core.search import Proof
 from proofgauge.metamath.database.model import DATABASES_KEPT, Database
 from proofgauge.metamath.proving.proof_env import MetamathProofEnv
@@ -90,7 +91,7 @@ class Notation:
 
     def step_in(self, reply: str, theorem: int) -> str:
         """A step of the environment, or nothing. The reply has a label or a statement."""
-        text = reply.rpartition("</think>")[2]
+        text = after_reasoning(reply)
         if blocks := re.findall(r"```[^\n`]*\n(.*?)```", text, re.DOTALL):
             text = blocks[-1]
         line = text.rpartition(MARK)[2].strip().partition("\n")[0]

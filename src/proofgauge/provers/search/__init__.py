@@ -43,6 +43,7 @@ class SearchProver(Generic[Env]):
     @property
     def settings(self) -> Settings:
         limits = {"search_time": float(self.limits.search_time), "step_time": self._step_time}
+        limits |= {"search_steps": steps} if (steps := self.limits.search_steps) else {}
         return {"prover": self.name, **limits, **self.policy_settings}
 
     @property
@@ -56,7 +57,9 @@ class SearchProver(Generic[Env]):
             return replace(self._search(session, env, policy), truncated=policy.truncated)
 
     def _search(self, session: Session, env: Env, policy: Policy) -> Attempt:
-        graph = Graph(env, policy, self.limits.search_time, self._step_time)
+        graph = Graph(
+            env, policy, self.limits.search_time, self._step_time, self.limits.search_steps
+        )
         with suppress(OutOfTime):
             for _ in SEARCHES.get(self.name, best_first.search)(graph, self.batch):
                 text, seconds = env.text_of(graph.proof()), round(graph.seconds_used(), 3)

@@ -1,5 +1,6 @@
 """The AND/OR hypergraph of every search: a goal needs one step, and a step all its goals."""
 
+import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -43,7 +44,15 @@ class Edge:
 
 
 class Graph:
-    def __init__(self, env: ProofEnv, policy: Policy, seconds: float, step_seconds: float) -> None:
+    def __init__(
+        self,
+        env: ProofEnv,
+        policy: Policy,
+        seconds: float,
+        step_seconds: float,
+        steps: int | None = None,
+    ) -> None:
+        self._steps_left = steps or math.inf
         self.root = Node(env.root, 0)
         self._nodes = {env.root: self.root}
         self._env = env
@@ -57,8 +66,8 @@ class Graph:
         return self._nodes.values()
 
     def seconds_left(self) -> float:
-        """Raises `OutOfTime` if there are none."""
-        if (left := self._seconds - self.seconds_used()) <= 0:
+        """Raises `OutOfTime` if there are none, or no steps."""
+        if (left := self._seconds - self.seconds_used()) <= 0 or not self._steps_left:
             raise OutOfTime
         return left
 
@@ -81,6 +90,7 @@ class Graph:
     def try_step(self, node: Node, step: str, log_probability: float) -> Edge | None:
         """None also where an earlier step of the node leaves the same goals."""
         goals = self._env.apply(node.goal, step, min(self._step_seconds, self.seconds_left()))
+        self._steps_left -= 1
         if goals is None or node.goal in goals or (goals and node.depth >= MAX_DEPTH):
             return None
         children = tuple(self._nodes.setdefault(g, Node(g, node.depth + 1)) for g in goals)

@@ -13,8 +13,9 @@ import msgspec
 
 from proofgauge.core import InputError, ProofgaugeError, SetupError
 from proofgauge.core.files.jsonl import writing
+from proofgauge.core.text import decoded
 from proofgauge.lean.edits.building.base import Base, module_path
-from proofgauge.lean.edits.building.git import Repository
+from proofgauge.lean.edits.building.repository import Repository
 from proofgauge.lean.edits.building.store import SNAPSHOT_FORMAT, Library, Manifest, Store
 from proofgauge.lean.syntax.text import masked
 from proofgauge.lean.toolchain.install import Toolchain, project_toolchain
@@ -111,7 +112,7 @@ class Snapshots:
 def _library_names(folder: Path) -> list[str]:
     """Those that the project builds by default, or else all."""
     if (path := folder / "lakefile.lean").is_file():
-        text = path.read_text("utf-8", "replace")
+        text = decoded(path.read_bytes())
         found = list(LEAN_LIB.finditer(masked(text)))
         names = [text[slice(*one.span("name"))].strip('"«»') for one in found]
         return [name for name, one in zip(names, found, strict=True) if one["default"]] or names
@@ -126,9 +127,7 @@ def _built_libraries(toolchain: Toolchain, folder: Path, tracked: list[str]) -> 
     names = _library_names(folder)
     has_cache = "Cache/Main.lean" in tracked or (
         "lake-manifest.json" in tracked
-        and re.search(
-            r'"name":\s*"mathlib"', (folder / "lake-manifest.json").read_text("utf-8", "replace")
-        )
+        and re.search(r'"name":\s*"mathlib"', decoded((folder / "lake-manifest.json").read_bytes()))
     )
     if has_cache:
         with suppress(SetupError):

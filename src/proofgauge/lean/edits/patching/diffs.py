@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Sequence
 
+from proofgauge.core.text import decoded
 from proofgauge.lean.edits.patching.hunks import FileEdit, Hunk, Line
 from proofgauge.lean.syntax.text import masked
 
@@ -40,7 +41,7 @@ def _file_name(text: str) -> str:
     if name.startswith('"'):
         # Git writes what is not ASCII as the octal numbers of its bytes.
         escaped = re.sub(r"\\(?![0-3][0-7]{2})", r"\\\\", name.strip('"')).encode()
-        name = codecs.decode(escaped, "unicode_escape").encode("latin-1").decode(errors="replace")
+        name = decoded(codecs.decode(escaped, "unicode_escape").encode("latin-1"))
     return name[2:] if name.startswith(("a/", "b/")) else name
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from proofgauge.core.files.source import file_diff, normalised
+from proofgauge.core.text import BOM, file_diff, normalised, saved_like
 from proofgauge.lean.edits.patching.diffs import read_diff
 from proofgauge.lean.edits.patching.fuzzy_match import FileLines, folded, is_elision
 from proofgauge.lean.edits.patching.hunks import FileEdit, Hunk, Line, Unplaced
@@ -71,7 +71,7 @@ def patched_file(reply: str, saved: str | None, path: str) -> str:
     """For a file as it is saved, with its own line ends and byte order mark."""
     edits = _edits_for(path, read_edits(reply))
     # Only a diff that is exact about line ends can say what becomes of each.
-    if saved and ("\r\n" in saved or "\r\n" in reply or "\ufeff" in saved + reply):
+    if saved and ("\r\n" in saved or "\r\n" in reply or BOM in saved + reply):
         with suppress(Unplaced):
             raw = _edits_for(path, read_diff(lines_of(reply), None))
             hunks = [hunk for edit in raw for hunk in edit.hunks]
@@ -85,9 +85,7 @@ def patched_file(reply: str, saved: str | None, path: str) -> str:
         text = edited(text, edit)
     if text == before:
         raise Unplaced("it changes nothing")
-    saved, text = saved or "", text or ""
-    text = text.replace("\n", "\r\n") if 2 * saved.count("\r\n") > saved.count("\n") else text
-    return "\ufeff" * saved.startswith("\ufeff") + text
+    return saved_like(saved or "", text or "")
 
 
 def _edits_for(path: str, edits: list[FileEdit]) -> list[FileEdit]:

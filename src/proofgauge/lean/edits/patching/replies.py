@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from proofgauge.core.files.source import normalised
+from proofgauge.core.model import after_reasoning
+from proofgauge.core.text import BOM, normalised
 from proofgauge.lean.edits.patching.diffs import is_diff, read_diff
 from proofgauge.lean.edits.patching.hunks import FileEdit, Unplaced
 
@@ -32,15 +33,14 @@ SECOND_THOUGHT = re.compile(
 def _after_thinking(text: str) -> str:
     """The tag is text in the lines of a hunk, up to the fence that closes it."""
     hidden = FENCED_HUNK.sub(lambda hunk: "_" * len(hunk[0]) if hunk["fence"] else hunk[0], text)
-    before, tag, _ = hidden.rpartition("</think>")
-    return text[len(before + tag) :]
+    return text[len(text) - len(after_reasoning(hidden)) :]
 
 
 def read_edits(reply: str) -> list[FileEdit]:
     if len(reply) > MAX_CHARACTERS:
         raise Unplaced(f"the reply is over {MAX_CHARACTERS:,} characters")
     # Git shows a file's byte order mark as part of its first line.
-    text = re.sub(r"(?m)(?<=^[ +-])\ufeff", "", normalised(reply))
+    text = re.sub(f"(?m)(?<=^[ +-]){BOM}", "", normalised(reply))
     is_bare = BARE_DIFF.match(text)
     lines = (text if is_bare else _after_thinking(text)).removesuffix("\n").split("\n")
     if not is_bare and any(map(SEARCH.fullmatch, lines)):

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from proofgauge.core import InputError, SetupError
-from proofgauge.core.files.source import normalised
-from proofgauge.lean.extraction.history import GIT, why_undated
+from proofgauge.core.text import normalised
+from proofgauge.lean.toolchain.git import GIT, git, why_undated
 from proofgauge.lean.toolchain.programs import output_of
 
 HASH = re.compile(r"[0-9a-fA-F]{7,64}")
@@ -32,22 +32,19 @@ class Repository:
             raise InputError("there is no such folder", project)
         if obstacle := why_undated(self.project):
             raise InputError(f"edits need a git history, and {obstacle}")
-        self._prefix = self._git("rev-parse", "--show-prefix").strip()
-        self._folder = self._git("rev-parse", "--absolute-git-dir").strip()
-
-    def _git(self, *arguments: str) -> str:
-        return output_of([*GIT, *arguments], self.project)
+        self._prefix = git(self.project, "rev-parse", "--show-prefix").strip()
+        self._folder = git(self.project, "rev-parse", "--absolute-git-dir").strip()
 
     @property
     def origin(self) -> str | None:
         """Without any password, and only if it is no folder of this machine."""
-        url = self._git("config", "--default", "", "--get", "remote.origin.url").strip()
+        url = git(self.project, "config", "--default", "", "--get", "remote.origin.url").strip()
         return re.sub(r"//[^/]*@", "//", url) if re.match(r"https?://|\w+@", url) else None
 
     def is_in_history(self, commit: str) -> bool:
         with suppress(SetupError):
             if HASH.fullmatch(commit):
-                self._git("merge-base", "--is-ancestor", commit, "HEAD")
+                git(self.project, "merge-base", "--is-ancestor", commit, "HEAD")
                 return True
         return False
 
@@ -55,8 +52,8 @@ class Repository:
         """The hash of the project's folder at that commit."""
         try:
             if HASH.fullmatch(commit):
-                return self._git(
-                    "rev-parse", "--verify", f"{commit}^{{commit}}:{self._prefix}"
+                return git(
+                    self.project, "rev-parse", "--verify", f"{commit}^{{commit}}:{self._prefix}"
                 ).strip()
         except SetupError:
             pass
@@ -66,7 +63,7 @@ class Repository:
         )
 
     def file_in(self, tree: str, path: str) -> str | None:
-        entry = self._git("ls-tree", "--full-tree", tree, path).split()
+        entry = git(self.project, "ls-tree", "--full-tree", tree, path).split()
         return self.text_of(entry[2]) if entry else None
 
     def write_out(self, tree: str, folder: Path, index: Path) -> list[str]:
@@ -82,18 +79,19 @@ class Repository:
             "-c",
             "core.fsmonitor=false",
         )
-        git = [*GIT, *plain, f"--git-dir={self._folder}", f"--work-tree={folder}"]
+        command = [*GIT, *plain, f"--git-dir={self._folder}", f"--work-tree={folder}"]
         Path(f"{index}.lock").unlink(missing_ok=True)
         output_of(
-            [*git, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree],
+            [*command, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree],
             folder,
             environment,
         )
-        return output_of([*git, "ls-files", "-z"], folder, environment).split("\0")[:-1]
+        return output_of([*command, "ls-files", "-z"], folder, environment).split("\0")[:-1]
 
     def commits(self, count: int) -> list[Commit]:
         """The newest on the main line, oldest first. The first of all has nothing before it."""
-        log = self._git(
+        log = git(
+            self.project,
             "log",
             "--first-parent",
             f"--max-count={count}",
@@ -118,8 +116,15 @@ class Repository:
 
     def changed(self, commit: Commit) -> dict[str, tuple[str | None, str | None]]:
         """The blob of each changed file, before and after."""
-        fields = self._git(
-            "diff-tree", "-r", "-z", "--no-renames", "--relative", commit.parent, commit.hash
+        fields = git(
+            self.project,
+            "diff-tree",
+            "-r",
+            "-z",
+            "--no-renames",
+            "--relative",
+            commit.parent,
+            commit.hash,
         ).split("\0")
         blobs = (
             [blob if blob.strip("0") else None for blob in head.split()[2:4]]
@@ -128,7 +133,7 @@ class Repository:
         return {path: (old, new) for path, (old, new) in zip(fields[1::2], blobs, strict=True)}
 
     def text_of(self, blob: str | None) -> str | None:
-        return blob and normalised(self._git("cat-file", "blob", blob))
+        return blob and normalised(git(self.project, "cat-file", "blob", blob))
 
 
 def day_of(seconds: int) -> str:
