@@ -8,7 +8,7 @@ import pytest
 from proofgauge.cli.app import app
 
 ROOT = Path(__file__).parents[2]
-PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {path: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
 for name in ("metamath", "curation", "editing", "preparing", "proving", "scoring"):
     import_module(f"proofgauge.cli.{name}")
 
