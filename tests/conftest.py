@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -11,6 +12,8 @@ from proofgauge.lean.toolchain.install import default_toolchain
 
 # Tests run side by side, where the threads of PyTorch would only spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A shell makes its background jobs ignore Ctrl-C, and our commands would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150
 )

@@ -13,6 +13,11 @@ TRUE = "theorem goal (a b : Nat) : a + b = b + a"
 FALSE = "theorem goal (n : Nat) : n + 1 = n"
 
 
+def steps(count):
+    """The flags of a search that ends after so many steps, however slow the machine is."""
+    return "--search-steps", count, "--search-time", 3600
+
+
 def task(statement=TRUE, header="", **fields):
     return Task(id=fields.pop("id", "goal"), header=header, statement=statement, **fields)
 
@@ -59,7 +64,7 @@ def living(processes):
     found = []
     for process in processes:
         with suppress(psutil.Error):
-            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            if process.is_running() and process.status() not in ("zombie", "dead"):
                 found.append(process)
     return found
 

@@ -1,5 +1,7 @@
 import asyncio
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from helpers import FALSE, TRUE, descendants, living, task, wait_until
@@ -14,18 +16,16 @@ def claim(n):
     return task(f"theorem goal : d{n} % 2 = 0", header), "by decide"
 
 
+DOCS = Path(__file__).parents[2] / "docs"
+
+
 def test_public_surface_is_explicit():
-    assert proofgauge.__all__ == [
-        "Checker",
-        "Goal",
-        "Message",
-        "MetamathEnv",
-        "Proof",
-        "ProofgaugeError",
-        "Task",
-        "Verdict",
-        "load_tasks",
-    ]
+    manual = "".join((DOCS / name).read_text("utf-8") for name in ("python.md", "plugins.md"))
+    assert [name for name in proofgauge.__all__ if not re.search(rf"\b{name}\b", manual)] == []
+    assert set(proofgauge.__all__) >= {
+        *("Checker", "Goal", "Message", "MetamathEnv", "Proof"),
+        *("ProofgaugeError", "Task", "Verdict", "load_tasks"),
+    }
 
 
 def test_rewards_follow_the_batch_and_mark_what_has_no_verdict(checker):

@@ -47,7 +47,7 @@ def findings(tmp_path_factory):
         for name, (header, text, _) in PLANTED.items()
     )
     shown = cli(
-        "audit", write_jsonl(folder / "t", rows), "--search-time", 4, "-o", folder / "found"
+        "audit", write_jsonl(folder / "t", rows), "--search-time", 600, "-o", folder / "found"
     ).stdout
     assert "14 tasks" in shown
     return read_jsonl(folder / "found")

@@ -3,7 +3,7 @@ import re
 import subprocess
 
 import pytest
-from helpers import cli
+from helpers import cli, steps
 
 MANY = """def double : Nat → Nat
   | 0 => 0
@@ -37,7 +37,7 @@ theorem after (a : Nat) : a < a + 1 := by
 
 
 def prove(path, *flags, status=0):
-    return cli("prove", path, "--search-time", 3, *flags, status=status)
+    return cli("prove", path, *steps(120), *flags, status=status)
 
 
 def test_each_sorry_is_filled_and_nothing_else_changes(tmp_path, toolchain):

@@ -65,7 +65,7 @@ def test_change_of_meaning_is_refused_and_named(tasks, tmp_path):
         (("--prover", "auto", "-n", 2), 'prover was "reference" and is now "auto"'),
         ((*same, "--timeout", 9), "timeout was 60.0 and is now 9.0"),
         ((*same, "--allow-native"), "allow_native was false"),
-        (("--prover", "reference"), "-n was 2 and is now 1"),
+        (("--prover", "reference"), "sample 1 of task 't0' is now left out"),
         ((*same, "--split", "test"), "task 't0'"),
     ]:
         assert difference in cli(*run, *flags, status=2).stderr

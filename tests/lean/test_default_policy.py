@@ -1,5 +1,5 @@
 import pytest
-from helpers import cli, read_jsonl, write_jsonl
+from helpers import cli, read_jsonl, steps, write_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,7 +16,7 @@ theorem big_five : Big 5 := ⟨5 * 997 + 2, by decide⟩
 def accepted(tmp_path, task, *flags):
     run = tmp_path / str(len(list(tmp_path.iterdir())))
     tasks = write_jsonl(tmp_path / "tasks", [{"id": "t", **task}])
-    cli("run", tasks, "--prover", "best-first", "--search-time", 4, *flags, "-o", run)
+    cli("run", tasks, "--prover", "best-first", *steps(80), *flags, "-o", run)
     cli("export", run, "-o", tmp_path / "rows")
     (row,) = read_jsonl(tmp_path / "rows")
     return row["accepted"] and row["text"]

@@ -1,7 +1,7 @@
 from contextlib import closing
 
 import pytest
-from helpers import FALSE, TRUE, cli, read_jsonl, task, write_jsonl
+from helpers import FALSE, TRUE, cli, read_jsonl, steps, task, write_jsonl
 
 from proofgauge.core.search import Proof
 from proofgauge.domains import LEAN
@@ -42,8 +42,8 @@ def test_goals_that_share_a_metavariable_stay_together(in_env):
         assert both.text.count("⊢") == 3
         (rest,) = env.apply(both, "exact Nat.le_succ 1", 5)
         assert rest.text == "⊢ Nat.succ 1 ≤ 3"
-        steps = Proof("apply Nat.le_trans", (Proof("exact Nat.le_succ 1", (Proof("decide"),)),))
-        return session.check(env.text_of(steps))
+        proof = Proof("apply Nat.le_trans", (Proof("exact Nat.le_succ 1", (Proof("decide"),)),))
+        return session.check(env.text_of(proof))
 
     assert in_env(task("theorem goal : 1 ≤ 3"), work).accepted
 
@@ -85,7 +85,7 @@ def test_search_finds_what_takes_several_steps_and_nothing_false(prover, tmp_pat
         {"id": "hole", "header": "theorem bad : 1 = 2 := sorry\n", "statement": "example : 1 = 2"},
         {"id": "broken", "statement": "theorem goal : Nowhere.x = 1"},
     ]
-    flags = ("--prover", prover, "--search-time", 4, "-o", tmp_path / "run")
+    flags = ("--prover", prover, *steps(150), "-o", tmp_path / "run")
     cli("run", write_jsonl(tmp_path / "t.jsonl", tasks), *flags, status=3)
     cli("export", tmp_path / "run", "-o", tmp_path / "rows.jsonl", status=3)
     rows = read_jsonl(tmp_path / "rows.jsonl")

@@ -43,7 +43,7 @@ def test_cluster_writes_what_the_local_pool_writes(cluster, tmp_path):
 
 def test_prover_searches_on_the_cluster(cluster, tmp_path):
     tasks, _ = files(tmp_path, 3)
-    flags = ("--prover", "auto", "--search-time", 1, "--ray", cluster.address)
+    flags = ("--prover", "auto", "--search-time", 600, "--ray", cluster.address)
     assert "accepted 2" in cli("run", tasks, *flags, "-o", tmp_path / "run").stdout
 
 

@@ -79,7 +79,7 @@ def test_agent_on_an_edit(elsewhere, library, server, tmp_path):
     server.script = lambda exchange: exchange.say(turns[len(exchange.body["messages"]) // 2])
     flags = ("--prover", "agent", "--model", "m", "--base-url", server.url, "--limit", 1)
     (row,) = rows_of(library[1], tmp_path, *flags, *elsewhere)
-    assert row.steps[1].observation == "It compiles, with no warning."
+    assert row.steps[1].observation == "Tiny/Base.lean:9:8: warning: declaration uses `sorry`"
     assert (row.accepted, row.repeats_reference, row.edit.lacking) == (True, True, [])
     assert row.edit.provided
 

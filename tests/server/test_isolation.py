@@ -1,7 +1,5 @@
 """One client's snippet must not show in another's result."""
 
-import time
-
 import psutil
 import pytest
 from helpers import TRUE, living, wait_until
@@ -71,9 +69,8 @@ def test_prefix_has_no_more_rights_in_a_parent_than_in_a_child(server, deed):
 def test_time_limit_is_the_same_whether_or_not_another_client_paid_for_the_prefix(server):
     slow = f"#eval IO.sleep 1000\n{PADDING}{PROOF}"
     assert all("timed out" in r["error"] for r in server.results(slow, slow + " ", timeout=0.5))
-    started = time.monotonic()
-    assert all(map(is_valid, server.results(*(slow + " " * n for n in range(20)), timeout=5)))
-    assert time.monotonic() - started < 19, "the prefix was not shared"
+    results = server.results(*(slow + " " * n for n in range(20)), timeout=30, debug=True)
+    assert all(is_valid(one) and one["diagnostics"]["shared_characters"] for one in results)
     assert "timed out" in server.result(slow, timeout=0.5)["error"]
 
 

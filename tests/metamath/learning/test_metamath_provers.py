@@ -138,7 +138,15 @@ def test_no_held_out_proof_reaches_a_model_or_a_synthetic_theorem(library, tmp_p
     def made_from(tasks, folder):
         folder.mkdir()
         generator = trained(tasks, folder / "generator", method="generator", steps=3)
-        synth(tasks, more := folder / "more.mm", 200, ["forward", "unfold"], generator, 0)
+        synth(
+            tasks,
+            load_tasks(tasks),
+            more := folder / "more.mm",
+            200,
+            ["forward", "unfold"],
+            generator,
+            0,
+        )
         models = [
             generator,
             trained(tasks, folder / "networks", steps=3, batch_size=2048, synthetic=(more,)),
