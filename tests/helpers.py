@@ -1,13 +1,15 @@
+import io
 import json
 import os
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
 
 import psutil
 
 from proofgauge import Task
+from proofgauge.cli import run
 
 TRUE = "theorem goal (a b : Nat) : a + b = b + a"
 FALSE = "theorem goal (n : Nat) : n + 1 = n"
@@ -43,10 +45,23 @@ def command(*arguments):
     return [sys.executable, "-m", "proofgauge", *map(str, arguments)]
 
 
+def _in_this_process(arguments):
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    with redirect_stdout(out), redirect_stderr(err):
+        status = run(list(map(str, arguments)))
+    said = (stream.buffer.getvalue().decode().replace("\r\n", "\n") for stream in (out, err))
+    return subprocess.CompletedProcess(arguments, status, *said)
+
+
 def cli(*arguments, status=0, env=None, **options):
-    done = subprocess.run(
-        command(*arguments), capture_output=True, text=True, env=os.environ | (env or {}), **options
-    )
+    """The command gets a process of its own only for an environment, options of one, or Ray."""
+    if env is None and not options and "--ray" not in arguments:
+        done = _in_this_process(arguments)
+    else:
+        env = os.environ | (env or {})
+        done = subprocess.run(
+            command(*arguments), capture_output=True, text=True, env=env, **options
+        )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
     return done

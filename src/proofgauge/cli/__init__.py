@@ -1,4 +1,4 @@
-"""The command line: a thin shell over the workflows."""
+"""The command line: flags in, and an exit status out."""
 
 import errno
 import logging
@@ -25,18 +25,23 @@ class _ToStderr(logging.Handler):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
-def _dispatch() -> int:
+_HANDLER = _ToStderr()
+
+
+def run(arguments: list[str]) -> int:
+    log.addHandler(_HANDLER)
+    log.setLevel(logging.INFO)
     from cyclopts import CycloptsError
 
     # They add the commands. Loading them all takes longer than verifying set.mm.
     others = ("curation", "editing", "preparing", "proving", "scoring")
-    for name in ("metamath", *(() if sys.argv[1:3] == ["mm", "verify"] else others)):
+    for name in ("metamath", *(() if arguments[:2] == ["mm", "verify"] else others)):
         import_module(f"proofgauge.cli.{name}")
     from proofgauge.cli.app import BAD_INPUT, DONE, app
     from proofgauge.core import ProofgaugeError
 
     try:
-        status = app(exit_on_error=False)
+        status = app(arguments, exit_on_error=False)
         sys.stdout.flush()
     except CycloptsError:
         return BAD_INPUT
@@ -51,8 +56,6 @@ def _dispatch() -> int:
 
 
 def main() -> None:
-    log.addHandler(_ToStderr())
-    log.setLevel(logging.INFO)
     # Each worker and each connection takes descriptors.
     with suppress(ValueError, OSError):
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -60,7 +63,7 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        sys.exit(_dispatch())
+        sys.exit(run(sys.argv[1:]))
     except KeyboardInterrupt:
         log.info("Interrupted. What was finished is kept, and the same command goes on from there.")
         sys.exit(INTERRUPTED)

@@ -5,10 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from proofgauge.api import metamath
 from proofgauge.cli.app import DONE, NEGATIVE, MaybeOutput, Output, app
-from proofgauge.metamath import datasets
-from proofgauge.metamath.learning import synth as synthesis
 
 mm = App(name="mm", help="Verify a Metamath database, make data from it, and improve it.")
 app.command(mm)
@@ -58,6 +55,8 @@ def write(
     project
         A task file's database, or its folder, if it has moved.
     """
+    from proofgauge.api import metamath
+
     metamath.write(database, output, to == "normal", label, answers, project)
     return DONE
 
@@ -90,6 +89,9 @@ def steps(
     project
         A task file's database, or its folder, if it has moved.
     """
+    from proofgauge.api import metamath
+    from proofgauge.metamath import datasets
+
     datasets.steps(source, metamath.tasks_in(source), output, to == "gptf", split, label, project)
     return DONE
 
@@ -128,6 +130,9 @@ def tptp(
     project
         A task file's database, or its folder, if it has moved.
     """
+    from proofgauge.api import metamath
+    from proofgauge.metamath import datasets
+
     folder = output or Path(f"{source.stem}-tptp")
     datasets.problems(
         source, metamath.tasks_in(source), folder, to, premises, retrieved, split, label, project
@@ -166,5 +171,8 @@ def synth(
     project
         A task file's database, or its folder, if it has moved.
     """
+    from proofgauge.api import metamath
+    from proofgauge.metamath.learning import synth as synthesis
+
     synthesis.synth(source, metamath.tasks_in(source), output, count, kind, model, seed, project)
     return DONE
