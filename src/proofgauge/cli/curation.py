@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
-from proofgauge.cli.app import DONE, INCOMPLETE, NEGATIVE, MaybeOutput, Output
+from proofgauge.cli.app import DONE, INCOMPLETE, NEGATIVE, Labels, MaybeOutput, Output, Seed
 from proofgauge.cli.flags import NO_MODEL, ModelFlags
 from proofgauge.cli.metamath import mm
 from proofgauge.core import InputError
@@ -26,7 +26,7 @@ def compress(
     /,
     *,
     output: MaybeOutput = None,
-    label: tuple[str, ...] = (),
+    label: Labels = (),
     from_scratch: bool = False,
     top: int = 10,
     term: str | None = None,
@@ -39,8 +39,6 @@ def compress(
         A .mm file.
     output
         A JSON file for all figures, theorems and proposals.
-    label
-        Only these theorems, such as 'sqrt*'. Repeat it for more.
     from_scratch
         Compress their proofs fully expanded, with none of the library's lemmas.
     top
@@ -62,7 +60,7 @@ def refactor(
     /,
     *,
     output: Output,
-    label: tuple[str, ...] = (),
+    label: Labels = (),
     model: Path | None = None,
     candidates: Source | None = None,
     contributor: str = metamath_refactor.CONTRIBUTOR,
@@ -77,8 +75,6 @@ def refactor(
         A .mm file, which is not changed.
     output
         The database to write. Its report and its list of changes go beside it.
-    label
-        Only the proofs of these theorems, such as 'sqrt*'. Repeat it for more.
     model
         A model of train --method refactor.
     candidates
@@ -98,9 +94,9 @@ def shorten(
     /,
     *,
     output: Output,
-    label: tuple[str, ...] = (),
+    label: Labels = (),
     prover: str | None = None,
-    seed: int | None = None,
+    seed: Seed = None,
     jobs: int | None = None,
     limits: Annotated[ShortenOptions, Parameter(name="*", group=Group("Search"))] = BRIEFLY,
     model_options: ModelFlags = NO_MODEL,
@@ -113,13 +109,9 @@ def shorten(
         A .mm file, which is not changed.
     output
         The database to write. Its report, its list of changes and a journal go beside it.
-    label
-        Only the proofs of these theorems, such as 'sqrt*'. Repeat it for more.
     prover
         What searches for new proofs: auto, best-first, bandit, htps or none. Default: auto, or
         best-first with --model.
-    seed
-        Each model call's seed is made from it.
     jobs
         Theorems at a time. Default: all cores.
     """

@@ -5,7 +5,7 @@ from pathlib import Path
 from proofgauge.api import calibrate as calibration
 from proofgauge.api import judge as judging
 from proofgauge.api import report as reporting
-from proofgauge.cli.app import DONE, INCOMPLETE, NEGATIVE, MaybeOutput, app
+from proofgauge.cli.app import DONE, INCOMPLETE, NEGATIVE, MaybeOutput, Seed, app
 from proofgauge.cli.flags import DEFAULTS, NO_MODEL, CheckerFlags, ModelFlags
 from proofgauge.core import InputError
 from proofgauge.lean.edits import commands
@@ -32,7 +32,7 @@ def judge(
     *,
     votes: int = 4,
     panel: tuple[str, ...] = (),
-    seed: int | None = None,
+    seed: Seed = None,
     tasks: str | None = None,
     output: MaybeOutput = None,
     model_options: ModelFlags = NO_MODEL,
@@ -47,8 +47,6 @@ def judge(
         From each judge, for each edit.
     panel
         A further judge, at the same endpoint or local. Repeat it for more.
-    seed
-        Each model call's seed is made from it.
     tasks
         For a results file, its tasks.
     output

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from proofgauge.cli.app import DONE, NEGATIVE, MaybeOutput, Output, app
+from proofgauge.cli.app import DONE, NEGATIVE, Labels, MaybeOutput, Moved, Output, Split, app
 
 mm = App(name="mm", help="Verify a Metamath database, make data from it, and improve it.")
 app.command(mm)
@@ -34,9 +34,9 @@ def write(
     *,
     output: Output,
     to: Literal["compressed", "normal"] = "compressed",
-    label: tuple[str, ...] = (),
+    label: Labels = (),
     answers: Path | None = None,
-    project: Path | None = None,
+    project: Moved = None,
 ) -> int:
     """Write a database as one file, with its proofs in another form, or with a prover's.
 
@@ -48,12 +48,8 @@ def write(
         The database to write.
     to
         The form of the proofs.
-    label
-        Only the proofs of these theorems, such as 'sqrt*'. Repeat it for more.
     answers
         A run, results or predictions. Each theorem gets its first answer that holds.
-    project
-        A task file's database, or its folder, if it has moved.
     """
     from proofgauge.api import metamath
 
@@ -68,9 +64,9 @@ def steps(
     *,
     output: Output,
     to: Literal["jsonl", "gptf"] = "jsonl",
-    split: str | None = None,
-    label: tuple[str, ...] = (),
-    project: Path | None = None,
+    split: Split = None,
+    label: Labels = (),
+    project: Moved = None,
 ) -> int:
     """Write each proof step as its goal, assertion and substitutions.
 
@@ -82,12 +78,6 @@ def steps(
         The file to write.
     to
         JSON Lines, or GPT-f's lines of text.
-    split
-        Only the theorems of this split of the task file.
-    label
-        Only these theorems, such as 'sqrt*'. Repeat it for more.
-    project
-        A task file's database, or its folder, if it has moved.
     """
     from proofgauge.api import metamath
     from proofgauge.metamath import datasets
@@ -105,9 +95,9 @@ def tptp(
     to: Literal["th0", "th0-plain", "fof"] = "th0",
     premises: Literal["proof", "all", "retrieved"] = "proof",
     retrieved: int = 64,
-    split: str | None = None,
-    label: tuple[str, ...] = (),
-    project: Path | None = None,
+    split: Split = None,
+    label: Labels = (),
+    project: Moved = None,
 ) -> int:
     """Write each theorem as a TPTP problem, for provers such as E, cvc5 and Vampire.
 
@@ -123,12 +113,6 @@ def tptp(
         Those of the known proof, all earlier assertions, or those most like the statement.
     retrieved
         How many are retrieved.
-    split
-        Only the theorems of this split of the task file.
-    label
-        Only these theorems, such as 'sqrt*'. Repeat it for more.
-    project
-        A task file's database, or its folder, if it has moved.
     """
     from proofgauge.api import metamath
     from proofgauge.metamath import datasets
@@ -150,7 +134,7 @@ def synth(
     kind: tuple[Literal["forward", "unfold", "arithmetic", "ring"], ...] = ("forward",),
     model: Path | None = None,
     seed: int = 0,
-    project: Path | None = None,
+    project: Moved = None,
 ) -> int:
     """Write a database with new theorems at its end, for train --synthetic.
 
@@ -168,8 +152,6 @@ def synth(
         A model of train --method generator, which chooses the forward steps. Default: chance.
     seed
         The same one gives the same theorems.
-    project
-        A task file's database, or its folder, if it has moved.
     """
     from proofgauge.api import metamath
     from proofgauge.metamath.learning import synth as synthesis

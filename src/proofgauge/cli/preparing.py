@@ -8,7 +8,18 @@ from proofgauge.api import demo as showing
 from proofgauge.api import doctor as examining
 from proofgauge.api import extract as extracting
 from proofgauge.api import run as running
-from proofgauge.cli.app import DONE, INCOMPLETE, NEGATIVE, MaybeOutput, Output, app, setup
+from proofgauge.cli.app import (
+    DONE,
+    INCOMPLETE,
+    NEGATIVE,
+    Limit,
+    MaybeOutput,
+    Output,
+    Split,
+    Tasks,
+    app,
+    setup,
+)
 from proofgauge.cli.flags import EVERYTHING, HERE, NO_MODEL, ExtractFlags, LocalFlags
 from proofgauge.core import InputError
 from proofgauge.core.options.checking import BackendName, CheckerOptions, Dependents, LocalOptions
@@ -88,14 +99,12 @@ def metamath(*, url: str | None = None) -> int:
 
 @app.command
 def convert(
-    tasks: str, /, *, output: Output, to: TaskFormat = "tasks", project: Path | None = None
+    tasks: Tasks, /, *, output: Output, to: TaskFormat = "tasks", project: Path | None = None
 ) -> int:
     """Write an outside benchmark as a task file, or tasks as a miniCTX file.
 
     Parameters
     ----------
-    tasks
-        A task file, a benchmark's file or folder, or hf:owner/name.
     output
         The file to write.
     to
@@ -166,13 +175,13 @@ def extract(
 
 @app.command
 def audit(
-    tasks: str,
+    tasks: Tasks,
     /,
     *,
     output: MaybeOutput = None,
     json: bool = False,
-    split: str | None = None,
-    limit: int | None = None,
+    split: Split = None,
+    limit: Limit = None,
     search_time: float = 3.0,
     options: LocalFlags = HERE,
 ) -> int:
@@ -180,16 +189,10 @@ def audit(
 
     Parameters
     ----------
-    tasks
-        A task file, a benchmark's file or folder, or hf:owner/name.
     output
         A file for the findings, with their proofs.
     json
         Print the findings as JSON.
-    split
-        Only the tasks of this split.
-    limit
-        Only the first so many tasks.
     search_time
         Seconds of CPU time for each question about a statement.
     """

@@ -10,7 +10,18 @@ from proofgauge.api import report as reporting
 from proofgauge.api import run as running
 from proofgauge.api import train as training
 from proofgauge.cli import ma_proofbench as their_flags
-from proofgauge.cli.app import DONE, INCOMPLETE, NEGATIVE, Output, Samples, app
+from proofgauge.cli.app import (
+    DONE,
+    INCOMPLETE,
+    NEGATIVE,
+    Limit,
+    Output,
+    Samples,
+    Seed,
+    Split,
+    Tasks,
+    app,
+)
 from proofgauge.cli.flags import (
     DEFAULTS,
     HERE,
@@ -30,14 +41,14 @@ from proofgauge.provers.setup import ProverSetup
 
 @app.command
 def run(
-    tasks: str,
+    tasks: Tasks,
     /,
     *,
     prover: str,
     output: Output,
     samples: Samples = 1,
-    split: str | None = None,
-    limit: int | None = None,
+    split: Split = None,
+    limit: Limit = None,
     rounds: int = 2,
     repair_prompt: Path | None = None,
     agent_steps: int = 30,
@@ -51,8 +62,6 @@ def run(
 
     Parameters
     ----------
-    tasks
-        A task file, a benchmark's file or folder, or hf:owner/name.
     prover
         whole-proof or repair (a language model), auto (with no model), best-first, bandit or
         htps (searches over steps), patch or agent (for edits), reference (the library's own
@@ -61,10 +70,6 @@ def run(
         The run folder.
     samples
         Independent attempts for each task.
-    split
-        Only the tasks of this split.
-    limit
-        Only the first so many tasks.
     rounds
         How often repair may send Lean's messages back after the first reply.
     repair_prompt
@@ -100,7 +105,7 @@ def prove(
     *,
     write: bool = False,
     prover: str = "best-first",
-    seed: int | None = None,
+    seed: Seed = None,
     limits: SearchFlags = TEN_SECONDS,
     model_options: ModelFlags = NO_MODEL,
     options: LocalFlags = HERE,
@@ -115,8 +120,6 @@ def prove(
         Change the file, in place of printing.
     prover
         best-first, bandit or htps.
-    seed
-        Each model call's seed is made from it.
     """
     fill = metamath_prove.prove if file.suffix.lower() == ".mm" else proving.prove
     with ProverSetup(
@@ -150,14 +153,14 @@ def train(
 
 @app.command
 def generate(
-    tasks: str,
+    tasks: Tasks,
     /,
     *,
     output: Output,
     samples: Samples = 1,
-    split: str | None = None,
-    limit: int | None = None,
-    seed: int | None = None,
+    split: Split = None,
+    limit: Limit = None,
+    seed: Seed = None,
     project: Path | None = None,
     model_options: ModelFlags = NO_MODEL,
 ) -> int:
@@ -165,18 +168,10 @@ def generate(
 
     Parameters
     ----------
-    tasks
-        A task file, a benchmark's file or folder, or hf:owner/name.
     output
         The predictions file.
     samples
         Replies for each task.
-    split
-        Only the tasks of this split.
-    limit
-        Only the first so many tasks.
-    seed
-        Each model call's seed is made from it.
     project
         The folder of the sources that the tasks point to.
     """

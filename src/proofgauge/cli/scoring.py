@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from proofgauge.api import check as checking
 from proofgauge.api import export as exporting
 from proofgauge.api import report as reporting
-from proofgauge.cli.app import DONE, INCOMPLETE, MaybeOutput, Output, app
+from proofgauge.cli.app import DONE, INCOMPLETE, MaybeOutput, Output, Tasks, app
 from proofgauge.cli.flags import (
     DEFAULTS,
     LOOPBACK,
@@ -24,7 +24,7 @@ from proofgauge.models.options import prices_of
 
 @app.command
 def check(
-    tasks: str,
+    tasks: Tasks,
     predictions: Path,
     /,
     *,
@@ -37,8 +37,6 @@ def check(
 
     Parameters
     ----------
-    tasks
-        A task file, a benchmark's file or folder, or hf:owner/name.
     predictions
         Rows with task_id and text, MA-ProofBench's predictions, or a run folder.
     output
