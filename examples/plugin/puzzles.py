@@ -18,7 +18,7 @@ class FirstFit:
 
     def __init__(self, setup: ProverSetup) -> None:
         self.model = setup.open_model() if setup.model_options.model else None
-        self.settings = {"tactics": ["decide", "omega"]}
+        self.settings = {"tactics": ("decide", "omega")}
 
     def attempt(self, session: Session, sample: int, generate: Generate) -> Attempt:
         for tactic in self.settings["tactics"]:

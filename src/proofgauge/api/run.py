@@ -7,6 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from proofgauge.api.backends import open_backend
 from proofgauge.benchmarks import load_tasks
 from proofgauge.core import InputError, Prover, Task, plugins
@@ -80,7 +82,8 @@ def run(
         **flags,
     ) as setup:
         prover: Prover = _factory(domain, name)(setup)
-        settings = {"prover": name, **prover.settings}
+        # As they are stored, or a plugin's tuple would differ from itself on resuming.
+        settings = {"prover": name, **msgspec.json.decode(msgspec.json.encode(prover.settings))}
         if setup.model:
             settings = {"seed": setup.seed, **settings, **setup.model.settings}
         elif setup.model_options.model and "model" not in settings:

@@ -46,6 +46,11 @@ class RunStore:
         self._database = database
         self._lock = threading.Lock()
 
+    def close(self) -> None:
+        """After Ctrl-C, an attempt may still be storing a reply."""
+        with self._lock:
+            self._database.close()
+
     def about(self, key: str) -> Any:
         found = self._database.execute("SELECT value FROM about WHERE key = ?", (key,)).fetchone()
         return msgspec.json.decode(found[0]) if found else None
@@ -146,11 +151,12 @@ class RunStore:
             self._database.execute("INSERT INTO replies VALUES (?, ?, ?, ?)", values)
 
     def add_spending(self, task: Task, sample: int, usage: Usage) -> None:
-        """For a search, whose replies are not kept. It stands as a reply with no text."""
+        """For a search, whose replies are not kept. It stands as a reply with no text, in a
+        round below 0, which is never replayed."""
         place, reply = (task.id, sample), msgspec.json.encode(Reply(text="", usage=usage))
         with self._lock, self._database:
             self._database.execute(
-                "INSERT INTO replies SELECT ?, ?, COUNT(*), ? FROM replies"
+                "INSERT INTO replies SELECT ?, ?, -1 - COUNT(*), ? FROM replies"
                 " WHERE task_id = ? AND sample = ?",
                 (*place, reply, *place),
             )
@@ -180,7 +186,7 @@ def open_run(folder: Path, *, write: bool = False) -> Iterator[RunStore]:
                 database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
                 if found == 0:
                     database.executescript(SCHEMA)
-            store = RunStore(folder, database)
+            store = stack.enter_context(closing(RunStore(folder, database)))
             if not write and (found == 0 or store.about("samples") is None):
                 raise InputError("the run has not started", folder)
             yield store
