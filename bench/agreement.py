@@ -63,7 +63,7 @@ def main() -> None:
     print(
         f"{len(snippets)} snippets, {sum(len(s.get('messages', ())) for s in said)} messages, "
         f"{sum(len(s.get('sorries', ())) for s in said)} sorries; "
-        f"{sum(r['diagnostics']['shared_characters'] > 0 for r in plain)} from a shared parent"
+        f"{sum(r['diagnostics']['shared_characters'] > 0 for r in plain)} from a prefix snapshot"
     )
     for key, count in differing.items():
         print(f"{key}: equal for {len(snippets) - count}")

@@ -108,7 +108,7 @@ async def client(url: str, seed: int, until: float, counts: Counter[str]) -> Non
 
 
 async def kill_workers(server: Server, until: float, counts: Counter[str]) -> None:
-    """Any of them: a child, a judge, a parent, a root or the base."""
+    """Any of them: a task process, a verifier, a prefix snapshot, a root or the base."""
     rng = random.Random(0)
     while time.monotonic() < until:
         await asyncio.sleep(rng.uniform(1, 3))

@@ -77,7 +77,7 @@ def test_close_ends_workers_and_checks_under_way():
         checker.check(task(), "omega")
 
 
-def test_small_budget_keeps_few_parents_and_the_same_verdicts():
+def test_small_budget_keeps_few_snapshots_and_the_same_verdicts():
     others = descendants()
     with Checker(jobs=2, memory_mb=256) as checker:
         for n in range(24):
@@ -97,7 +97,7 @@ def test_large_answers_take_turns_and_all_pass():
         assert checker.rewards((task(), text) for text in texts) == [1.0] * 4
 
 
-def test_walks_that_end_at_a_kept_parent_leave_no_process_behind():
+def test_walks_that_end_at_a_kept_snapshot_leave_no_process_behind():
     others = descendants()
     with Checker(jobs=1) as checker:
         for _ in range(3):

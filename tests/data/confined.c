@@ -1,4 +1,4 @@
-/* Usage: confined (none|parent|child) FOLDER PORT PID
+/* Usage: confined (none|snapshot|task) FOLDER PORT PID
    Confines itself as a worker does, then prints the name of each deed that succeeds. */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
@@ -29,8 +29,8 @@ int main(int argc, char **argv) {
     if (argc == 1) return say("exec", 1), 0;
     folder = argv[2];
     char *readable[] = {at("library")};
-    if (strcmp(argv[1], "none") != 0 && confine_parent(readable, 1)) return 1;
-    if (strcmp(argv[1], "child") == 0 && confine_child()) return 1;
+    if (strcmp(argv[1], "none") != 0 && confine_snapshot(readable, 1)) return 1;
+    if (strcmp(argv[1], "task") == 0 && confine_task()) return 1;
 
     say("read-library", open(at("library/module"), O_RDONLY) >= 0);
     say("write-library", open(at("library/module"), O_WRONLY) >= 0);

@@ -169,7 +169,7 @@ def test_workers_that_are_killed_from_outside_cost_no_verdict():
 
 
 def test_busy_machine_does_not_turn_a_proof_into_a_timeout():
-    """The child gets a sliver of one core, so that its wall time is far over the limit."""
+    """The task process gets a sliver of one core, so that its wall time is far over the limit."""
     work = "#eval show IO Unit from do\n  for _ in [0:1500000] do discard IO.monoMsNow\n" + PROOF
     us = psutil.Process()
     cores = us.cpu_affinity()

@@ -135,7 +135,7 @@ WITH_TYPES = (
 )
 
 
-def test_judges_own_checks_pass_honest_types(affected):
+def test_verifiers_own_checks_pass_honest_types(affected):
     verdict = affected.check(task(), WITH_TYPES)
     assert outcome(verdict) == "accepted", words(verdict)
 
@@ -148,7 +148,7 @@ def test_type_that_is_a_proposition_only_at_times_needs_a_second_kernel(affected
     assert outcome(affected.check(task(), text)) == "unconfirmed"
 
 
-def test_judge_refuses_a_type_at_other_parameters_where_reduction_hides_it(affected):
+def test_verifier_refuses_a_type_at_other_parameters_where_reduction_hides_it(affected):
     text = (
         "run_meta\n  let at' (e : Expr) := mkApp (mkConst `W) e\n"
         "  let hidden := mkApp (.lam `t (.sort 1) (mkConst ``Nat) .default) (at' (mkConst ``Nat))\n"

@@ -67,27 +67,33 @@ def pool(root):
 def test_memory_retrieval_and_proposals(root, pool):
     def everything(session):
         with closing(LeanProofEnv(session, records=True)) as env:
-            around = PremiseContext(env, ImportedPremises(ContextOptions(), "premises", 1))
-            (proposal,) = DefaultPolicy(env, around, "premises", "", None).propose([env.root])
-            names = [p.name for shelf in (around.own, around.imported) for p in shelf.premises]
+            premise_context = PremiseContext(env, ImportedPremises(ContextOptions(), "premises", 1))
+            (proposal,) = DefaultPolicy(env, premise_context, "premises", "", None).propose(
+                [env.root]
+            )
+            names = [
+                p.name
+                for index in (premise_context.own, premise_context.imported)
+                for p in index.premises
+            ]
             # Its own name stands for a recursive call, and for no finished theorem.
             name = session.task.id.removeprefix("Tiny:")
             assert env.apply(env.root, f"clear {name}; exact {name} a", 5) is None
             assert "nknown identifier" in env.complaint
             return (
-                repr(around.lessons),
+                repr(premise_context.earlier_steps),
                 " ".join(names),
-                around.premises_in_words("", 5),
+                premise_context.premises_in_words("", 5),
                 repr(proposal),
             )
 
     tasks = load_tasks(root / "tasks.jsonl")
     # The last goes first, so that a process that has read the whole file is at hand.
     for n in [COUNT - 1, *range(COUNT)]:
-        lessons, names, premises, proposal = pool.submit([(tasks[n], everything)])[0].result()
+        earlier_steps, names, premises, proposal = pool.submit([(tasks[n], everything)])[0].result()
         assert (
-            marks(lessons, "proof")
-            == marks(lessons, "name")
+            marks(earlier_steps, "proof")
+            == marks(earlier_steps, "name")
             == marks(names, "name")
             == set(range(n))
         )
@@ -113,13 +119,13 @@ def test_prompts(root, server, tmp_path, prover):
 def test_training_rows(root, pool):
     tasks = load_tasks(root / "tasks.jsonl")
     (found,) = trace_files(pool, [tasks[0], *tasks[2:]], [tasks[1]], Fit(tokens=1000))
-    assert [len(proof.moves) for proof in found.proofs] == [3, 3, 3]
+    assert [len(proof.steps) for proof in found.proofs] == [3, 3, 3]
     for n, proof in zip((0, 2, 3), found.proofs, strict=True):
         assert marks(proof.before, "(?:proof|name|doc)") == set(range(n)) - {1}
         assert_sees_only_what_is_before(
-            proof.before + proof.moves[0].so_far + proof.moves[0].state, n
+            proof.before + proof.steps[0].so_far + proof.steps[0].state, n
         )
-        assert not any(move.tactic in move.so_far for move in proof.moves)
+        assert not any(step.tactic in step.so_far for step in proof.steps)
 
 
 def test_instruction_pairs(root):

@@ -21,7 +21,7 @@ from proofgauge.lean.checking import choosing as backends
 from proofgauge.lean.checking import selftest
 from proofgauge.lean.portable import compiler
 from proofgauge.lean.portable.drafts import drafts
-from proofgauge.lean.portable.statements import MARKER, pose
+from proofgauge.lean.portable.statements import MARKER, parse_task
 from proofgauge.lean.sandbox.program import LAUNCHER
 from proofgauge.lean.toolchain.install import Toolchain
 from proofgauge.lean.worker import build
@@ -63,9 +63,9 @@ def test_known_case_gets_its_verdict(case, verdicts):
     "case", [case for case in KNOWN if case["kind"] == "reply"], ids=lambda case: case["id"]
 )
 def test_reply_is_read_to_the_same_verdict(case, checker):
-    posed = pose(case["header"], case["statement"])
+    parsed = parse_task(case["header"], case["statement"])
     goal = task(case["statement"], case["header"])
-    texts = [draft.text for draft in drafts(posed, posed.sketches[0].stem, case["text"])]
+    texts = [draft.text for draft in drafts(parsed, parsed.sketches[0].stem, case["text"])]
     assert any(checker.check(goal, text) for text in texts) is case["accept"]
 
 
@@ -103,10 +103,10 @@ def test_tasks_as_libraries_write_them(portable):
 )
 def test_earlier_declaration_is_never_taken_for_the_task(statement, name):
     if name:
-        assert pose("", statement).name == name
+        assert parse_task("", statement).name == name
     else:
         with pytest.raises(BrokenTaskError):
-            pose("", statement)
+            parse_task("", statement)
 
 
 def test_proof_that_came_with_the_statement_is_not_the_answers(portable):
@@ -253,8 +253,8 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_reply_is_read_and_leaves_the_statement_alone(reply):
     header = "namespace A\ndef x := 1\n"
-    posed = pose(header, TRUE)
-    for draft in drafts(posed, TRUE, reply):
+    parsed = parse_task(header, TRUE)
+    for draft in drafts(parsed, TRUE, reply):
         assert draft.names
         assert draft.text.endswith("\n")
-        assert draft.opening is None or posed.context.startswith(draft.opening[:-1])
+        assert draft.opening is None or parsed.context.startswith(draft.opening[:-1])

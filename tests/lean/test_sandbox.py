@@ -23,8 +23,8 @@ EVERYTHING = {
     ("layer", "possible"),
     [
         ("none", EVERYTHING),
-        ("parent", {"read-library", "shared-memory", "fork"}),
-        ("child", set()),
+        ("snapshot", {"read-library", "shared-memory", "fork"}),
+        ("task", set()),
         ("program", {"read-library", "exec"}),
     ],
 )

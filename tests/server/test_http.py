@@ -157,7 +157,7 @@ def test_full_queue_gets_429_until_its_client_hangs_up(small, path, body):
         refused = small.http.post("/api/check", json=snippets(*"abc"))
         assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
     wait_until(lambda: small.metric("proofgauge_queued") == 0)
-    # The only lane would be taken for minutes if the work had gone on.
+    # The only worker slot would be taken for minutes if the work had gone on.
     assert is_valid(small.result("#check Nat"))
 
 

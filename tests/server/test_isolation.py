@@ -21,7 +21,7 @@ SABOTAGE = {
 
 @pytest.fixture(scope="module")
 def server():
-    """With one lane, whatever one snippet leaves behind would meet the next."""
+    """With one worker slot, whatever one snippet leaves behind would meet the next."""
     with serving("--jobs", 1, "--answer-memory-mb", 400) as server:
         yield server
 
@@ -55,7 +55,7 @@ def test_code_in_a_shared_prefix_cannot_carry_one_request_into_another(server):
         'discard <| IO.Process.spawn { cmd := "/bin/true" }',
     ],
 )
-def test_prefix_has_no_more_rights_in_a_parent_than_in_a_child(server, deed):
+def test_prefix_has_no_more_rights_in_a_snapshot_than_in_a_task_process(server, deed):
     code = f"#eval {deed}\n{PADDING}{PROOF}"
     alone = server.result(code, reuse=False, debug=True)
     shared = server.results(code, code + " ", debug=True)[0]

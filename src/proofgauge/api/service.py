@@ -111,13 +111,13 @@ class Service:
         return backend.settings | {"timeout": timeout or self.default_timeout}
 
     def cache(self) -> tuple[int, int, int]:
-        """The sets of imports, the parents, and their memory."""
-        return self._main.tree.census() if isinstance(self._main, WorkerBackend) else (0, 0, 0)
+        """The sets of imports, the prefix snapshots, and their memory."""
+        return self._main.tree.cache_stats() if isinstance(self._main, WorkerBackend) else (0, 0, 0)
 
     async def check(
         self, pairs: Sequence[tuple[Task, str]], timeout: float | None, load: int
     ) -> list[Verdict]:
-        """`load` counts all that waits, so a task's answers are split only among idle lanes."""
+        """`load` counts all that waits, so a task's answers are split only among idle slots."""
         if timeout and timeout > self.max_timeout:
             raise InputError(f"`timeout` is over this server's limit of {self.max_timeout:g}")
         if len({domain_of(task) for task, _ in pairs}) > 1:
@@ -144,19 +144,19 @@ class Service:
         return (await _gather([backend.call(task, key, lambda session: session.ask(query))]))[0]
 
     async def snippets(
-        self, texts: Sequence[str], wishes: SnippetOptions, load: int
+        self, texts: Sequence[str], options: SnippetOptions, load: int
     ) -> list[SnippetOutcome]:
         if self.obstacle:
             raise InputError(self.obstacle)
         assert self._runner
-        wishes = msgspec.structs.replace(
-            wishes, replay=self.replays, strict=self._strict, names=bool(self.tasks)
+        options = msgspec.structs.replace(
+            options, replay=self.replays, strict=self._strict, names=bool(self.tasks)
         )
         if self._has_builds:
             await asyncio.to_thread(self._runner.admit, texts)
-        outcomes = await _gather(self._runner.submit(texts, wishes))
+        outcomes = await _gather(self._runner.submit(texts, options))
         if self.tasks:
-            await self._hold_to_tasks(texts, outcomes, wishes.timeout, load)
+            await self._hold_to_tasks(texts, outcomes, options.timeout, load)
         for outcome in outcomes:
             if outcome.objection:
                 outcome.reject(outcome.objection.detail)
@@ -168,15 +168,20 @@ class Service:
         clean = [
             i for i, o in enumerate(outcomes) if o.elaboration and not o.elaboration.has_errors
         ]
-        duties = await asyncio.to_thread(
-            lambda: {i: self._named.duties(outcomes[i].names) for i in clean}
+        required_tasks = await asyncio.to_thread(
+            lambda: {i: self._named.required_tasks(outcomes[i].names) for i in clean}
         )
         pairs = [
-            (task, as_answer(texts[i])) for i in clean for choices in duties[i] for task in choices
+            (task, as_answer(texts[i]))
+            for i in clean
+            for choices in required_tasks[i]
+            for task in choices
         ]
         verdicts = iter(await self.check(pairs, timeout, load))
         for index in clean:
-            rulings = [[(task, next(verdicts)) for task in choices] for choices in duties[index]]
+            rulings = [
+                [(task, next(verdicts)) for task in choices] for choices in required_tasks[index]
+            ]
             outcome = outcomes[index] = held(outcomes[index], rulings)
             # A snippet repeats its task's axioms. Its theorem was replayed against the task's own.
             if outcome.objection and outcome.objection.is_to_an_axiom and not self._strict:

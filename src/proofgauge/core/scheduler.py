@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from proofgauge.core.errors import CheckerClosed
 
 T = TypeVar("T")
-# How long a lane stays with one batch while another waits.
+# How long a worker slot stays with one batch while another waits.
 TURN_SECONDS = 0.5
 
 
@@ -63,7 +63,7 @@ class Scheduler:
     def grow_to(self, count: int) -> None:
         with self._changed:
             for number in range(len(self._threads), count):
-                name = f"proofgauge-lane-{number}"
+                name = f"proofgauge-slot-{number}"
                 self._threads.append(threading.Thread(target=self._drive, name=name, daemon=True))
                 self._threads[-1].start()
 
@@ -95,7 +95,7 @@ class Scheduler:
             return _Chain()
 
     def _next(self, chain: _Chain) -> tuple[_Chain, Job] | None:
-        """Its own chain, else a new one, else a share of the longest that another lane is on."""
+        """Its own chain, else a new one, else a share of the longest that another slot is on."""
         with self._changed:
             while not chain.jobs:
                 self._started = {other for other in self._started if other.jobs}

@@ -63,16 +63,16 @@ class Examples:
     def rows_of(self, proofs: Sequence[ProofTrace]) -> list[Row]:
         """The same with any context, so that losses compare."""
 
-        def is_short(move: TacticStep) -> bool:
-            texts = tactic_prompt(self._template, move.state, ""), completion_of(move.tactic)
+        def is_short(step: TacticStep) -> bool:
+            texts = tactic_prompt(self._template, step.state, ""), completion_of(step.tactic)
             return sum(map(self._student.count_tokens, texts)) < self._step_tokens
 
-        return [(proof, move) for proof in proofs for move in proof.moves if is_short(move)]
+        return [(proof, step) for proof in proofs for step in proof.steps if is_short(step)]
 
     def pair(self, row: Row) -> "Pair":
-        proof, move = row
-        prompt = tactic_prompt(self._template, move.state, proof.before + move.so_far)
-        return prompt, completion_of(move.tactic)
+        proof, step = row
+        prompt = tactic_prompt(self._template, step.state, proof.before + step.so_far)
+        return prompt, completion_of(step.tactic)
 
 
 def train(

@@ -105,7 +105,7 @@ class RayBackend(Backend):
                 elif not self._settings or time.monotonic() - last_seen > EMPTY_SECONDS:
                     raise SetupError("the cluster has no node with a CPU that can check")
                 self.closed.wait(0 if starting else SECONDS_BETWEEN_LOOKS)
-        except Exception as failure:  # whatever it is, the lanes must not wait for ever
+        except Exception as failure:  # whatever it is, the worker slots must not wait for ever
             with self._changed:
                 self._failure = str(failure)
                 self._changed.notify_all()

@@ -41,24 +41,24 @@ class _Reply(msgspec.Struct):
 
 class KiminaBackend(HttpBackend):
     def __init__(
-        self, connection: Connection, rules: CheckConfig, header_of: Callable[[Task], str]
+        self, connection: Connection, config: CheckConfig, header_of: Callable[[Task], str]
     ) -> None:
-        if rules.native:
+        if config.native:
             raise InputError(
                 "--allow-native needs the worker: a Kimina server cannot evaluate again"
             )
         compiler = _Compiler(connection, Context.of("", None, None))
         try:
-            said = compiler.compile("#eval Lean.versionString\n", rules.for_contexts).messages
+            said = compiler.compile("#eval Lean.versionString\n", config.for_contexts).messages
         except (WorkerTerminated, WorkerError) as error:
             raise SetupError(
                 f"{connection.place} is no proofgauge or Kimina server: {error}"
             ) from None
         version = said[0].data.strip('"\n')[:40] if said else "unknown"
-        super().__init__(connection, rules.jobs or DEFAULT_JOBS)
-        self._rules = rules
+        super().__init__(connection, config.jobs or DEFAULT_JOBS)
+        self._config = config
         self._header_of = header_of
-        self._settings = rules.settings(version, None, WEAK) | {"backend": "kimina"}
+        self._settings = config.settings(version, None, WEAK) | {"backend": "kimina"}
         del self._settings["answer_memory_mb"]
 
     @property
@@ -71,7 +71,7 @@ class KiminaBackend(HttpBackend):
 
     def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> Session:
         header = self._header_of(task)
-        setting = Setting(task, header, self._rules, None, abandoned, self.closed.is_set)
+        setting = Setting(task, header, self._config, None, abandoned, self.closed.is_set)
         context = Context.of(header, task.module, task.options)
         return WeakSession(setting, _Compiler(self.connection, context))
 

@@ -40,8 +40,8 @@ class ServerBackend(HttpBackend):
         options: BackendOptions,
         sends_references: bool,
     ) -> None:
-        rules = CheckConfig.of(options)
-        asked = rules.settings("", None, "") | {
+        config = CheckConfig.of(options)
+        asked = config.settings("", None, "") | {
             "edit_rule": options.edit_rule,
             "dependents": options.dependents,
         }
@@ -49,7 +49,7 @@ class ServerBackend(HttpBackend):
             key: f"--{key.replace('_', '-')}" for key in ("allow_native", "edit_rule", "dependents")
         }
         flags["allow_axioms"] = "--allow-axiom"
-        if rules.answer_memory_mb != DEFAULT_ANSWER_MEMORY_MB:
+        if config.answer_memory_mb != DEFAULT_ANSWER_MEMORY_MB:
             flags["answer_memory_mb"] = "--answer-memory-mb"
         for key, flag in flags.items():
             if settings.get(key, asked[key]) != asked[key]:
@@ -57,14 +57,14 @@ class ServerBackend(HttpBackend):
                     f"{connection.place} has {key} = {settings[key]}, and this command "
                     f"{asked[key]}: give both the same {flag}"
                 )
-        if rules.timeout > info.max_timeout:
+        if config.timeout > info.max_timeout:
             raise InputError(
                 f"{connection.place} allows a --timeout of {info.max_timeout:g} at most"
             )
-        # With two requests for each of its lanes, none waits for the network.
-        super().__init__(connection, rules.jobs or 2 * info.jobs)
+        # With two requests for each of its worker slots, none waits for the network.
+        super().__init__(connection, config.jobs or 2 * info.jobs)
         self.answers_queries, self.sends_references = info.queries, sends_references
-        self._settings = settings | {"timeout": float(rules.timeout)}
+        self._settings = settings | {"timeout": float(config.timeout)}
 
     @property
     def settings(self) -> Settings:

@@ -112,12 +112,12 @@ def kimina_routes(service: Service, gate: Gate, metrics: Metrics) -> list[Route]
     async def run(
         texts: Sequence[str], timeout: float, infotree: Infotree | None, reuse: bool
     ) -> list[tuple[SnippetOutcome, str | None]]:
-        wishes = SnippetOptions(
+        options = SnippetOptions(
             timeout=min(timeout, service.max_timeout), infotree=infotree, reuse=reuse
         )
-        outcomes = await service.snippets(texts, wishes, gate.queued)
+        outcomes = await service.snippets(texts, options, gate.queued)
         metrics.count_snippets(outcomes)
-        return [(outcome, _error(outcome, wishes.timeout)) for outcome in outcomes]
+        return [(outcome, _error(outcome, options.timeout)) for outcome in outcomes]
 
     async def check(request: SnippetsRequest) -> SnippetsReply:
         snippets = request.snippets

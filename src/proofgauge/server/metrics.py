@@ -32,7 +32,7 @@ class Metrics:
         self.queued = gauge("queued", "Snippets and answers of requests that have no reply yet.")
         self._checks = counter("checks", "Snippets and answers, by outcome.", "kind", "outcome")
         self._check_seconds = histogram("check_seconds", "CPU time charged to a check.", "kind")
-        self._shared = counter("shared_prefixes", "Snippets that started from a shared parent.")
+        self._shared = counter("shared_prefixes", "Snippets that started from a prefix snapshot.")
         gauge("jobs", "Checks that can run at a time.").set(service.jobs)
         gauge("cached_imports", "Sets of imports held.").set_function(lambda: service.cache()[0])
         gauge("cached_parents", "Contexts held.").set_function(lambda: service.cache()[1])

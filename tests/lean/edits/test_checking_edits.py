@@ -13,7 +13,7 @@ from proofgauge.api.backends import open_backend
 from proofgauge.cli import preparing
 from proofgauge.cli.app import app
 from proofgauge.core.options.checking import CheckerOptions
-from proofgauge.lean.edits.building import incremental as tails
+from proofgauge.lean.edits.building import incremental
 from proofgauge.lean.edits.building.store import Manifest, Store
 from proofgauge.lean.edits.patching.patch import diff_of
 from proofgauge.runs.schedule import in_order, submit_answers
@@ -118,7 +118,7 @@ def test_verdicts(mined, check, is_alone, text, reason, cause):
 
 
 def test_edit_is_not_accepted_if_the_worker_is_not_told_to_replay(mined, check, monkeypatch):
-    monkeypatch.setattr(tails, "WISHES", {"names": False, "infotree": None})
+    monkeypatch.setattr(incremental, "OPTIONS", {"names": False, "infotree": None})
     task = mined[2][0]
     assert not check(task, diff(task, Base=GOOD + "axiom free : False\n")).accepted
 

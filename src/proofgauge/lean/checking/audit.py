@@ -88,9 +88,9 @@ def _no_verdict(task: Task, verdict: Verdict, kind: Kind = "unchecked") -> Findi
 
 def _first_look(search_time: float, session: Session) -> tuple[list[Finding], Outline]:
     task = session.task
-    if (posed := session.check("")).accepted is None:
+    if (verdict := session.check("")).accepted is None:
         return [
-            _no_verdict(task, posed, "broken" if posed.reason == "broken_task" else "unchecked")
+            _no_verdict(task, verdict, "broken" if verdict.reason == "broken_task" else "unchecked")
         ], {}
     outline = session.outline(for_audit=True)
     findings = []

@@ -22,14 +22,14 @@ from proofgauge.lean.worker.sat import solve
 from proofgauge.lean.worker.tree import Tree
 
 
-def start_family(
-    workspace: Workspace, rules: CheckConfig, closed: threading.Event, *also_readable: Path
+def start_process_group(
+    workspace: Workspace, config: CheckConfig, closed: threading.Event, *also_readable: Path
 ) -> ProcessGroup:
-    solver = Program(workspace.toolchain.prefix / "bin" / "cadical", rules.sandbox, closed)
+    solver = Program(workspace.toolchain.prefix / "bin" / "cadical", config.sandbox, closed)
     return ProcessGroup(
         worker_for(workspace.toolchain),
         workspace,
-        rules.sandbox,
+        config.sandbox,
         partial(solve, solver),
         *also_readable,
     )
@@ -40,13 +40,13 @@ class LocalBackend(Backend[S]):
 
     description: str
 
-    def __init__(self, workspace: Workspace, rules: CheckConfig) -> None:
+    def __init__(self, workspace: Workspace, config: CheckConfig) -> None:
         self.workspace = workspace
-        self.rules = rules
-        self.budget = rules.budget()
+        self.config = config
+        self.budget = config.budget()
         self.builds = BuildWatch(workspace)
         super().__init__(self.budget.slots)
-        self.confirmer = Confirmer(workspace.toolchain, rules, self.closed)
+        self.confirmer = Confirmer(workspace.toolchain, config, self.closed)
 
     def admit(self, tasks: Sequence[Task]) -> None:
         for task in {task.source.sha256: task for task in tasks if task.source}.values():
@@ -61,33 +61,35 @@ class LocalBackend(Backend[S]):
 
     def _settings(self, guarantee: str) -> Settings:
         workspace = self.workspace
-        return self.rules.settings(workspace.toolchain.version, workspace.build_digest(), guarantee)
+        return self.config.settings(
+            workspace.toolchain.version, workspace.build_digest(), guarantee
+        )
 
 
 class WorkerBackend(LocalBackend[LeanSession]):
     description = "forking worker"
     answers_queries = True
 
-    def __init__(self, workspace: Workspace, rules: CheckConfig) -> None:
+    def __init__(self, workspace: Workspace, config: CheckConfig) -> None:
         self.worker = worker_for(workspace.toolchain)
-        rules.require_sandbox(lambda: missing_sandbox(self.worker))
-        super().__init__(workspace, rules)
+        config.require_sandbox(lambda: missing_sandbox(self.worker))
+        super().__init__(workspace, config)
         self.tree = Tree(
-            partial(start_family, workspace, rules, self.closed, *readable_for(workspace)),
-            self.budget.parents,
+            partial(start_process_group, workspace, config, self.closed, *readable_for(workspace)),
+            self.budget.for_snapshots,
             native_libraries=partial(native_libraries, workspace),
             size=min(16 + 3 * self.jobs, spare_files() // 6),
         )
 
     @cached_property
     def settings(self) -> Settings:
-        return self._settings(self.rules.replay_guarantee)
+        return self._settings(self.config.replay_guarantee)
 
     def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> LeanSession:
         self.builds.require_for([task])
         context = Context.of(self.workspace.header_of(task), task.module, task.options)
         return LeanSession(
-            task, context, shared, self.tree, self.rules, self.budget, self.confirmer, abandoned
+            task, context, shared, self.tree, self.config, self.budget, self.confirmer, abandoned
         )
 
     def load_new_build(self) -> None:

@@ -55,8 +55,8 @@ def open_lean(
         raise InputError("the back end metamath checks no Lean")
     workspace = open_workspace(project_for(options, tasks))
     warn_of_other_leans(tasks, workspace.toolchain.version)
-    rules = CheckConfig.of(options)
-    return open_local(workspace, rules, options.backend, options.allow_weak, witness, tasks)
+    config = CheckConfig.of(options)
+    return open_local(workspace, config, options.backend, options.allow_weak, witness, tasks)
 
 
 def open_worker(options: LocalOptions, purpose: str, tasks: Sequence[Task] = ()) -> WorkerBackend:
@@ -68,7 +68,7 @@ def open_worker(options: LocalOptions, purpose: str, tasks: Sequence[Task] = ())
 
 def open_local(
     workspace: Workspace,
-    rules: CheckConfig,
+    config: CheckConfig,
     backend: Local = "auto",
     allow_weak: bool = False,
     witness: Witness | None = None,
@@ -81,9 +81,9 @@ def open_local(
             raise BackendUnavailable(f"`lean` alone {NEEDS_CONSENT}")
         try:
             make = _maker(name, workspace, retry=witness is not None or name == backend)
-            _prove_once(name, make, workspace, rules, witness)
+            _prove_once(name, make, workspace, config, witness)
             with ExitStack() as unless_refused:
-                checker = unless_refused.enter_context(closing(make(rules)))
+                checker = unless_refused.enter_context(closing(make(config)))
                 # Before any output is begun with the settings of a stale build.
                 checker.builds.require_for(tasks)
                 unless_refused.pop_all()
@@ -111,19 +111,19 @@ def _prove_once(
     name: Local,
     make: Callable[[CheckConfig], LocalBackend],
     workspace: Workspace,
-    rules: CheckConfig,
+    config: CheckConfig,
     witness: Witness | None,
 ) -> None:
     folder = folder_for("trials", workspace.toolchain)
-    mark = folder / f"{name}-{'sandboxed' if rules.sandbox else 'open'}"
+    mark = folder / f"{name}-{'sandboxed' if config.sandbox else 'open'}"
     if mark.exists() and not witness:
         return
     if name != "worker":
         log.info("Trying known proofs on the portable back end")
     # The user's limits and allowances must not decide these.
-    with closing(make(CheckConfig(jobs=rules.jobs, sandbox=rules.sandbox))) as plain:
+    with closing(make(CheckConfig(jobs=config.jobs, sandbox=config.sandbox))) as plain:
         outcomes = try_cases(
-            plain, cases_for(workspace.toolchain.minor, rules.sandbox, name == "worker")
+            plain, cases_for(workspace.toolchain.minor, config.sandbox, name == "worker")
         )
         if witness:
             witness(plain, outcomes)

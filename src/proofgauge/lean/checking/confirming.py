@@ -22,22 +22,22 @@ log = logging.getLogger("proofgauge")
 
 
 class Confirmer:
-    def __init__(self, toolchain: Toolchain, rules: CheckConfig, closed: threading.Event) -> None:
+    def __init__(self, toolchain: Toolchain, config: CheckConfig, closed: threading.Event) -> None:
         self.kernel = f"Lean {toolchain.version}"
         self.is_affected = bool(bugs_of(toolchain.version))
-        self._toolchain, self._rules, self._closed = toolchain, rules, closed
-        self._given = rules.confirm_with and SecondKernel(
-            find_kernel(rules.confirm_with, toolchain), rules, closed
+        self._toolchain, self._config, self._closed = toolchain, config, closed
+        self._given = config.confirm_with and SecondKernel(
+            find_kernel(config.confirm_with, toolchain), config, closed
         )
-        if rules.export_proofs:
-            with writing(rules.export_proofs):
-                rules.export_proofs.mkdir(parents=True, exist_ok=True)
+        if config.export_proofs:
+            with writing(config.export_proofs):
+                config.export_proofs.mkdir(parents=True, exist_ok=True)
 
     @cached_property
     def _shipped(self) -> SecondKernel | None:
         path = shipped_with(self._toolchain)
         try:
-            return SecondKernel(path, self._rules, self._closed) if path else None
+            return SecondKernel(path, self._config, self._closed) if path else None
         except InputError as error:
             log.warning("The toolchain's second kernel is not used: %s", error)
             return None
@@ -75,9 +75,9 @@ class Confirmer:
                 f"{self.kernel} accepts the proof, but its kernel has known soundness bugs, and "
                 f"{doubt}. It needs a second kernel, {remedy}.",
             )
-        if not export or not (second or self._rules.export_proofs):
+        if not export or not (second or self._config.export_proofs):
             return verdict
-        limits = dataclasses.replace(self._rules.for_contexts, abandoned=abandoned)
+        limits = dataclasses.replace(self._config.for_contexts, abandoned=abandoned)
         try:
             content = export(limits)
         except WorkerTerminated as end:
@@ -94,11 +94,11 @@ class Confirmer:
         return replace(verdict, exported=self._keep(content, label))
 
     def _keep(self, content: bytes, label: str) -> str | None:
-        if not self._rules.export_proofs:
+        if not self._config.export_proofs:
             return None
         plain = re.sub(r"[^A-Za-z0-9_]", "_", label)[:80]
         name = f"{plain}-{hashlib.sha256(content).hexdigest()[:16]}.ndjson"
-        draft = self._rules.export_proofs / f".{name}.{threading.get_native_id()}"
+        draft = self._config.export_proofs / f".{name}.{threading.get_native_id()}"
         try:
             draft.write_bytes(content)
             draft.replace(draft.with_name(name))

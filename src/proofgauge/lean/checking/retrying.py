@@ -72,7 +72,7 @@ class RetryingSession(Session):
         self._verdicts: dict[bytes, Verdict] = {}
 
     @abstractmethod
-    def _pose(self) -> None:
+    def _elaborate_statement(self) -> None:
         """Raises `BrokenTaskError` if no answer could pass."""
 
     @abstractmethod
@@ -102,7 +102,7 @@ class RetryingSession(Session):
         def attempt() -> Verdict:
             if len(text) <= MAX_REPLY_CHARACTERS:
                 return self._check(text, seconds)
-            self._pose()
+            self._elaborate_statement()
             cause = f"the reply is over {MAX_REPLY_CHARACTERS:,} characters"
             return self._verdict(False, "no_answer", error(cause))
 

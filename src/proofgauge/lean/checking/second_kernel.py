@@ -86,16 +86,16 @@ class Opinion:
 
 
 class SecondKernel:
-    def __init__(self, path: Path, rules: CheckConfig, closed: threading.Event) -> None:
+    def __init__(self, path: Path, config: CheckConfig, closed: threading.Event) -> None:
         """Finds how it is called, by showing it a right proof and a wrong one."""
         self.name = path.name
-        self._program = Program(path.resolve(), rules.sandbox, closed)
+        self._program = Program(path.resolve(), config.sandbox, closed)
         said = []
         for self._call in CALLS:
-            opinion = self.check(_sample(True), (), rules.for_contexts)
+            opinion = self.check(_sample(True), (), config.for_contexts)
             said.append(opinion.words[-300:])
             if opinion.holds:
-                if self.check(_sample(False), (), rules.for_contexts).holds is not False:
+                if self.check(_sample(False), (), config.for_contexts).holds is not False:
                     raise InputError("it is no kernel: it does not refuse a wrong proof", path)
                 return
         raise InputError(

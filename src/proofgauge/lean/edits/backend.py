@@ -16,7 +16,7 @@ from proofgauge.lean.checking.choosing import open_local
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.retrying import error
 from proofgauge.lean.edits.building.base import Base
-from proofgauge.lean.edits.building.builds import Site
+from proofgauge.lean.edits.building.builds import BuildEnvironment
 from proofgauge.lean.edits.building.overlay import Overlay
 from proofgauge.lean.edits.building.repository import Repository
 from proofgauge.lean.edits.building.snapshots import DoesNotBuild, Snapshots
@@ -24,7 +24,7 @@ from proofgauge.lean.edits.building.store import Library, Store
 from proofgauge.lean.edits.declarations import Difference
 from proofgauge.lean.edits.patching.hunks import Unplaced
 from proofgauge.lean.edits.patching.patch import safe_path
-from proofgauge.lean.edits.session import Bench, EditRules, EditSession
+from proofgauge.lean.edits.session import EditConfig, EditResources, EditSession
 from proofgauge.lean.sandbox.limits import WorkerTerminated
 from proofgauge.lean.syntax.imports import imports_in
 from proofgauge.lean.toolchain.install import Toolchain, default_toolchain
@@ -45,13 +45,13 @@ class EditBackend(Backend[EditSession]):
         a commit's build is not sandboxed."""
         if options.backend not in ("auto", "worker") or options.allow_native:
             raise InputError("edits are checked by the worker, with no --allow-native")
-        self._project, self._rules = options.project or project_of(tasks), CheckConfig.of(options)
-        self._edit_rules = EditRules(options.edit_rule, options.dependents)
+        self._project, self._config = options.project or project_of(tasks), CheckConfig.of(options)
+        self._edit_config = EditConfig(options.edit_rule, options.dependents)
         self._trusted = {task.commit for task in tasks} if is_public else None
-        self._budget = self._rules.budget()
+        self._budget = self._config.budget()
         self._lock = threading.Lock()
         self._making = threading.Lock()
-        self._sites: dict[str, Site] = {}
+        self._envs: dict[str, BuildEnvironment] = {}
         self._users: Counter[str] = Counter()
         self._references: dict[str, Difference] = {}
         self._tried: set[Toolchain] = set()
@@ -62,11 +62,11 @@ class EditBackend(Backend[EditSession]):
     @cached_property
     def settings(self) -> Settings:
         """With no version of Lean, since each commit names its own."""
-        settings = self._rules.settings("", None, self._edit_rules.guarantee(self._rules))
+        settings = self._config.settings("", None, self._edit_config.guarantee(self._config))
         del settings["lean"], settings["project_build"], settings["allow_native"]
         return settings | {
-            "edit_rule": self._edit_rules.rule,
-            "dependents": self._edit_rules.dependents,
+            "edit_rule": self._edit_config.rule,
+            "dependents": self._edit_config.dependents,
         }
 
     @cached_property
@@ -79,12 +79,12 @@ class EditBackend(Backend[EditSession]):
         return Snapshots(Repository(self._project), self._store)
 
     @cached_property
-    def _around(self) -> Workspace:
+    def _premise_context(self) -> Workspace:
         return open_workspace(self._project) if self._project else Workspace(default_toolchain())
 
     @cached_property
     def _builds(self) -> BuildWatch:
-        return BuildWatch(self._around)
+        return BuildWatch(self._premise_context)
 
     def admit(self, tasks: Sequence[Task]) -> None:
         for commit in {task.commit for task in tasks if task.commit}:
@@ -100,21 +100,21 @@ class EditBackend(Backend[EditSession]):
         key = repr((task.commit, hash(tuple(sorted((task.files or {}).items()))), task.options))
         with self._lock:
             self._users[key] += 1
-        bench = Bench(
-            self._rules,
-            self._edit_rules,
-            lambda: self._site(key, task),
+        resources = EditResources(
+            self._config,
+            self._edit_config,
+            lambda: self._environment(key, task),
             lambda: self._release(key),
             self._references,
             self.closed,
         )
-        return EditSession(task, bench, abandoned)
+        return EditSession(task, resources, abandoned)
 
-    def _site(self, key: str, task: Task) -> Site:
-        if site := self._sites.get(key):
-            return site
+    def _environment(self, key: str, task: Task) -> BuildEnvironment:
+        if env := self._envs.get(key):
+            return env
         with self._making:
-            if key not in self._sites:
+            if key not in self._envs:
                 try:
                     base = self._at_its_commit(task) if task.commit else self._from_its_files(task)
                 except StaleBuild:
@@ -122,14 +122,14 @@ class EditBackend(Backend[EditSession]):
                 except (DoesNotBuild, WorkerTerminated, InputError, Unplaced) as cause:
                     raise BrokenTaskError(error(cause)) from None
                 self._try_toolchain(base.workspace.toolchain)
-                site = Site(base, self._rules, self._budget, self.closed)
+                env = BuildEnvironment(base, self._config, self._budget, self.closed)
                 with self._lock:
-                    self._sites[key] = site
-            return self._sites[key]
+                    self._envs[key] = env
+            return self._envs[key]
 
     def _try_toolchain(self, toolchain: Toolchain) -> None:
         if toolchain not in self._tried:
-            open_local(Workspace(toolchain), self._rules, "worker").close()
+            open_local(Workspace(toolchain), self._config, "worker").close()
             self._tried.add(toolchain)
 
     def _at_its_commit(self, task: Task) -> Base:
@@ -150,12 +150,12 @@ class EditBackend(Backend[EditSession]):
 
     def _from_its_files(self, task: Task) -> Base:
         """They are compiled in the sandbox, and only if there are several."""
-        around = self._around
+        premise_context = self._premise_context
         root = Path(tempfile.mkdtemp(dir=self._scratch.name)).resolve()
         files = {
             safe_path(path): normalised(text) for path, text in (task.files or {}).items() if text
         }
-        empty = Base(around, root, [Library("", task.options or {}, [])])
+        empty = Base(premise_context, root, [Library("", task.options or {}, [])])
         units = empty.plan(files, with_dependents=True)
         imported = {name for unit in units for name in imports_in(unit.text)}
         self._builds.require(imported - {unit.name for unit in units})
@@ -167,36 +167,36 @@ class EditBackend(Backend[EditSession]):
             *empty.libraries,
         ]
         if len(task.files or ()) == 1:
-            return Base(around, root, libraries, is_built=False)
+            return Base(premise_context, root, libraries, is_built=False)
         overlay = Overlay(
-            around, root, [unit.name for unit in units], self._rules.sandbox, self.closed
+            premise_context, root, [unit.name for unit in units], self._config.sandbox, self.closed
         )
         for unit in units:
-            if errors := overlay.compile(unit, self._rules.for_contexts).errors:
+            if errors := overlay.compile(unit, self._config.for_contexts).errors:
                 raise DoesNotBuild(f"{unit.path}:{errors[0].pos.line}: {errors[0].data}")
         return Base(overlay.workspace, root, libraries)
 
     def _release(self, key: str) -> None:
         with self._lock:
             self._users[key] -= 1
-            idle = [other for other in self._sites if not self._users[other] and other != key]
+            idle = [other for other in self._envs if not self._users[other] and other != key]
             surplus = [
-                self._sites.pop(other)
-                for other in idle[: max(0, len(self._sites) - self._budget.slots)]
+                self._envs.pop(other)
+                for other in idle[: max(0, len(self._envs) - self._budget.slots)]
             ]
-        for site in surplus:
-            site.close()
+        for env in surplus:
+            env.close()
 
     def _interrupt(self) -> None:
         with self._lock:
-            sites: Sequence[Site] = list(self._sites.values())
-        for site in sites:
-            site.tree.stop()
+            envs: Sequence[BuildEnvironment] = list(self._envs.values())
+        for env in envs:
+            env.tree.stop()
 
     def close(self) -> None:
         super().close()
-        while self._sites:
-            self._sites.popitem()[1].close()
+        while self._envs:
+            self._envs.popitem()[1].close()
         self._scratch.cleanup()
         if self._store:
             with closing(self._store):

@@ -17,7 +17,7 @@ from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.confirming import ran
 from proofgauge.lean.checking.retrying import RetryingSession, error, persist
 from proofgauge.lean.edits.building.base import Base
-from proofgauge.lean.edits.building.builds import MESSAGES_KEPT, Builder, Built, Site
+from proofgauge.lean.edits.building.builds import MESSAGES_KEPT, BuildEnvironment, Builder, Built
 from proofgauge.lean.edits.declarations import Difference
 from proofgauge.lean.edits.patching.hunks import Unplaced
 from proofgauge.lean.edits.patching.patch import Files, diff_of, patched
@@ -32,50 +32,50 @@ TOP_LEVEL = re.compile(r"\n++(?=[^\s|]|\Z)")
 CHANGES_KEPT = 500
 # A quoted name, as in a linter's own code, is none.
 HOLE = re.compile(r"(?<![\w'`.])(?:sorry|sorryAx|admit)(?![\w'])|warn\.sorry")
-# The judge does not run compiled code, so what rests on these is not checked.
+# The verifier does not run compiled code, so what rests on these is not checked.
 NOT_REPLAYED = {"Lean.ofReduceBool", "Lean.ofReduceNat", "Lean.trustCompiler"}
 
 
 @dataclass(frozen=True)
-class EditRules:
+class EditConfig:
     # APE-Bench asks only for no error and no warning in the changed files.
     rule: EditRule = "strict"
     dependents: Dependents = "always"
 
-    def guarantee(self, rules: CheckConfig) -> str:
-        return rules.replay_guarantee if self.rule == "strict" else "weak"
+    def guarantee(self, config: CheckConfig) -> str:
+        return config.replay_guarantee if self.rule == "strict" else "weak"
 
 
 @dataclass(frozen=True)
-class Bench:
+class EditResources:
     """What a session gets from its checker."""
 
-    rules: CheckConfig
-    edit_rules: EditRules
+    config: CheckConfig
+    edit_config: EditConfig
     # Raises `BrokenTaskError`.
-    site: Callable[[], Site]
+    environment: Callable[[], BuildEnvironment]
     release: Callable[[], None]
     references: dict[str, Difference]
     closed: threading.Event
 
 
 class EditSession(RetryingSession):
-    def __init__(self, task: Task, bench: Bench, abandoned: threading.Event) -> None:
+    def __init__(self, task: Task, resources: EditResources, abandoned: threading.Event) -> None:
         super().__init__(
             task,
-            bench.rules.timeout,
-            bench.edit_rules.guarantee(bench.rules),
-            bench.closed.is_set,
+            resources.config.timeout,
+            resources.edit_config.guarantee(resources.config),
+            resources.closed.is_set,
             None,
         )
-        self._bench, self._abandoned = bench, abandoned
+        self._resources, self._abandoned = resources, abandoned
         self._opened: tuple[Base, Builder] | None = None
 
     def _open(self) -> tuple[Base, Builder]:
         if self._opened is None:
-            site = self._bench.site()
-            self._confirmer = site.confirmer
-            self._opened = site.base, Builder(site, self._abandoned)
+            env = self._resources.environment()
+            self._confirmer = env.confirmer
+            self._opened = env.base, Builder(env, self._abandoned)
         return self._opened
 
     @property
@@ -83,16 +83,16 @@ class EditSession(RetryingSession):
         """Once a check has shown that the task is not broken."""
         return self._open()[0]
 
-    def _pose(self) -> None:
+    def _elaborate_statement(self) -> None:
         self._open()
 
     def changed_by(self, reply: str) -> Files:
         return patched(reply, self.base.read, list(self.task.files or ()))
 
     def _build(self, changed: Files, seconds: float, depth: Literal["compile", "replay"]) -> Built:
-        rules = self._bench.edit_rules
+        config = self._resources.edit_config
         is_several = len({*changed, *(self.task.files or ())}) > 1 or None in changed.values()
-        with_dependents = rules.rule == "strict" and (is_several or rules.dependents == "always")
+        with_dependents = config.rule == "strict" and (is_several or config.dependents == "always")
         return self._open()[1].build(changed, with_dependents, seconds, depth)
 
     def ask(self, query: Query[Any]) -> Any:
@@ -120,7 +120,7 @@ class EditSession(RetryingSession):
         try:
             if not (changed := self.changed_by(text)):
                 return self._verdict(False, "no_change", error("the edit changes no text"))
-            is_strict = self._bench.edit_rules.rule == "strict"
+            is_strict = self._resources.edit_config.rule == "strict"
             built = self._build(changed, seconds, "replay" if is_strict else "compile")
         except Unplaced as cause:
             return self._verdict(False, "patch", error(cause))
@@ -171,7 +171,7 @@ class EditSession(RetryingSession):
         if built.refusal:
             return built.refusal.reason, [error(built.refusal)]
         assert built.difference
-        if found := built.difference.new_axiom(set(self._bench.rules.axioms) - NOT_REPLAYED):
+        if found := built.difference.new_axiom(set(self._resources.config.axioms) - NOT_REPLAYED):
             name, axiom = found
             if axiom == "sorryAx":
                 return "hole", [error(f"`{name}` now rests on `sorry`")]
@@ -182,7 +182,7 @@ class EditSession(RetryingSession):
         return ("warning", built.new_warnings) if built.new_warnings else None
 
     def _reference(self, answer: str, of_answer: Difference) -> Difference | None:
-        reference, known, digest = self.task.reference, self._bench.references, self.task.digest
+        reference, known, digest = self.task.reference, self._resources.references, self.task.digest
         if reference is None:
             return None
         if digest not in known and answer == normalised(reference):
@@ -190,7 +190,9 @@ class EditSession(RetryingSession):
         if digest not in known:
             try:
                 built = self._build(
-                    self.changed_by(reference), self._bench.rules.for_contexts.seconds, "replay"
+                    self.changed_by(reference),
+                    self._resources.config.for_contexts.seconds,
+                    "replay",
                 )
             except (WorkerTerminated, Unplaced) as cause:
                 if isinstance(cause, WorkerTerminated) and cause.cause in ("stall", "crash"):
@@ -208,7 +210,7 @@ class EditSession(RetryingSession):
         if self._opened:
             self._opened[1].close()
         self._opened = None
-        self._bench.release()
+        self._resources.release()
 
 
 def _sorries(texts: Iterable[str | None]) -> int:

@@ -1,4 +1,4 @@
-"""What the worker tells of a file, for training data. See `worker/Worker/Facts.lean`."""
+"""What the worker tells of a file, for training data. See `worker/src/Worker/Facts.lean`."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""Asks Lean which theorems of a file are left as `sorry`. See `worker/Worker/Sorries.lean`."""
+"""Asks Lean which theorems of a file are left as `sorry`. See `worker/src/Worker/Sorries.lean`."""
 
 from contextlib import suppress
 

@@ -78,12 +78,14 @@ def elaborate(checker: WorkerBackend, file: Context, detailed: bool) -> dict[str
     return read_whole(checker, file, "extract", detailed=detailed)
 
 
-def read_whole(checker: WorkerBackend, file: Context, op: str, **wishes: bool) -> dict[str, Any]:
-    limits = checker.rules.for_contexts
+def read_whole(checker: WorkerBackend, file: Context, op: str, **options: bool) -> dict[str, Any]:
+    limits = checker.config.for_contexts
     root, opening = checker.tree.root(file)
     try:
         with closing(HeaderWalk(file, opening, limits).begin(root)) as process:
-            return process.request(op, limits, b"", text=file.text[len(opening) :], **wishes).fields
+            return process.request(
+                op, limits, b"", text=file.text[len(opening) :], **options
+            ).fields
     finally:
         checker.tree.release(root)
 

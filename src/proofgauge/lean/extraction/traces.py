@@ -33,7 +33,8 @@ class ProofTrace(msgspec.Struct):
 
     task_id: str
     before: str
-    moves: list[TacticStep]
+    # Training's scratch files have it under this name.
+    steps: list[TacticStep] = msgspec.field(name="moves")
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def trace_files(
     """One for each file. No theorem of `held_out` shows in a context, nor shares a proof."""
     hidden = {_words(task) for task in held_out}
     jobs: list[tuple[Future[FileTraces], Callable[[], FileTraces]]] = [
-        (Future(), partial(_harvest, checker, group, hidden, fit)) for group in by_file(tasks)
+        (Future(), partial(_trace_file, checker, group, hidden, fit)) for group in by_file(tasks)
     ]
     checker.slots.add([[job] for job in jobs])
     return (future.result() for future, _ in jobs)
@@ -91,7 +92,7 @@ def _with_its_proof(task: Task) -> str:
     return f"{without_body(statement)} := {reference.lstrip()}"
 
 
-def _harvest(
+def _trace_file(
     checker: WorkerBackend, tasks: list[Task], hidden: set[str], fit: Fit | None
 ) -> FileTraces:
     last, header_of = tasks[-1], checker.workspace.header_of
@@ -118,7 +119,7 @@ def _harvest(
         code = text[command.start : command.stop] if command else ""
         if not command or SORRY.search(masked(code)) or is_held_out(code):
             continue
-        moves = [
+        steps = [
             TacticStep(
                 fitter.cut_to_size(text[command.start : step.start]) if fitter else "",
                 step.before,
@@ -126,8 +127,8 @@ def _harvest(
             )
             for step in examples_of(command, text)
         ]
-        before = fitter.before(command.start, task.statement) if fitter and moves else ""
-        proofs += [ProofTrace(task.id, before, moves)] if moves else []
+        before = fitter.before(command.start, task.statement) if fitter and steps else ""
+        proofs += [ProofTrace(task.id, before, steps)] if steps else []
     return FileTraces(
         name,
         proofs,

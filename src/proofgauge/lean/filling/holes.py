@@ -1,4 +1,4 @@
-"""The `sorry`s of a file, each a goal of its own. See `worker/Worker/Holes.lean`."""
+"""The `sorry`s of a file, each a goal of its own. See `worker/src/Worker/Holes.lean`."""
 
 import dataclasses
 import threading
@@ -87,7 +87,7 @@ class Found:
 
 
 class HoleSession(LeanSession):
-    """The judge holds a fill to its hole's goal, as it holds an answer to a statement."""
+    """The verifier holds a fill to its hole's goal, as it holds an answer to a statement."""
 
     def __init__(self, checker: WorkerBackend, at: HoleTask, abandoned: threading.Event) -> None:
         task = at.task
@@ -97,7 +97,7 @@ class HoleSession(LeanSession):
             context,
             True,
             checker.tree,
-            checker.rules,
+            checker.config,
             checker.budget,
             checker.confirmer,
             abandoned,
@@ -106,28 +106,30 @@ class HoleSession(LeanSession):
         # The first proof that uses a declaration with a `sorry`. The search goes on for a better.
         self.second_best = Found()
 
-    def _pose_in(self, child: Process) -> Reply:
-        return child.request("hole", self._for_task, text=self.task.statement, index=self._at.index)
+    def _pose_in(self, task_process: Process) -> Reply:
+        return task_process.request(
+            "hole", self._for_task, text=self.task.statement, index=self._at.index
+        )
 
     def proof_so_far(self) -> str:
         so_far = self.task.statement[: self._at.hole.start - len(self.task.header)].rstrip()
         return so_far + ("\n" if self._at.hole.is_tactic else " by\n")
 
     def _check(self, text: str, seconds: float) -> Verdict:
-        limits = Limits(seconds, self._rules.memory, self._budget, abandoned=self._abandoned)
-        child = self._open_child(frozenset())
+        limits = Limits(seconds, self._config.memory, self._budget, abandoned=self._abandoned)
+        task_process = self._open_process(frozenset())
         try:
-            reply = child.request(
+            reply = task_process.request(
                 "fill", dataclasses.replace(limits, untrusted=True), text=tactics_of(text)
             )
         finally:
-            self._retire_child()
+            self._retire_process()
         if cause := reply.fields.get("fault"):
             return self._verdict(False, "error", error(cause), seconds=reply.seconds)
         assert self._root
         fields = (
             self._root.verifier()
-            .rule("judge_fill", self._statement, reply.data, limits, self._rules.axioms, False)
+            .rule("judge_fill", self._statement, reply.data, limits, self._config.axioms, False)
             .fields
         )
         if fields["accepted"] is not True:

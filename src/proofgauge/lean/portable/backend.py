@@ -36,27 +36,27 @@ from proofgauge.lean.worker.nodes import Context
 class PortableBackend(LocalBackend):
     """With no `scripts` there is no replay."""
 
-    def __init__(self, workspace: Workspace, rules: CheckConfig, scripts: Path | None) -> None:
-        if rules.native:
+    def __init__(self, workspace: Workspace, config: CheckConfig, scripts: Path | None) -> None:
+        if config.native:
             raise InputError("--allow-native needs the worker: this is the portable back end")
-        if not scripts and (rules.confirm_with or rules.export_proofs):
+        if not scripts and (config.confirm_with or config.export_proofs):
             raise InputError("`lean` alone cannot export a proof, for a second kernel or to a file")
-        rules.require_sandbox(missing_sandbox)
-        super().__init__(workspace, rules)
+        config.require_sandbox(missing_sandbox)
+        super().__init__(workspace, config)
         self.description = "portable" if scripts else "portable, with no replay"
         self.scripts = scripts
-        self.command = LeanCommand(workspace, rules.sandbox, self.closed)
+        self.command = LeanCommand(workspace, config.sandbox, self.closed)
 
     @cached_property
     def settings(self) -> Settings:
-        guarantee = self.rules.replay_guarantee if self.scripts else WEAK
+        guarantee = self.config.replay_guarantee if self.scripts else WEAK
         return self._settings(guarantee) | {"backend": "portable"}
 
     def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> Session:
         self.builds.require_for([task])
         header = self.workspace.header_of(task)
         setting = Setting(
-            task, header, self.rules, self.budget, abandoned, self.closed.is_set, self.confirmer
+            task, header, self.config, self.budget, abandoned, self.closed.is_set, self.confirmer
         )
         compiler = LocalCompiler(self.command, Context.of(header, task.module, task.options))
         if self.scripts:
@@ -73,13 +73,13 @@ class PortableSnippets:
     def admit(self, texts: Sequence[str]) -> None:
         self._checker.builds.require(name for text in texts for name in imports_in(text))
 
-    def submit(self, texts: Sequence[str], wishes: SnippetOptions) -> list[Future[SnippetOutcome]]:
-        if wishes.infotree:
+    def submit(self, texts: Sequence[str], options: SnippetOptions) -> list[Future[SnippetOutcome]]:
+        if options.infotree:
             raise InputError("info trees need the worker: this server has the portable back end")
         checker = self._checker
 
         def attempt(text: str, abandoned: threading.Event) -> SnippetOutcome:
-            limits = Limits(wishes.timeout, checker.rules.memory, checker.budget, True, abandoned)
+            limits = Limits(options.timeout, checker.config.memory, checker.budget, True, abandoned)
             with closing(LocalCompiler(checker.command, Context.of("", None, None))) as compiler:
                 compiled = compiler.compile(normalised(text), limits)
             holes = [m for m in compiled.messages if ABOUT_SORRY.match(m.data)]
@@ -88,13 +88,13 @@ class PortableSnippets:
                 seconds=compiled.seconds,
                 elaboration=Elaboration(compiled.messages, sorries),
                 names=[re.sub("[«»]", "", found.full_name) for found in declarations(text)]
-                if wishes.names
+                if options.names
                 else [],
             )
 
         def run(index: int, abandoned: threading.Event) -> SnippetOutcome:
             return outcome_of(
-                lambda: attempt(texts[index], abandoned), wishes, lambda: True, lambda _: None
+                lambda: attempt(texts[index], abandoned), options, lambda: True, lambda _: None
             )
 
         return submit_snippets(checker.slots, texts, run)

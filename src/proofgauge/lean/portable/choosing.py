@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from proofgauge.lean.portable.statements import Posed, blanks
+from proofgauge.lean.portable.statements import ParsedTask, blanks
 from proofgauge.lean.syntax.reply import Block
 from proofgauge.lean.syntax.sorries import HOLE
 from proofgauge.lean.syntax.text import (
@@ -29,18 +29,18 @@ def _signature(code: str, command: Command) -> str:
     return "".join(code[start : body_start(code, command.keyword_at, command.stop)].split())
 
 
-def _role(posed: Posed, stem: str, block: Block) -> int:
+def _role(parsed: ParsedTask, stem: str, block: Block) -> int:
     code, declared = masked(block.text), declarations(block.text)
     if not declared:
-        if REMARK.match(code) or FORMULA.match(code) or code.split()[0] == last_part(posed.name):
+        if REMARK.match(code) or FORMULA.match(code) or code.split()[0] == last_part(parsed.name):
             return ASIDE
         return SKETCH if HOLE.search(code) else PROOF
     wanted = [_signature(masked(stem), command) for command in declarations(stem)]
     role = OTHER if declared[-1].name else ASIDE
     for command in declared:
         body = code[body_start(code, command.keyword_at, command.stop) : command.stop]
-        is_named = last_part(command.name) == last_part(posed.name)
-        uses_the_task = last_part(posed.name) in WORD.findall(body)
+        is_named = last_part(command.name) == last_part(parsed.name)
+        uses_the_task = last_part(parsed.name) in WORD.findall(body)
         if is_named or (_signature(code, command) in wanted and not uses_the_task):
             if without_body(body) and not HOLE.search(body):
                 return PROOF
@@ -48,11 +48,11 @@ def _role(posed: Posed, stem: str, block: Block) -> int:
     return role
 
 
-def choose(posed: Posed, stem: str, blocks: Sequence[Block]) -> int:
+def choose(parsed: ParsedTask, stem: str, blocks: Sequence[Block]) -> int:
     """The last proof of the task, or else the last block that is nearest to one."""
     roles, proofs = [], ""
     for block in blocks:
-        role, words = _role(posed, stem, block), " ".join(masked(block.text).split())
+        role, words = _role(parsed, stem, block), " ".join(masked(block.text).split())
         # An explanation quotes steps of the proof that it follows.
         is_excerpt = f" {words} " in proofs and not (block.revises or declarations(block.text))
         roles.append(ASIDE if is_excerpt else role)
@@ -63,13 +63,13 @@ def choose(posed: Posed, stem: str, blocks: Sequence[Block]) -> int:
     )
 
 
-def borrowed(posed: Posed, earlier: Sequence[Block], answer: str) -> str:
+def borrowed(parsed: ParsedTask, earlier: Sequence[Block], answer: str) -> str:
     """The earlier blocks, line for line, with only the declarations that the answer names."""
     if not earlier:
         return ""
-    settled = [c for c in commands(posed.context) if not c.has_sorry] + commands(answer)
-    taken = {last_part(name) for name in (posed.name, *(command.name for command in settled))}
-    wanted = {*WORD.findall(masked(answer)), *map(last_part, posed.left_open)}
+    settled = [c for c in commands(parsed.context) if not c.has_sorry] + commands(answer)
+    taken = {last_part(name) for name in (parsed.name, *(command.name for command in settled))}
+    wanted = {*WORD.findall(masked(answer)), *map(last_part, parsed.left_open)}
     texts = []
     for block in reversed(earlier):
         pieces, stop = ["\n"], len(block.text)

@@ -13,7 +13,7 @@ from proofgauge.core import Message
 from proofgauge.lean.portable.choosing import SENTENCE, borrowed, choose
 from proofgauge.lean.portable.statements import (
     NAME_FOR_EXAMPLES,
-    Posed,
+    ParsedTask,
     blanks,
     renamed,
     spelling,
@@ -81,12 +81,12 @@ def _blanked(text: str, start: int, stop: int) -> str:
     return text[:start] + blanks(text[start:stop]) + text[stop:]
 
 
-def drafts(posed: Posed, stem: str, reply: str) -> list[Draft]:
+def drafts(parsed: ParsedTask, stem: str, reply: str) -> list[Draft]:
     """The ways to read the reply, none if it holds no Lean."""
     blocks = split_reply(reply)
     if not blocks:
         return []
-    *earlier, block = blocks[: choose(posed, stem, blocks) + 1]
+    *earlier, block = blocks[: choose(parsed, stem, blocks) + 1]
     text, fenced = block.text, block.kind != "loose"
     found = commands(text)
     if not fenced:
@@ -102,39 +102,39 @@ def drafts(posed: Posed, stem: str, reply: str) -> list[Draft]:
     if not opening:
         return []
     starts_body = re.match(r":=|\||where\b|by\b", opening)
-    lent = borrowed(posed, earlier, text)
+    lent = borrowed(parsed, earlier, text)
     shown = [*earlier, block] if lent else [block]
     if starts_body or not any(c.keyword in (*DECLARATIONS, "axiom") for c in commands(text)):
         start_word = starts_body[0] if starts_body else None
-        return list(_as_bodies(posed, lent, stem, text, block, start_word))
-    return [_as_commands(posed, lent + text, shown), *_as_a_file(posed, lent + text, shown)]
+        return list(_as_bodies(parsed, lent, stem, text, block, start_word))
+    return [_as_commands(parsed, lent + text, shown), *_as_a_file(parsed, lent + text, shown)]
 
 
-def _as_a_file(posed: Posed, text: str, blocks: Sequence[Block]) -> Iterator[Draft]:
+def _as_a_file(parsed: ParsedTask, text: str, blocks: Sequence[Block]) -> Iterator[Draft]:
     """From the top, and from the first of the context's declarations that it has in other words."""
-    code, own, answer = masked(posed.context), commands(posed.context), masked(text)
+    code, own, answer = masked(parsed.context), commands(parsed.context), masked(text)
     written = {spelling(answer, command): command for command in commands(text)}
-    names = {last_part(c.name) for words, c in written.items() if words not in posed.commands}
+    names = {last_part(c.name) for words, c in written.items() if words not in parsed.commands}
     restated = next((c for c in own if c.name and last_part(c.name) in names), None)
     imports = IMPORTS.match(code)
-    if imports and (restated or any(words in written for words in posed.commands)):
-        alone = dataclasses.replace(posed, commands=(), in_force=frozenset(), namespace="")
-        opening = posed.context[: imports.end()] + "\n"
+    if imports and (restated or any(words in written for words in parsed.commands)):
+        alone = dataclasses.replace(parsed, commands=(), in_force=frozenset(), namespace="")
+        opening = parsed.context[: imports.end()] + "\n"
         yield dataclasses.replace(_as_commands(alone, text, blocks), opening=opening)
     if restated:
-        opening = posed.context[: without_decoration(code, restated.keyword_at)[0]] + "\n"
-        kept = posed.in_force & {spelling(code, c) for c in own if c.start < restated.start}
-        rewound = dataclasses.replace(posed, commands=(), in_force=kept)
+        opening = parsed.context[: without_decoration(code, restated.keyword_at)[0]] + "\n"
+        kept = parsed.in_force & {spelling(code, c) for c in own if c.start < restated.start}
+        rewound = dataclasses.replace(parsed, commands=(), in_force=kept)
         yield dataclasses.replace(_as_commands(rewound, text, blocks), opening=opening)
 
 
-def _as_commands(posed: Posed, text: str, blocks: Sequence[Block]) -> Draft:
+def _as_commands(parsed: ParsedTask, text: str, blocks: Sequence[Block]) -> Draft:
     code, found = masked(text), commands(text)
     spellings = [spelling(code, command) for command in found]
-    whole_context = len(posed.commands) * (
-        tuple(spellings[: len(posed.commands)]) == posed.commands
+    whole_context = len(parsed.commands) * (
+        tuple(spellings[: len(parsed.commands)]) == parsed.commands
     )
-    nameless = [c for c in found if c.keyword in ("example", posed.keyword) and not c.name]
+    nameless = [c for c in found if c.keyword in ("example", parsed.keyword) and not c.name]
     depth, position, pieces = 0, 0, []
 
     def replace(start: int, stop: int, new: str) -> None:
@@ -146,16 +146,16 @@ def _as_commands(posed: Posed, text: str, blocks: Sequence[Block]) -> Draft:
         start, modifiers = without_decoration(code, command.keyword_at)
         start = max(position, start)
         closes_the_context = command.keyword == "end" and depth == 0
-        if index < whole_context or closes_the_context or spellings[index] in posed.in_force:
+        if index < whole_context or closes_the_context or spellings[index] in parsed.in_force:
             replace(start, max(start, command.stop), blanks(text[start : command.stop]))
             continue
         depth += (command.keyword in ("namespace", "section", "mutual")) - (
             command.keyword == "end"
         )
         is_nameless = bool(nameless) and command is nameless[-1]
-        if posed.binders and (is_nameless or last_part(command.name) == last_part(posed.name)):
+        if parsed.binders and (is_nameless or last_part(command.name) == last_part(parsed.name)):
             line = text.find("\n", start, command.keyword_at) + 1 or start
-            replace(line, line, posed.binders)
+            replace(line, line, parsed.binders)
         if is_nameless:
             replace(
                 command.keyword_at,
@@ -165,19 +165,19 @@ def _as_commands(posed: Posed, text: str, blocks: Sequence[Block]) -> Draft:
     text = "".join(pieces) + text[position:]
 
     def likelihood(command: Command) -> tuple[bool, ...]:
-        named = last_part(command.name) == last_part(posed.name)
-        return command.start > stated, named, command.full_name == posed.name
+        named = last_part(command.name) == last_part(parsed.name)
+        return command.start > stated, named, command.full_name == parsed.name
 
-    declared = [command for command in commands(text, posed.namespace) if command.name]
+    declared = [command for command in commands(text, parsed.namespace) if command.name]
     # Only a declaration after the task's own sketch can stand in for it.
-    sketches = [c for c in declared if c.full_name == posed.name and c.has_sorry]
+    sketches = [c for c in declared if c.full_name == parsed.name and c.has_sorry]
     stated = sketches[-1].start if sketches else len(text)
     names = tuple(command.full_name for command in sorted(declared, key=likelihood))
-    return Draft(text + "\n", blocks, names or (posed.name,))
+    return Draft(text + "\n", blocks, names or (parsed.name,))
 
 
 def _as_bodies(
-    posed: Posed, lent: str, stem: str, text: str, block: Block, start: str | None
+    parsed: ParsedTask, lent: str, stem: str, text: str, block: Block, start: str | None
 ) -> Iterator[Draft]:
     indent = len(stem) - len(stem.lstrip(" ")) + 2
     # No line break is left inside a string, which must stay as it was given.
@@ -186,9 +186,9 @@ def _as_bodies(
     moved = "".join(" " * indent + text[start:stop] for start, stop in pairwise(breaks))
 
     def body(joint: str, lost: int = 0) -> Draft:
-        lead = f"{lent}{posed.binders}\n{stem}{joint}\n"
+        lead = f"{lent}{parsed.binders}\n{stem}{joint}\n"
         whole = f"{lead}{' ' * lost}{moved}\n"
-        return Draft(whole, [block], (posed.name,), lead.count("\n"), indent)
+        return Draft(whole, [block], (parsed.name,), lead.count("\n"), indent)
 
     if start:
         yield body(" :=" if start == "by" else "")

@@ -1,4 +1,4 @@
-"""Compiles an answer to a module, and has the judge replay it. See `worker/Portable.lean`."""
+"""Compiles an answer to a module, for the verifier to replay. See `worker/src/Portable.lean`."""
 
 import dataclasses
 import json
@@ -16,7 +16,7 @@ from proofgauge.lean.checking.retrying import error
 from proofgauge.lean.portable.compiler import Compiled, LocalCompiler, require_room
 from proofgauge.lean.portable.drafts import Draft
 from proofgauge.lean.portable.session import FileSession, Setting
-from proofgauge.lean.portable.statements import MARKER, Posed
+from proofgauge.lean.portable.statements import MARKER, ParsedTask
 from proofgauge.lean.sandbox.limits import Limits, WorkerError
 from proofgauge.lean.sandbox.program import Finished, ended
 from proofgauge.lean.snippets.types import ABOUT_SORRY
@@ -47,7 +47,7 @@ class ReplayedSession(FileSession):
     reads_whole_files = True
 
     def __init__(self, setting: Setting, compiler: LocalCompiler, scripts: Path) -> None:
-        super().__init__(setting, setting.rules.replay_guarantee)
+        super().__init__(setting, setting.config.replay_guarantee)
         self._compiler = compiler
         self._scripts = scripts
         self._task = self._answer = self._proofs = Path(os.devnull)
@@ -59,8 +59,8 @@ class ReplayedSession(FileSession):
         self._task = self._compiler.empty_folder("task") / "ProofgaugeTask.olean"
         return self._compiler.compile(text, self._for_task, self._task)
 
-    def _examine_task(self, posed: Posed) -> None:
-        facts, self._start_up = self._step("pose", posed, self._for_task)
+    def _examine_task(self, parsed: ParsedTask) -> None:
+        facts, self._start_up = self._step("examine", parsed, self._for_task)
         if forbidden := facts["forbidden"]:
             what = "`sorry`" if "sorryAx" in forbidden else f"the axiom `{forbidden[0]}`"
             raise BrokenTaskError(error(f"the statement rests on {what}"))
@@ -68,9 +68,9 @@ class ReplayedSession(FileSession):
         # Any other module may hold the theorem's own proof.
         self._compiler.modules = list(_with_other_parts(facts["modules"]))
 
-    def _try(self, posed: Posed, draft: Draft, limits: Limits) -> Verdict:
+    def _try(self, parsed: ParsedTask, draft: Draft, limits: Limits) -> Verdict:
         self._answer = self._compiler.empty_folder("answer") / "Answer.olean"
-        before = posed.context if draft.opening is None else draft.opening
+        before = parsed.context if draft.opening is None else draft.opening
         compiled = self._compiler.compile(before + draft.text, limits, self._answer)
         messages, seconds = draft.messages(compiled.messages, before), self._own_seconds(compiled)
         if compiled.errors:
@@ -81,15 +81,15 @@ class ReplayedSession(FileSession):
             memory=limits.memory + self._start_up.memory,
         )
         self._proofs = self._compiler.empty_folder("proofs")
-        self._step("translate", posed, dataclasses.replace(limits, untrusted=True), draft)
-        ruling, judged = self._step("judge", posed, limits)
-        seconds += max(0.0, judged.seconds - self._start_up.seconds)
+        self._step("translate", parsed, dataclasses.replace(limits, untrusted=True), draft)
+        ruling, cost = self._step("verify", parsed, limits)
+        seconds += max(0.0, cost.seconds - self._start_up.seconds)
         if ruling["accepted"] is True:
             verdict = self._confirmed(
                 self._acceptance(messages, ruling["axioms"], seconds),
                 draft,
                 ruling["doubt"],
-                lambda limits: self._run("export", posed, limits).output,
+                lambda limits: self._run("export", parsed, limits).output,
             )
         else:
             cause = error(ruling["detail"].partition("; --allow-native")[0])
@@ -97,24 +97,26 @@ class ReplayedSession(FileSession):
         has_holes = any(ABOUT_SORRY.match(message.text) for message in messages)
         return msgspec.structs.replace(verdict, compiles=not has_holes)
 
-    def _run(self, step: str, posed: Posed, limits: Limits, draft: Draft | None = None) -> Finished:
+    def _run(
+        self, step: str, parsed: ParsedTask, limits: Limits, draft: Draft | None = None
+    ) -> Finished:
         request = {
             "step": step,
             "task": str(self._task),
             "marker": MARKER,
-            "ownAxioms": [last_part(name) for name in posed.own_axioms],
-            "axioms": self._rules.axioms,
+            "ownAxioms": [last_part(name) for name in parsed.own_axioms],
+            "axioms": self._config.axioms,
             "expected": last_part(draft.names[-1])[:1000] if draft else "",
-            "earlier": posed.left_open,
-            "required": None if self._is_proof else posed.name,
+            "earlier": parsed.left_open,
+            "required": None if self._is_proof else parsed.name,
             "isWhole": draft is not None and draft.opening is not None,
             "answer": str(self._answer),
             "proofs": str(self._proofs),
         }
         command = self._compiler.command
         folders = (self._scripts, self._task.parent)
-        # The judge cannot open the answer's module, and what can open it cannot reach the judge.
-        given = {"translate": [self._answer.parent], "pose": []}.get(step, [self._proofs])
+        # The verifier cannot open the answer's module, and what can open it cannot reach it.
+        given = {"translate": [self._answer.parent], "examine": []}.get(step, [self._proofs])
         finished = command.run(
             ["--run", self._scripts / "Run.lean", json.dumps(request)],
             limits,
@@ -128,9 +130,9 @@ class ReplayedSession(FileSession):
         return finished
 
     def _step(
-        self, step: str, posed: Posed, limits: Limits, draft: Draft | None = None
+        self, step: str, parsed: ParsedTask, limits: Limits, draft: Draft | None = None
     ) -> tuple[dict[str, Any], Compiled]:
-        finished = self._run(step, posed, limits, draft)
+        finished = self._run(step, parsed, limits, draft)
         cost = Compiled([], finished.seconds, finished.memory)
         if step == "translate":
             return {}, cost

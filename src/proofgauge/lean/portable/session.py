@@ -13,7 +13,7 @@ from proofgauge.lean.checking.confirming import Confirmer, ran
 from proofgauge.lean.checking.retrying import RetryingSession, error
 from proofgauge.lean.portable.compiler import Compiled
 from proofgauge.lean.portable.drafts import Draft, drafts, placed
-from proofgauge.lean.portable.statements import Posed, Sketch, pose
+from proofgauge.lean.portable.statements import ParsedTask, Sketch, parse_task
 from proofgauge.lean.sandbox.limits import Budget, Limits, WorkerTerminated
 from proofgauge.lean.syntax.metaprograms import metaprogram_in
 from proofgauge.lean.syntax.sorries import HOLE
@@ -30,7 +30,7 @@ class Setting:
 
     task: Task
     header: str
-    rules: CheckConfig
+    config: CheckConfig
     budget: Budget | None
     abandoned: threading.Event
     is_closed: Callable[[], bool]
@@ -42,41 +42,41 @@ class FileSession(RetryingSession):
 
     def __init__(self, setting: Setting, guarantee: str) -> None:
         super().__init__(
-            setting.task, setting.rules.timeout, guarantee, setting.is_closed, setting.confirmer
+            setting.task, setting.config.timeout, guarantee, setting.is_closed, setting.confirmer
         )
         self._setting = setting
-        self._rules = setting.rules
-        self._for_task = dataclasses.replace(self._rules.for_contexts, abandoned=setting.abandoned)
-        self._posed: Posed | None = None
+        self._config = setting.config
+        self._for_task = dataclasses.replace(self._config.for_contexts, abandoned=setting.abandoned)
+        self._parsed: ParsedTask | None = None
         self._sketch = Sketch("", "")
         self._cost = Compiled([], 0.0)
 
     @abstractmethod
     def _compile_task(self, text: str) -> Compiled: ...
 
-    def _examine_task(self, posed: Posed) -> None:
+    def _examine_task(self, parsed: ParsedTask) -> None:
         """Raises `BrokenTaskError` if it compiles and still cannot be passed."""
 
     @abstractmethod
-    def _try(self, posed: Posed, draft: Draft, limits: Limits) -> Verdict: ...
+    def _try(self, parsed: ParsedTask, draft: Draft, limits: Limits) -> Verdict: ...
 
     def _reset(self, failure: Exception) -> None:
         """The task's scratch files may be what failed."""
         if not (isinstance(failure, WorkerTerminated) and failure.cause in ("timeout", "memory")):
-            self._posed = None
+            self._parsed = None
         super()._reset(failure)
 
-    def _pose(self) -> None:
-        if self._posed:
+    def _elaborate_statement(self) -> None:
+        if self._parsed:
             return
-        posed = pose(self._setting.header, normalised(self.task.statement))
+        parsed = parse_task(self._setting.header, normalised(self.task.statement))
         failures = []
         try:
-            for self._sketch in posed.sketches:
-                self._cost = self._compile_task(posed.context + self._sketch.text)
+            for self._sketch in parsed.sketches:
+                self._cost = self._compile_task(parsed.context + self._sketch.text)
                 if not self._cost.errors:
-                    self._examine_task(posed)
-                    self._posed = posed
+                    self._examine_task(parsed)
+                    self._parsed = parsed
                     return
                 failures.append(self._cost.errors)
         except WorkerTerminated as end:
@@ -84,20 +84,20 @@ class FileSession(RetryingSession):
         raise BrokenTaskError(*placed(failures[0]))
 
     def _check(self, text: str, seconds: float) -> Verdict:
-        self._pose()
-        assert self._posed
+        self._elaborate_statement()
+        assert self._parsed
         # Each compilation goes through the imports and the context again, at no charge.
         limits = Limits(
             seconds + 1.5 * self._cost.seconds,
-            self._rules.memory + self._cost.memory,
+            self._config.memory + self._cost.memory,
             self._setting.budget,
             abandoned=self._setting.abandoned,
         )
         first = None
-        for draft in drafts(self._posed, self._sketch.stem, text):
+        for draft in drafts(self._parsed, self._sketch.stem, text):
             if draft.opening is not None and not self.reads_whole_files:
                 continue
-            verdict = self._try(self._posed, draft, limits)
+            verdict = self._try(self._parsed, draft, limits)
             if verdict.reason != "error":
                 return verdict
             first = verdict if first is None else first
@@ -112,11 +112,11 @@ class FileSession(RetryingSession):
         doubt: str | None = None,
         export: Callable[[Limits], bytes] | None = None,
     ) -> Verdict:
-        assert self._posed
+        assert self._parsed
         code = masked(draft.text)
         # The kernel sees nothing of such a body.
         is_hidden = OPAQUE.search(code) or (PARTIAL.search(code) and HOLE.search(code))
-        if verdict and is_hidden and self._posed.keyword in ("def", "abbrev", "instance"):
+        if verdict and is_hidden and self._parsed.keyword in ("def", "abbrev", "instance"):
             return self._verdict(False, "hole", error("a definition has a `sorry`, or no body"))
         if not (verdict and self._confirmer):
             return verdict

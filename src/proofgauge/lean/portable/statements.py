@@ -40,7 +40,7 @@ class Sketch:
 
 
 @dataclass(frozen=True)
-class Posed:
+class ParsedTask:
     # All before the declaration, with any `… in` in force.
     context: str
     name: str
@@ -160,7 +160,7 @@ def _in_force(code: str, earlier: list[Command], namespace: str) -> frozenset[st
     return frozenset().union(*sections)
 
 
-def pose(header: str, statement: str) -> Posed:
+def parse_task(header: str, statement: str) -> ParsedTask:
     text = _on_its_own_line(header, statement)
     code, found = masked(text), commands(text)
     target = _target(code, found, len(header))
@@ -182,7 +182,7 @@ def pose(header: str, statement: str) -> Posed:
     marked += renamed(text, target, modifiers, MARKER)
     name = target.full_name or ".".join(filter(None, [target.namespace, NAME_FOR_EXAMPLES]))
     signature = own[: body_start(masked(own), 0, len(own))].rstrip()
-    return Posed(
+    return ParsedTask(
         context=context + "\n",
         name=name,
         keyword=target.keyword,

@@ -15,7 +15,7 @@ from proofgauge.lean.checking.retrying import error
 from proofgauge.lean.portable.compiler import Compiled
 from proofgauge.lean.portable.drafts import Draft
 from proofgauge.lean.portable.session import FileSession, Setting
-from proofgauge.lean.portable.statements import MARKER, Posed
+from proofgauge.lean.portable.statements import MARKER, ParsedTask
 from proofgauge.lean.sandbox.limits import Limits
 from proofgauge.lean.snippets.types import ABOUT_SORRY
 from proofgauge.lean.syntax.text import commands, masked
@@ -42,23 +42,23 @@ class WeakSession(FileSession):
     def _compile_task(self, text: str) -> Compiled:
         return self._compiler.compile(text, self._for_task)
 
-    def _examine_task(self, posed: Posed) -> None:
-        if posed.left_open:
+    def _examine_task(self, parsed: ParsedTask) -> None:
+        if parsed.left_open:
             raise BrokenTaskError(
                 error("a statement with several open declarations needs a replay")
             )
 
-    def _try(self, posed: Posed, draft: Draft, limits: Limits) -> Verdict:
-        before = posed.context + self._sketch.text
+    def _try(self, parsed: ParsedTask, draft: Draft, limits: Limits) -> Verdict:
+        before = parsed.context + self._sketch.text
         # Only a proposition may be proved under another name, and only that can be a theorem.
-        is_proof = posed.keyword in ("theorem", "lemma") or draft.names[-1] != posed.name
+        is_proof = parsed.keyword in ("theorem", "lemma") or draft.names[-1] != parsed.name
         keyword = "theorem" if is_proof else "noncomputable def"
         questions = (
             # No term can go on into this line.
             "section\n"
             "set_option pp.fullNames true\n"
             "set_option warningAsError false\n"
-            f"private {keyword} {CHECK} : type_of% @_root_.{posed.marker} :=\n"
+            f"private {keyword} {CHECK} : type_of% @_root_.{parsed.marker} :=\n"
             f"  @_root_.{draft.names[-1]}\n"
             f"#print axioms {CHECK}\n"
             # This shows whether the command still tells the truth.
@@ -71,7 +71,7 @@ class WeakSession(FileSession):
         messages, seconds = draft.messages(own, before), self._own_seconds(compiled)
         if any(message.severity == "error" for message in own):
             return self._verdict(False, "error", *messages, seconds=seconds)
-        verdict = self._confirmed(self._rule(posed, draft, compiled), draft)
+        verdict = self._confirmed(self._rule(parsed, draft, compiled), draft)
         has_holes = any(m.pos.line >= first_line and ABOUT_SORRY.match(m.data) for m in own)
         return msgspec.structs.replace(
             verdict,
@@ -80,7 +80,7 @@ class WeakSession(FileSession):
             compiles=not has_holes,
         )
 
-    def _rule(self, posed: Posed, draft: Draft, compiled: Compiled) -> Verdict:
+    def _rule(self, parsed: ParsedTask, draft: Draft, compiled: Compiled) -> Verdict:
         if compiled.errors:
             cause = f"`{draft.names[-1]}` does not prove the task's statement:\n"
             return self._verdict(
@@ -96,9 +96,9 @@ class WeakSession(FileSession):
         if "sorryAx" in of_check or MARKER in masked(draft.text):
             return self._verdict(False, "hole", error("the proof rests on `sorry`"))
         declared = {
-            c.full_name for c in commands(draft.text, posed.namespace) if c.keyword == "axiom"
+            c.full_name for c in commands(draft.text, parsed.namespace) if c.keyword == "axiom"
         }
-        allowed = {*STANDARD_AXIOMS, *posed.own_axioms, *self._rules.axioms} - declared
+        allowed = {*STANDARD_AXIOMS, *parsed.own_axioms, *self._config.axioms} - declared
         if foreign := [name for name in of_check if name not in allowed]:
             return self._verdict(
                 False, "axiom", error(f"the proof rests on the axiom `{foreign[0]}`")

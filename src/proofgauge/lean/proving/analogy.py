@@ -30,7 +30,7 @@ def features_of(goal: str) -> tuple[str, ...]:
     return (*wanted, *pairs, *(f"given {token}" for token in dict.fromkeys(tokens_of(given))))
 
 
-def likeness(old: str, new: str) -> float:
+def similarity(old: str, new: str) -> float:
     """From 0 to 1."""
     one, other = Counter(features_of(old)), Counter(features_of(new))
     return 2 * (one & other).total() / max(1, one.total() + other.total())

@@ -9,10 +9,10 @@ from functools import cached_property
 
 from proofgauge.core.options.context import Sight
 from proofgauge.core.search import Goal, Policy, Proposal
-from proofgauge.lean.proving.analogy import NAME, Analogy, features_of, likeness
+from proofgauge.lean.proving.analogy import NAME, Analogy, features_of, similarity
 from proofgauge.lean.proving.auto import portfolio
 from proofgauge.lean.proving.premises import (
-    Lesson,
+    EarlierStep,
     Premise,
     PremiseContext,
     PremiseIndex,
@@ -37,30 +37,32 @@ class DefaultPolicy(Policy):
     def __init__(
         self,
         env: LeanProofEnv,
-        around: PremiseContext,
+        premise_context: PremiseContext,
         sight: Sight,
         name: str,
         noise: random.Random | None,
     ) -> None:
         self._env = env
-        self._around = around
+        self._premise_context = premise_context
         self._sight = sight
         self._name = name
         self._noise = noise
         # All tasks of these imports share the cost, so it is not this search's.
-        self._imported = [around.imported] if sight == "premises" else []
+        self._imported = [premise_context.imported] if sight == "premises" else []
 
     @cached_property
-    def _shelves(self) -> list[PremiseIndex]:
-        return [] if self._sight == "state" else [self._around.own, *self._imported]
+    def _indexes(self) -> list[PremiseIndex]:
+        return [] if self._sight == "state" else [self._premise_context.own, *self._imported]
 
     @cached_property
     def _memory(self) -> Bm25Index:
-        lessons = self._around.lessons
-        return Bm25Index([(*features_of(one.goal), *parts_of(one.declaration)) for one in lessons])
+        earlier_steps = self._premise_context.earlier_steps
+        return Bm25Index(
+            [(*features_of(one.goal), *parts_of(one.declaration)) for one in earlier_steps]
+        )
 
     def _is_known(self, last: str) -> bool:
-        return self._sight != "premises" or any(last in shelf.last_parts for shelf in self._shelves)
+        return self._sight != "premises" or any(last in index.last_parts for index in self._indexes)
 
     def propose(self, goals: Sequence[Goal]) -> Sequence[Proposal]:
         return [self._proposal(goal) for goal in goals]
@@ -70,7 +72,7 @@ class DefaultPolicy(Policy):
         steps = [*_automation(goal, facts)]
         if is_root:
             steps += [(step, 0.015 if "?" in step else 0.06) for step in portfolio(facts)]
-        if self._shelves:
+        if self._indexes:
             steps += [*self._recalled(goal, facts, is_root), *self._retrieved(goal, facts, is_root)]
         best: dict[str, float] = {}
         for step, odds in steps:
@@ -82,35 +84,39 @@ class DefaultPolicy(Policy):
         # A short goal is likelier to fall.
         return Proposal(scored, value=1 / (1 + len(goal.text) / 400))
 
-    def _similar(self, goal: Goal, is_root: bool) -> list[Lesson]:
-        lessons, name = self._around.lessons, set(parts_of(self._name))
+    def _similar(self, goal: Goal, is_root: bool) -> list[EarlierStep]:
+        earlier_steps, name = self._premise_context.earlier_steps, set(parts_of(self._name))
         query = Query(goal.text, [*features_of(goal.text), *name])
         places = self._memory.search(query, CANDIDATES if is_root else CANDIDATES // 3)
         # The theorems just above are often siblings, however their goals print.
         nearest = (
-            [place for place, one in enumerate(lessons) if one.is_whole][-6:] if is_root else []
+            [place for place, one in enumerate(earlier_steps) if one.is_whole][-6:]
+            if is_root
+            else []
         )
 
         def score(place: int) -> float:
-            lesson = lessons[place]
-            theirs = set(parts_of(lesson.declaration))
+            earlier = earlier_steps[place]
+            theirs = set(parts_of(earlier.declaration))
             by_name = len(name & theirs) / max(1, len(name | theirs))
-            return 0.7 * likeness(lesson.goal, goal.text) + 0.3 * by_name + 0.1 * (place in nearest)
+            return (
+                0.7 * similarity(earlier.goal, goal.text) + 0.3 * by_name + 0.1 * (place in nearest)
+            )
 
         ranked = sorted(((score(place), place) for place in {*places, *nearest}), reverse=True)
-        return [lessons[place] for _, place in ranked]
+        return [earlier_steps[place] for _, place in ranked]
 
     def _recalled(self, goal: Goal, facts: Facts, is_root: bool) -> Steps:
         seen: set[str] = set()
         cited: defaultdict[str, float] = defaultdict(float)
-        for lesson in self._similar(goal, is_root):
-            step = lesson.step
+        for earlier in self._similar(goal, is_root):
+            step = earlier.step
             if step in seen or SORRY.search(step) or step.startswith("·"):
                 continue
             seen.add(step)
             odds = 0.9 / (1 + len(seen) / 3)
             analogy = Analogy(
-                (lesson.goal, goal.text), (lesson.declaration, self._name), self._is_known
+                (earlier.goal, goal.text), (earlier.declaration, self._name), self._is_known
             )
             adapted = analogy.adapt(step)
             yield adapted, odds
@@ -139,8 +145,8 @@ class DefaultPolicy(Policy):
         target = frozenset(facts.get("symbols", ()))
         present = target.union(facts.get("given_symbols", ()))
         query = query_for(goal.text, sorted(present), self._name if is_root else "")
-        for shelf in self._shelves:
-            found = [p for p in shelf.search(query, CANDIDATES) if p.kind != "definition"]
+        for index in self._indexes:
+            found = [p for p in index.search(query, CANDIDATES) if p.kind != "definition"]
             yield from _with_premises(found, target, present)
 
 

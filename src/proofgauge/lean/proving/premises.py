@@ -23,12 +23,12 @@ from proofgauge.core.files.cache import cache_dir
 from proofgauge.core.files.jsonl import write_whole
 from proofgauge.core.options.context import ContextOptions, Sight
 from proofgauge.lean.proving.proof_env import LeanProofEnv
-from proofgauge.lean.proving.queries import Surroundings
+from proofgauge.lean.proving.queries import ContextQuery
 from proofgauge.lean.syntax.text import at_the_margin, last_part, without_comments
 from proofgauge.provers.retrieval import Bm25Index, DenseIndex, Embedder, Index, Query, Vectors
 
 log = logging.getLogger("proofgauge")
-Ask = Callable[[Surroundings], str]
+Ask = Callable[[ContextQuery], str]
 NAME_PART = re.compile(r"[^._]+")
 MANY_PREMISES = 2000
 
@@ -52,7 +52,7 @@ class Premise(msgspec.Struct, frozen=True, rename="camel", gc=False):
         return [*symbols, *own, *parts_of(self.name)]
 
 
-class Lesson(msgspec.Struct, frozen=True, rename="camel"):
+class EarlierStep(msgspec.Struct, frozen=True, rename="camel"):
     """What an earlier proof did about a goal."""
 
     declaration: str
@@ -111,12 +111,12 @@ class ImportedPremises:
         )(lambda _: (threading.Lock(), []))
 
     def index(self, ask: Ask) -> PremiseIndex:
-        imports = ask(Surroundings("imports"))
+        imports = ask(ContextQuery("imports"))
         with self._lock:
             lock, place = self._places(imports)
         with lock:
             if not place:
-                premises = msgspec.json.decode(ask(Surroundings("imported")), type=list[Premise])
+                premises = msgspec.json.decode(ask(ContextQuery("imported")), type=list[Premise])
                 dense = self._embedder and premises and _embedded(premises, ask, self._embedder)
                 place.append(PremiseIndex(premises, dense or None))
         return place[0]
@@ -124,7 +124,7 @@ class ImportedPremises:
 
 def _signatures(ask: Ask, premises: Sequence[Premise]) -> list[str]:
     names = [premise.name for premise in premises]
-    return msgspec.json.decode(ask(Surroundings("signatures", names)), type=list[str])
+    return msgspec.json.decode(ask(ContextQuery("signatures", names)), type=list[str])
 
 
 def _embedded(premises: Sequence[Premise], ask: Ask, embedder: Embedder) -> DenseIndex:
@@ -163,11 +163,11 @@ class PremiseContext:
 
     @cached_property
     def own(self) -> PremiseIndex:
-        return PremiseIndex(msgspec.json.decode(self._ask(Surroundings("own")), type=list[Premise]))
+        return PremiseIndex(msgspec.json.decode(self._ask(ContextQuery("own")), type=list[Premise]))
 
     @cached_property
-    def lessons(self) -> list[Lesson]:
-        return msgspec.json.decode(self._ask(Surroundings("lessons")), type=list[Lesson])
+    def earlier_steps(self) -> list[EarlierStep]:
+        return msgspec.json.decode(self._ask(ContextQuery("lessons")), type=list[EarlierStep])
 
     def premises_in_words(self, name: str, count: int) -> list[str]:
         """Imported premises for the theorem of that name, with their types, the best first."""

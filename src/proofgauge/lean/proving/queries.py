@@ -72,7 +72,7 @@ class ProofSoFar(LeanQuery[str]):
     reply = str
 
 
-class Surroundings(LeanQuery[str]):
+class ContextQuery(LeanQuery[str], tag="Surroundings"):
     """As JSON. `imports` is the same for all tasks that have the same `imported` premises."""
 
     reply = str
@@ -80,4 +80,4 @@ class Surroundings(LeanQuery[str]):
     names: list[str] = []
 
 
-QUERIES = Start | Apply | Facts | Finish | ProofSoFar | Surroundings
+QUERIES = Start | Apply | Facts | Finish | ProofSoFar | ContextQuery

@@ -37,19 +37,20 @@ def usable_memory() -> int:
 
 
 def private_memory(process: psutil.Process) -> int:
-    """Resident memory that no file backs. A fork counts what it shares with its parent too."""
+    """Resident memory that no file backs. A fork counts what it shares with its origin too."""
     info = process.memory_info()
     return int(info.rss - getattr(info, "shared", 0))
 
 
 class Budget:
-    """Half of the memory is for parents, a quarter is split among the lanes, and a quarter is
-    for answers that outgrow their lane's share. Those take turns: none is failed for another's use.
+    """Half of the memory is for prefix snapshots, a quarter is split among the worker slots, and
+    a quarter is for answers that outgrow their slot's share. Those take turns, so that none is
+    failed for another's use.
     """
 
     def __init__(self, total: int, per_answer: int, slots: int) -> None:
         self.slots = max(1, min(slots, total // 4 // (64 * MB), spare_files() // 12))
-        self.parents = total // 2
+        self.for_snapshots = total // 2
         self.share = total // 4 // self.slots
         self.turns = threading.Semaphore(max(1, total // 4 // per_answer))
 

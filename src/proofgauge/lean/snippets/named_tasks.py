@@ -40,7 +40,7 @@ class NamedTasks:
                 "No snippet can answer %s with no theorem name.", counted(len(nameless), "task")
             )
 
-    def duties(self, declared: Sequence[str]) -> list[list[Task]]:
+    def required_tasks(self, declared: Sequence[str]) -> list[list[Task]]:
         """For each name of a task's theorem, the tasks of that name. The snippet must meet one.
 
         Only if it names no task in full is it taken to have left out the namespace.

@@ -11,10 +11,10 @@ CUT = re.compile(
     r"|namespace|section|end|open|variable|set_option|private|protected|public|noncomputable)\b)"
 )
 REMEMBERED = 50_000
-# A parent costs a fork, so a short prefix gets one only once it has proved popular.
+# A snapshot costs a fork, so a short prefix gets one only once it has proved popular.
 LONG_ENOUGH = 200
 POPULAR = 32
-# So many more snippets must share a prefix whose parent failed, before it is tried again.
+# So many more snippets must share a prefix whose snapshot failed, before it is tried again.
 BACK_OFF = 16
 
 Cut = tuple[int, int]

@@ -1,9 +1,9 @@
-"""Elaborates snippets on the tree of parents.
+"""Elaborates snippets on the tree of prefix snapshots.
 
-A parent has seen only text that is part of every snippet forked from it. A child serves a second
-snippet only while none could have run code of its own, and a second request only if their prefix
-holds no code either. A snippet is charged for its prefix whoever elaborated that. So its result
-does not depend on what others have sent.
+A snapshot has seen only text that is part of every snippet forked from it. A task process serves a
+second snippet only while it is not tainted, and a second request only if their prefix holds no code
+either. A snippet is charged for its prefix whoever elaborated that. So its result does not depend
+on what others have sent.
 """
 
 import dataclasses
@@ -23,7 +23,7 @@ from proofgauge.core.text import normalised
 from proofgauge.lean.checking.backend import WorkerBackend
 from proofgauge.lean.checking.confirming import ran
 from proofgauge.lean.checking.retrying import persist
-from proofgauge.lean.checking.session import ANSWERS_PER_CHILD, indexes_for
+from proofgauge.lean.checking.session import ANSWERS_PER_PROCESS, indexes_for
 from proofgauge.lean.sandbox.limits import MB, Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.snippets.prefixes import Cut, Prefixes
 from proofgauge.lean.snippets.types import Elaboration, Objection, SnippetOptions, SnippetOutcome
@@ -44,7 +44,7 @@ class _Piece(Layer):
     memory: int
     has_code: bool
     metaprogram: str | None
-    # The judge's objection, or None, once it has been asked.
+    # The verifier's objection, or None, once it has been asked.
     rulings: list[Objection | None] = field(default_factory=list)
 
 
@@ -60,7 +60,7 @@ class _Said(msgspec.Struct):
 
 
 @dataclass
-class _Child:
+class _TaskProcess:
     process: Process
     # What it was forked from, and the request that it is kept to, if any.
     origin: tuple[object, ...]
@@ -69,17 +69,17 @@ class _Child:
 
 
 def submit_snippets(
-    lanes: Scheduler, texts: Sequence[str], run: Callable[[int, threading.Event], SnippetOutcome]
+    slots: Scheduler, texts: Sequence[str], run: Callable[[int, threading.Event], SnippetOutcome]
 ) -> list[Future[SnippetOutcome]]:
     tickets: list[Ticket[SnippetOutcome]] = [Ticket() for _ in texts]
     order = sorted(range(len(texts)), key=texts.__getitem__)
-    lanes.add([[(tickets[i], partial(run, i, tickets[i].abandoned)) for i in order]])
+    slots.add([[(tickets[i], partial(run, i, tickets[i].abandoned)) for i in order]])
     return list(tickets)
 
 
 def outcome_of(
     attempt: Callable[[], SnippetOutcome],
-    wishes: SnippetOptions,
+    options: SnippetOptions,
     is_fresh: Callable[[], bool],
     reset: Callable[[Exception], None],
 ) -> SnippetOutcome:
@@ -94,8 +94,8 @@ def outcome_of(
         return SnippetOutcome(failure="checker_fault", cause=str(fault))
     except WorkerTerminated as end:
         assert end.cause != "stall"
-        spent = wishes.timeout if end.cause == "timeout" else 0.0
-        return SnippetOutcome(failure=end.cause, cause=str(end), seconds=spent)
+        seconds_used = options.timeout if end.cause == "timeout" else 0.0
+        return SnippetOutcome(failure=end.cause, cause=str(end), seconds=seconds_used)
 
 
 class Snippets:
@@ -105,7 +105,7 @@ class Snippets:
             (folder / "Mathlib.olean").exists() for folder in checker.workspace.search_path
         )
         self.prefixes = Prefixes()
-        self.children: dict[int, _Child] = {}
+        self.task_processes: dict[int, _TaskProcess] = {}
 
     def admit(self, texts: Sequence[str]) -> None:
         names = (name for text in texts for name in imports_in(text))
@@ -113,65 +113,65 @@ class Snippets:
             "Mathlib" if self.widens and name.startswith("Mathlib.") else name for name in names
         )
 
-    def submit(self, texts: Sequence[str], wishes: SnippetOptions) -> list[Future[SnippetOutcome]]:
+    def submit(self, texts: Sequence[str], options: SnippetOptions) -> list[Future[SnippetOutcome]]:
         texts = [normalised(text) for text in texts]
-        # A parent keeps no info trees: they would make every fork of it slow.
-        shares = wishes.reuse and not wishes.infotree
+        # A prefix snapshot keeps no info trees: they would make every fork of it slow.
+        shares = options.reuse and not options.infotree
         cuts = [self.prefixes.note(text) if shares else [] for text in texts]
         request = object()
 
         def run(index: int, abandoned: threading.Event) -> SnippetOutcome:
-            owner = request if wishes.reuse else object()
-            job = _Job(self, texts[index], cuts[index], wishes, owner, abandoned)
-            return outcome_of(job.attempt, wishes, job.is_fresh, job.reset)
+            owner = request if options.reuse else object()
+            job = _Job(self, texts[index], cuts[index], options, owner, abandoned)
+            return outcome_of(job.attempt, options, job.is_fresh, job.reset)
 
         return submit_snippets(self.checker.slots, texts, run)
 
-    def retire_child(self) -> None:
-        if child := self.children.pop(threading.get_ident(), None):
-            child.process.close()
+    def retire_process(self) -> None:
+        if task_process := self.task_processes.pop(threading.get_ident(), None):
+            task_process.process.close()
 
 
 class _Job:
-    """One snippet. It is also the walk that takes a parent through its prefix."""
+    """One snippet. It is also the walk that takes a prefix snapshot through its prefix."""
 
     def __init__(
         self,
         snippets: Snippets,
         text: str,
         cuts: list[Cut],
-        wishes: SnippetOptions,
+        options: SnippetOptions,
         owner: object,
         abandoned: threading.Event,
     ) -> None:
         self._snippets = snippets
-        self._tree, self._rules = snippets.checker.tree, snippets.checker.rules
+        self._tree, self._config = snippets.checker.tree, snippets.checker.config
         self._text = text
-        self._wishes = wishes
+        self._options = options
         self._owner = owner
         # A claim is evaluated in a fork of the root, which knows nothing of any prefix.
-        self._may_claim = wishes.replay and self._rules.native and _mentions_native(text)
+        self._may_claim = options.replay and self._config.native and _mentions_native(text)
         self._cuts = [] if self._may_claim else cuts
         self.limits = Limits(
-            wishes.timeout,
-            self._rules.memory,
+            options.timeout,
+            self._config.memory,
             snippets.checker.budget,
             untrusted=True,
             abandoned=abandoned,
         )
         self.opening = ""
-        self.patience = wishes.timeout
+        self.patience = options.timeout
 
     def is_fresh(self) -> bool:
-        return not self._wishes.reuse or threading.get_ident() not in self._snippets.children
+        return not self._options.reuse or threading.get_ident() not in self._snippets.task_processes
 
     def reset(self, failure: Exception) -> None:
-        self._snippets.retire_child()
+        self._snippets.retire_process()
         if self._tree.closed:
             raise CheckerClosed
 
     def attempt(self) -> SnippetOutcome:
-        if self._wishes.timeout <= 0:
+        if self._options.timeout <= 0:
             raise WorkerTerminated("timeout", "no time was given")
         _, self.opening = self._tree.read_imports(self._text)
         imports = self.opening
@@ -183,22 +183,22 @@ class _Job:
             pins.callback(self._tree.release, root)
             indexes = indexes_for([self._text])
             root.build_indexes(indexes)
-            if parent := self._parent(root, indexes):
-                pins.callback(self._tree.release, parent)
-            outcome = self._finish(root, parent) if parent else None
+            if snapshot := self._snapshot(root, indexes):
+                pins.callback(self._tree.release, snapshot)
+            outcome = self._finish(root, snapshot) if snapshot else None
             outcome = outcome or self._finish(root, None)
         if outcome is None:
             raise WorkerTerminated("crash", "the process sent a malformed reply")
         return outcome
 
-    def _parent(self, root: Root, indexes: frozenset[str]) -> PrefixSnapshot | None:
+    def _snapshot(self, root: Root, indexes: frozenset[str]) -> PrefixSnapshot | None:
         cut = self._snippets.prefixes.longest_shared(self._cuts, len(self.opening))
         if cut is None:
             return None
-        kind = ("snippet", self._wishes.replay, self._wishes.names, indexes)
+        kind = ("snippet", self._options.replay, self._options.names, indexes)
         self.context = Context(self._text[: cut[0]], "", (), kind)
         try:
-            return self._tree.parent(root, self)
+            return self._tree.snapshot(root, self)
         except WorkerTerminated as end:
             self._snippets.prefixes.give_up(cut)
             if end.cause == "timeout":
@@ -211,12 +211,12 @@ class _Job:
     def append(self, process: Process, text: str, below: Layer | None) -> Layer | None:
         assert below is None or isinstance(below, _Piece)
         before = process.memory()
-        process.cap_memory(self._rules.memory)
+        process.cap_memory(self._config.memory)
         said, data, seconds = self._send(process, "share", text, below)
         if said.continues:
             return None
         memory = (below.memory if below else 0) + max(0, process.memory() - before)
-        has_code = process.spent or bool(below and below.has_code)
+        has_code = process.tainted or bool(below and below.has_code)
         metaprogram = process.metaprogram(self.context.text, "")
         return _Piece(data, below, seconds, memory, has_code, metaprogram)
 
@@ -230,7 +230,7 @@ class _Job:
         )
         if limits.seconds <= 0:
             raise WorkerTerminated("timeout", "its first commands take longer than that")
-        reply = process.request(op, limits, text=text, opening=self.opening, wishes=self._wishes)
+        reply = process.request(op, limits, text=text, opening=self.opening, options=self._options)
         if "fault" in reply.fields:
             raise WorkerTerminated("crash", f"Lean failed: {str(reply.fields['fault'])[:2000]}")
         try:
@@ -238,43 +238,45 @@ class _Job:
         except msgspec.ValidationError:
             raise WorkerTerminated("crash", "the process sent a malformed reply") from None
 
-    def _child_of(self, root: Root, parent: PrefixSnapshot | None) -> _Child:
-        has_code = parent and isinstance(parent.layer, _Piece) and parent.layer.has_code
-        request = self._owner if has_code or not self._wishes.reuse else None
-        lane, origin = threading.get_ident(), (parent or root, root.indexes, request)
-        child = self._snippets.children.get(lane)
-        if child is None or child.origin != origin or not child.process.alive:
-            self._snippets.retire_child()
-            process = (parent or root).fork()
-            process.cap_memory(self._rules.memory)
-            child = self._snippets.children[lane] = _Child(process, origin, process.memory())
-        return child
+    def _process_for(self, root: Root, snapshot: PrefixSnapshot | None) -> _TaskProcess:
+        has_code = snapshot and isinstance(snapshot.layer, _Piece) and snapshot.layer.has_code
+        request = self._owner if has_code or not self._options.reuse else None
+        slot, origin = threading.get_ident(), (snapshot or root, root.indexes, request)
+        task_process = self._snippets.task_processes.get(slot)
+        if task_process is None or task_process.origin != origin or not task_process.process.alive:
+            self._snippets.retire_process()
+            process = (snapshot or root).fork()
+            process.cap_memory(self._config.memory)
+            task_process = self._snippets.task_processes[slot] = _TaskProcess(
+                process, origin, process.memory()
+            )
+        return task_process
 
-    def _finish(self, root: Root, parent: PrefixSnapshot | None) -> SnippetOutcome | None:
-        """None if the rest of the text turns out to carry on the parent's last command."""
-        below = parent.layer if parent else None
+    def _finish(self, root: Root, snapshot: PrefixSnapshot | None) -> SnippetOutcome | None:
+        """None if the rest of the text turns out to carry on the prefix snapshot's last command."""
+        below = snapshot.layer if snapshot else None
         assert below is None or isinstance(below, _Piece)
-        start = len(parent.context.text if parent else self.opening)
+        start = len(snapshot.context.text if snapshot else self.opening)
         try:
-            child = self._child_of(root, parent)
+            task_process = self._process_for(root, snapshot)
         except WorkerError:
-            if parent is None:
+            if snapshot is None:
                 raise
             return None
-        said, data, seconds = self._send(child.process, "snippet", self._text[start:], below)
-        child.served += 1
-        grown = child.process.memory() - child.memory_at_start > 128 * MB
-        if child.process.spent or grown or child.served >= ANSWERS_PER_CHILD:
-            self._snippets.retire_child()
+        said, data, seconds = self._send(task_process.process, "snippet", self._text[start:], below)
+        task_process.served += 1
+        grown = task_process.process.memory() - task_process.memory_at_start > 128 * MB
+        if task_process.process.tainted or grown or task_process.served >= ANSWERS_PER_PROCESS:
+            self._snippets.retire_process()
         if said.continues:
             return None
         elaboration = _read_elaboration(data[: said.split])
         objection = None
-        if self._wishes.replay and not elaboration.has_errors:
+        if self._options.replay and not elaboration.has_errors:
             if said.unchecked:
                 objection = Objection(said.unchecked)
-            elif self._wishes.strict or not elaboration.has_open_sorry:
-                code = child.process.metaprogram(self._text, "")
+            elif self._options.strict or not elaboration.has_open_sorry:
+                code = task_process.process.metaprogram(self._text, "")
                 objection = self._objection(root, below, data[said.split :], code)
         return SnippetOutcome(
             seconds=seconds,
@@ -305,7 +307,7 @@ class _Job:
         limits = dataclasses.replace(self.limits, untrusted=False)
         ruling = (
             root.verifier()
-            .rule("replay", context, declarations, limits, self._rules.axioms, self._may_claim)
+            .rule("replay", context, declarations, limits, self._config.axioms, self._may_claim)
             .fields
         )
         if ruling["accepted"] is not True:
@@ -318,8 +320,8 @@ class _Job:
 
         def export(limits: Limits) -> bytes:
             with self._tree.root_with_proofs(self._imports) as whole:
-                judge = whole.verifier()
-                return judge.export("replay", context, declarations, limits, self._rules)
+                verifier = whole.verifier()
+                return verifier.export("replay", context, declarations, limits, self._config)
 
         verdict = self._snippets.checker.confirmer.settle(
             Verdict(accepted=True),

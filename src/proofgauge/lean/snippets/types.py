@@ -58,7 +58,7 @@ class SnippetOptions(msgspec.Struct, frozen=True, kw_only=True):
     timeout: float
     infotree: Infotree | None = None
     reuse: bool = True
-    # On by default: without it no declaration is sent, and a judge finds nothing to refuse.
+    # On by default: without it no declaration is sent, and a verifier finds nothing to refuse.
     replay: bool = True
     # Whether a snippet with an open `sorry` is replayed too, and so objected to.
     strict: bool = False
@@ -80,7 +80,7 @@ class SnippetOutcome(msgspec.Struct, kw_only=True):
     failure: Literal["timeout", "memory", "crash", "checker_fault"] | None = None
     cause: str = ""
     objection: Objection | None = None
-    # How many characters, after the imports, a shared parent had elaborated already.
+    # How many characters, after the imports, a shared prefix snapshot had elaborated already.
     shared: int = 0
     # The full names that it declares, if they were wished for.
     names: list[str] = []
@@ -94,5 +94,5 @@ class SnippetRunner(Protocol):
     def admit(self, texts: Sequence[str]) -> None:
         """Raises if what they import is out of date. It may take seconds."""
 
-    def submit(self, texts: Sequence[str], wishes: SnippetOptions) -> list[Future[SnippetOutcome]]:
+    def submit(self, texts: Sequence[str], options: SnippetOptions) -> list[Future[SnippetOutcome]]:
         """The texts of one call are one client's."""

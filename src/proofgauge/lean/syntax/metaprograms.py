@@ -1,6 +1,6 @@
 """Tells from its words whether a text may build declarations or terms directly.
 
-This is for where Lean's compiler cannot be watched, as `worker/Worker/Metaprograms.lean` does.
+This is for where Lean's compiler cannot be watched, as `worker/src/Worker/Metaprograms.lean` does.
 """
 
 import re

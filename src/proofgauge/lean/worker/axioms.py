@@ -1,6 +1,6 @@
 """Keeps on disk the axioms that each module's constants rest on, so that a build pays once.
 
-`worker/Worker/Tables.lean` works them out.
+`worker/src/Worker/Tables.lean` works them out.
 """
 
 import hashlib
@@ -40,17 +40,22 @@ class Tables:
         self._stored: dict[Path, dict[str, Table]] = {}
         self._lock = threading.Lock()
 
-    def teach(
-        self, root: Process, modules: list[str], family: ProcessGroup, opening: str, since: int
+    def load_into(
+        self,
+        root: Process,
+        modules: list[str],
+        process_group: ProcessGroup,
+        opening: str,
+        since: int,
     ) -> None:
         """Tells a root, which began at `since` to import `modules`, what their constants need."""
         with self._lock:
-            build = _Build(family.search_path, self._stored, since)
+            build = _Build(process_group.search_path, self._stored, since)
             if missing := [module for module in modules if not build.has_table(module)]:
                 if len(missing) > MANY_MODULES:
                     log.info("Finding the axioms behind %d modules (once)", len(missing))
                 # The root may have no proofs, and cannot map the same files again.
-                with closing(family.base.fork()) as reader:
+                with closing(process_group.base.fork()) as reader:
                     build.store(_send(reader, "tabulate", build.valid, text=opening))
             if lost := next((module for module in modules if module not in build.valid), None):
                 raise WorkerError(f"{lost} changed while it was imported")

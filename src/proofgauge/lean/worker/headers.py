@@ -1,4 +1,4 @@
-"""How a parent takes in a task's header."""
+"""How a prefix snapshot takes in a task's header."""
 
 import math
 from dataclasses import asdict, dataclass

@@ -9,7 +9,7 @@ from proofgauge.lean.sandbox.limits import WorkerError, WorkerTerminated
 from proofgauge.lean.worker.process import BrokenTaskError, Process, ProcessGroup
 from proofgauge.lean.worker.verifier import KernelVerifier, Layer
 
-# A parent that took this long to reach stays behind when the walk goes on.
+# A prefix snapshot that took this long to make is kept when a longer one is made from it.
 CHECKPOINT_SECONDS = 1.0
 
 
@@ -31,7 +31,7 @@ class Context:
     text: str
     module: str
     options: tuple[tuple[str, str], ...]
-    # Parents of different kinds never stand in for each other.
+    # Prefix snapshots of different kinds never stand in for each other.
     kind: object = None
 
     @staticmethod
@@ -65,7 +65,7 @@ class Node:
             if self.failure:
                 raise BrokenTaskError(*self.failure.messages)
             if self.process is None or not self.process.alive:
-                raise WorkerError("a parent process has ended")
+                raise WorkerError("a prefix snapshot has ended")
             return self.process
 
     def fork(self) -> Process:
@@ -95,27 +95,27 @@ class Node:
 
 @dataclass(eq=False, kw_only=True)
 class Root(Node):
-    family: ProcessGroup | None = None
-    judges: dict[int, KernelVerifier] = field(default_factory=dict)
+    process_group: ProcessGroup | None = None
+    verifiers: dict[int, KernelVerifier] = field(default_factory=dict)
     index_requests: Counter[str] = field(default_factory=Counter)
 
     def fork(self) -> Process:
-        """Lanes need not wait for each other, since a root keeps its process."""
+        """Worker slots need not wait for each other, since a root keeps its process."""
         return self.ready().fork()
 
     def close(self) -> None:
         super().close()
-        for judge in self.judges.values():
-            judge.process.close()
+        for verifier in self.verifiers.values():
+            verifier.process.close()
 
     def verifier(self) -> KernelVerifier:
-        lane = threading.get_ident()
-        judge = self.judges.get(lane)
-        if judge is None or judge.worn:
-            if judge:
-                judge.process.close()
-            judge = self.judges[lane] = KernelVerifier(self.fork())
-        return judge
+        slot = threading.get_ident()
+        verifier = self.verifiers.get(slot)
+        if verifier is None or verifier.needs_restart:
+            if verifier:
+                verifier.process.close()
+            verifier = self.verifiers[slot] = KernelVerifier(self.fork())
+        return verifier
 
 
 @dataclass(eq=False, kw_only=True)

@@ -33,7 +33,7 @@ from proofgauge.lean.syntax.metaprograms import metaprogram_in
 from proofgauge.lean.toolchain.workspace import Workspace
 
 FRAME = struct.Struct("=III")
-REPLY, PROGRESS, SPENT, METAPROGRAM, SOLVE, UNWATCHED = range(6)
+REPLY, PROGRESS, TAINTED, METAPROGRAM, SOLVE, UNWATCHED = range(6)
 MAX_OUTPUT = 16 * MB
 MAX_ANSWER_FRAME = 128 * MB
 # Lean reserves 1 GB for each thread, which counts against a hard limit though it is never touched.
@@ -95,8 +95,8 @@ class Process:
         self._received = bytearray()
         self._last_output = b""
         self._handle: psutil.Process | None = None
-        self.spent = False
-        # Code that it has compiled, or that its parents did, which could build terms directly.
+        self.tainted = False
+        # Code that it has compiled, or inherited in a fork, which could build terms directly.
         self._metaprogram: str | None = None
         self._is_watched = True
         channel.settimeout(PATIENCE)
@@ -227,16 +227,16 @@ class Process:
             elif kind == UNWATCHED:
                 self._is_watched = False
             elif kind != PROGRESS:
-                self.spent = True
+                self.tainted = True
                 if kind == METAPROGRAM and self._metaprogram is None:
                     self._metaprogram = decoded(text[:300]) or "a metaprogram"
             elif meter and not limits.untrusted:
                 meter.restart()
         return None
 
-    def _solve(self, wishes: bytes, problem: bytes, limits: Limits, meter: Meter) -> None:
+    def _solve(self, options: bytes, problem: bytes, limits: Limits, meter: Meter) -> None:
         left = dataclasses.replace(limits, seconds=limits.seconds - meter.seconds)
-        answer = self._solver(wishes, problem, left)
+        answer = self._solver(options, problem, left)
         meter.charge(answer.seconds)
         self._send(answer.fields, answer.data)
 

@@ -1,4 +1,4 @@
-"""Runs the toolchain's SAT solver for a worker's `bv_decide`. See `worker/Worker/Sat.lean`."""
+"""Runs the toolchain's SAT solver for a worker's `bv_decide`. See `worker/src/Worker/Sat.lean`."""
 
 import dataclasses
 import re
@@ -15,17 +15,17 @@ from proofgauge.lean.worker.process import Reply
 SATISFIABLE, UNSATISFIABLE = 10, 20
 
 
-class _Wishes(msgspec.Struct):
+class _SolverOptions(msgspec.Struct):
     """An answer's process wrote these, so none reaches the command line as it came."""
 
     mode: Literal["unsat", "sat", "default"]
     seconds: int
 
 
-def solve(solver: Program, wishes: bytes, problem: bytes, limits: Limits) -> Reply:
+def solve(solver: Program, options: bytes, problem: bytes, limits: Limits) -> Reply:
     """`limits` are what the answer has left."""
     try:
-        asked = msgspec.json.decode(wishes, type=_Wishes)
+        asked = msgspec.json.decode(options, type=_SolverOptions)
     except (ValueError, msgspec.DecodeError):
         raise WorkerTerminated("crash", "the process sent a malformed request") from None
     if not solver.path.exists():
@@ -37,8 +37,8 @@ def solve(solver: Program, wishes: bytes, problem: bytes, limits: Limits) -> Rep
             cnf, lrat = folder / "problem.cnf", folder / "proof.lrat"
             cnf.write_bytes(problem)
             # As Lean itself calls it.
-            options = ["--lrat", "--binary=true", "--quiet", "--shrink=0", f"--{asked.mode}"]
-            finished = solver.run([cnf, lrat, *options], own, writable=folder)
+            flags = ["--lrat", "--binary=true", "--quiet", "--shrink=0", f"--{asked.mode}"]
+            finished = solver.run([cnf, lrat, *flags], own, writable=folder)
             certificate = lrat.read_bytes() if finished.status == UNSATISFIABLE else b""
     except OSError as error:
         raise WorkerError(f"the SAT solver's files cannot be kept: {error}") from None

@@ -1,4 +1,4 @@
-"""The tree of parents: imports are loaded once, and a file is walked once for all its tasks."""
+"""The tree of prefix snapshots: imports are loaded once, and a file is elaborated once."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from proofgauge.lean.sandbox.limits import MB, POLL_SECONDS, Limits, WorkerError
 from proofgauge.lean.worker.axioms import Tables
 from proofgauge.lean.worker.nodes import Context, Node, PrefixSnapshot, Root
 from proofgauge.lean.worker.process import BrokenTaskError, Process, ProcessGroup
-from proofgauge.lean.worker.verifier import JUDGE_GROWTH, Layer
+from proofgauge.lean.worker.verifier import VERIFIER_GROWTH, Layer
 
 SHORT_HEADER = 2000
 # As far as Lean's parser looks to see that no import follows.
@@ -27,7 +27,7 @@ class Walk(Protocol):
     context: Context
     opening: str
     limits: Limits
-    # The seconds for which it waits for a parent that another lane is making.
+    # The seconds for which it waits for a prefix snapshot that another worker slot is making.
     patience: float
 
     def begin(self, root: Root) -> Process:
@@ -38,7 +38,7 @@ class Walk(Protocol):
 
 
 class Tree:
-    """Whatever `root` and `parent` give is pinned, and must be released."""
+    """Whatever `root` and `snapshot` give is pinned, and must be released."""
 
     def __init__(
         self,
@@ -52,27 +52,27 @@ class Tree:
         self._memory = memory
         self._size = size
         self._lock = threading.Lock()
-        self._families: list[ProcessGroup] = []
+        self._process_groups: list[ProcessGroup] = []
         self._roots: dict[object, Root] = {}
-        self._parents: list[PrefixSnapshot] = []
+        self._snapshots: list[PrefixSnapshot] = []
         self._seen: OrderedDict[int, None] = OrderedDict()
         self._openings: deque[tuple[str, str, str]] = deque(maxlen=size)
         self._axioms = Tables()
         self.closed = False
 
-    def _family(self) -> ProcessGroup:
+    def _process_group(self) -> ProcessGroup:
         with self._lock:
             if self.closed:
                 raise CheckerClosed
-            if not self._families or not self._families[-1].base.alive:
-                self._families.append(self._start())
-            return self._families[-1]
+            if not self._process_groups or not self._process_groups[-1].base.alive:
+                self._process_groups.append(self._start())
+            return self._process_groups[-1]
 
-    def census(self) -> tuple[int, int, int]:
-        """The roots, the parents, and the memory that they are reckoned to hold."""
+    def cache_stats(self) -> tuple[int, int, int]:
+        """The roots, the prefix snapshots, and the memory that they are reckoned to hold."""
         with self._lock:
-            nodes = [*self._parents, *self._roots.values()]
-            return len(self._roots), len(self._parents), sum(node.memory for node in nodes)
+            nodes = [*self._snapshots, *self._roots.values()]
+            return len(self._roots), len(self._snapshots), sum(node.memory for node in nodes)
 
     def read_imports(self, text: str) -> tuple[str, str]:
         """A key for the imports, and the text up to the first command."""
@@ -80,7 +80,7 @@ class Tree:
             if text.startswith(read):
                 return imports, opening
         try:
-            fields = self._family().base.request("header", text=text).fields
+            fields = self._process_group().base.request("header", text=text).fields
         except WorkerTerminated as end:
             raise WorkerError(f"while reading the imports, {end}") from None
         opening = text.encode()[: fields["stop"]].decode()
@@ -102,13 +102,15 @@ class Tree:
             root = self._roots[key] = Root()
             root.lock.acquire()
         try:
-            root.family = self._family()
-            root.process = root.family.base.fork()
+            root.process_group = self._process_group()
+            root.process = root.process_group.base.fork()
             native, began = self._native_libraries(opening), time.time_ns()
             loaded = root.process.request(
                 "import", text=opening, options=context.options, native=native
             )
-            self._axioms.teach(root.process, loaded.fields["modules"], root.family, opening, began)
+            self._axioms.load_into(
+                root.process, loaded.fields["modules"], root.process_group, opening, began
+            )
             root.memory = root.process.memory()
         except BrokenTaskError as failure:
             hint = "Give --project, and build that project with `lake build`."
@@ -142,7 +144,7 @@ class Tree:
             self._roots = {object(): root for root in self._roots.values()}
 
     def is_new_and_short(self, context: Context, opening: str) -> bool:
-        """Such a header is cheaper to elaborate in the child than to fork twice for."""
+        """Such a header is cheaper to elaborate in the task process than to fork twice for."""
         with self._lock:
             seen = hash(context) in self._seen
             self._seen[hash(context)] = None
@@ -150,7 +152,7 @@ class Tree:
                 self._seen.popitem(last=False)
         return not seen and len(context.text) - len(opening) < SHORT_HEADER
 
-    def parent(self, root: Root, walk: Walk) -> PrefixSnapshot:
+    def snapshot(self, root: Root, walk: Walk) -> PrefixSnapshot:
         context = walk.context
         while True:
             with self._lock:
@@ -158,79 +160,79 @@ class Tree:
                 if nearest:
                     nearest.pins += 1
                 if nearest is None or nearest.context != context:
-                    parent = PrefixSnapshot(root=root, context=context)
-                    parent.lock.acquire()
-                    self._parents.append(parent)
+                    snapshot = PrefixSnapshot(root=root, context=context)
+                    snapshot.lock.acquire()
+                    self._snapshots.append(snapshot)
                     break
                 nearest.leases += 1
             if self._is_of_use(nearest, walk):
                 return nearest
         try:
-            self._walk(parent, nearest, walk)
+            self._walk(snapshot, nearest, walk)
         except BrokenTaskError as failure:
-            parent.failure = failure
-            parent.close()
+            snapshot.failure = failure
+            snapshot.close()
         except BaseException:
             with self._lock:
-                self._drop(parent)
+                self._drop(snapshot)
             raise
         finally:
-            parent.lock.release()
-        return parent
+            snapshot.lock.release()
+        return snapshot
 
-    def _is_of_use(self, parent: PrefixSnapshot, walk: Walk) -> bool:
+    def _is_of_use(self, snapshot: PrefixSnapshot, walk: Walk) -> bool:
         """Waits for its maker, who may fail or give up. If so, it is released."""
         usable, deadline = False, time.monotonic() + walk.patience
         try:
-            while not parent.lock.acquire(timeout=POLL_SECONDS):
+            while not snapshot.lock.acquire(timeout=POLL_SECONDS):
                 walk.limits.heed_abandonment()
                 if time.monotonic() > deadline:
-                    raise WorkerTerminated("stall", "a shared parent takes too long")
-            usable = parent.failure is not None or parent.process is not None
-            parent.lock.release()
+                    raise WorkerTerminated("stall", "a shared prefix snapshot takes too long")
+            usable = snapshot.failure is not None or snapshot.process is not None
+            snapshot.lock.release()
             return usable
         finally:
             if not usable:
-                self.release(parent)
+                self.release(snapshot)
 
     def _nearest(self, root: Root, context: Context) -> PrefixSnapshot | None:
         prefixes = [
-            parent
-            for parent in self._parents
-            if parent.root is root
-            and (parent.context.module, parent.context.kind) == (context.module, context.kind)
-            and not parent.dead
-            and (not parent.failure or parent.context == context)
-            and context.text.startswith(parent.context.text)
+            snapshot
+            for snapshot in self._snapshots
+            if snapshot.root is root
+            and (snapshot.context.module, snapshot.context.kind) == (context.module, context.kind)
+            and not snapshot.dead
+            and (not snapshot.failure or snapshot.context == context)
+            and context.text.startswith(snapshot.context.text)
         ]
-        nearest = max(prefixes, key=lambda parent: len(parent.context.text), default=None)
-        # A walk that meets a kept parent goes on from there, and its own process is not needed.
-        for parent in prefixes:
-            parent.overtaken |= parent is not nearest
+        nearest = max(prefixes, key=lambda snapshot: len(snapshot.context.text), default=None)
+        # A walk that meets a kept snapshot goes on from there, so its own process is not needed.
+        for snapshot in prefixes:
+            snapshot.overtaken |= snapshot is not nearest
         return nearest
 
-    def _walk(self, parent: PrefixSnapshot, nearest: PrefixSnapshot | None, walk: Walk) -> None:
-        text = parent.context.text
+    def _walk(self, snapshot: PrefixSnapshot, nearest: PrefixSnapshot | None, walk: Walk) -> None:
+        text = snapshot.context.text
         if nearest and self._is_of_use(nearest, walk):
             try:
-                self._take_over(parent, nearest)
+                self._take_over(snapshot, nearest)
             finally:
                 self.release(nearest)
         started = time.monotonic()
-        if nearest and parent.process:
+        if nearest and snapshot.process:
             more = text[len(nearest.context.text) :]
-            parent.layer = walk.append(parent.process, more, nearest.layer)
-        if parent.layer is None or parent.process is None:
-            parent.close()
-            parent.indexes = parent.root.indexes
-            parent.process = walk.begin(parent.root)
-            parent.layer = walk.append(parent.process, text[len(walk.opening) :], None)
-        parent.walk_seconds += time.monotonic() - started
-        parent.memory = max(0, parent.process.memory() - parent.root.memory) + 16 * MB
+            snapshot.layer = walk.append(snapshot.process, more, nearest.layer)
+        if snapshot.layer is None or snapshot.process is None:
+            snapshot.close()
+            snapshot.indexes = snapshot.root.indexes
+            snapshot.process = walk.begin(snapshot.root)
+            snapshot.layer = walk.append(snapshot.process, text[len(walk.opening) :], None)
+        snapshot.walk_seconds += time.monotonic() - started
+        snapshot.memory = max(0, snapshot.process.memory() - snapshot.root.memory) + 16 * MB
 
-    def _take_over(self, parent: PrefixSnapshot, nearest: PrefixSnapshot) -> None:
-        """The walk goes on in the same process, and a fork stays behind if one is needed. Forks
-        of forks grow slower with each generation."""
+    def _take_over(self, snapshot: PrefixSnapshot, nearest: PrefixSnapshot) -> None:
+        """Takes the nearest snapshot's process further, and leaves a fork in its place if that
+        snapshot is still needed. The other way round, forks of forks would grow ever slower."""
         with nearest.lock:
             if nearest.process is None or nearest.dead:
                 return
@@ -238,11 +240,11 @@ class Tree:
                 needed = nearest.pins > 1 or nearest.worth_keeping
                 nearest.overtaken = True
                 if not needed:
-                    self._parents.remove(nearest)
-            stand_in = nearest.process.fork() if needed else None
-            parent.process, nearest.process = nearest.process, stand_in
-            parent.indexes = nearest.indexes
-            parent.walk_seconds = 0.0 if nearest.worth_keeping else nearest.walk_seconds
+                    self._snapshots.remove(nearest)
+            copy = nearest.process.fork() if needed else None
+            snapshot.process, nearest.process = nearest.process, copy
+            snapshot.indexes = nearest.indexes
+            snapshot.walk_seconds = 0.0 if nearest.worth_keeping else nearest.walk_seconds
 
     def release(self, node: Node) -> None:
         with self._lock:
@@ -251,29 +253,31 @@ class Tree:
             self._evict()
 
     def _evict(self) -> None:
-        for parent in [p for p in self._parents if p.pins == 0]:
-            if parent.dead or (parent.overtaken and not parent.worth_keeping):
-                self._drop(parent)
+        for snapshot in [p for p in self._snapshots if p.pins == 0]:
+            if snapshot.dead or (snapshot.overtaken and not snapshot.worth_keeping):
+                self._drop(snapshot)
         # What is left of a killed root or base goes once nothing uses it.
-        in_use = {parent.root for parent in self._parents if parent.pins}
+        in_use = {snapshot.root for snapshot in self._snapshots if snapshot.pins}
         for root in [r for r in self._roots.values() if r.dead and not r.pins and r not in in_use]:
-            for node in [*(p for p in self._parents if p.root is root), root]:
+            for node in [*(p for p in self._snapshots if p.root is root), root]:
                 self._drop(node)
-        for family in self._families[:-1]:
-            if all(root.family not in (family, None) for root in self._roots.values()):
-                self._families.remove(family)
-                family.close()
-                family.base.close()
+        for process_group in self._process_groups[:-1]:
+            if all(
+                root.process_group not in (process_group, None) for root in self._roots.values()
+            ):
+                self._process_groups.remove(process_group)
+                process_group.close()
+                process_group.base.close()
         while True:
-            nodes = [*self._parents, *self._roots.values()]
-            judges = JUDGE_GROWTH * sum(len(root.judges) for root in self._roots.values())
+            nodes = [*self._snapshots, *self._roots.values()]
+            verifiers = VERIFIER_GROWTH * sum(len(root.verifiers) for root in self._roots.values())
             if (
                 len(nodes) <= self._size
-                and sum(node.memory for node in nodes) + judges <= self._memory
+                and sum(node.memory for node in nodes) + verifiers <= self._memory
             ):
                 return
-            # A root outlasts its parents, and the newest root stays whatever it weighs.
-            needed = {parent.root for parent in self._parents}
+            # A root outlasts its prefix snapshots, and the newest root stays whatever it weighs.
+            needed = {snapshot.root for snapshot in self._snapshots}
             needed.update(sorted(self._roots.values(), key=lambda root: root.used)[-1:])
             idle = [node for node in nodes if node.pins == 0 and node not in needed]
             if not idle:
@@ -281,7 +285,7 @@ class Tree:
             self._drop(min(idle, key=lambda node: node.used))
 
     def _drop(self, node: Node) -> None:
-        self._parents = [parent for parent in self._parents if parent is not node]
+        self._snapshots = [snapshot for snapshot in self._snapshots if snapshot is not node]
         self._roots = {key: root for key, root in self._roots.items() if root is not node}
         node.close()
 
@@ -289,12 +293,12 @@ class Tree:
         """Kills every process, so that whoever waits on one wakes."""
         with self._lock:
             self.closed = True
-        for family in tuple(self._families):
-            family.close()
+        for process_group in tuple(self._process_groups):
+            process_group.close()
 
     def close(self) -> None:
         """After `stop`, once no thread uses the tree."""
-        for node in [*self._parents, *self._roots.values()]:
+        for node in [*self._snapshots, *self._roots.values()]:
             self._drop(node)
-        for family in self._families:
-            family.base.close()
+        for process_group in self._process_groups:
+            process_group.base.close()

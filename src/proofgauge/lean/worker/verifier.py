@@ -1,4 +1,4 @@
-"""The harness's side of the judge, whose decision is in `worker/Worker/Judge.lean`."""
+"""The harness's side of the verifier, whose decision is in `worker/src/Worker/Verifier.lean`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.sandbox.limits import MB, Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.worker.process import Process, Reply
 
-JUDGE_GROWTH = 128 * MB
+VERIFIER_GROWTH = 128 * MB
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +35,10 @@ class KernelVerifier:
         self._memory_at_start = process.memory()
 
     @property
-    def worn(self) -> bool:
+    def needs_restart(self) -> bool:
         return (
-            not self.process.alive or self.process.memory() > self._memory_at_start + JUDGE_GROWTH
+            not self.process.alive
+            or self.process.memory() > self._memory_at_start + VERIFIER_GROWTH
         )
 
     def _enter(self, top: Layer | None) -> int:
@@ -66,7 +67,7 @@ class KernelVerifier:
         axioms: Sequence[str],
         native: bool,
     ) -> Reply:
-        """`judge` also holds the declarations to the statement, which is the last layer."""
+        """`verifier` also holds the declarations to the statement, which is the last layer."""
         return self.ask(op, context, declarations, limits, axioms=axioms, native=native)
 
     def export(
@@ -75,10 +76,10 @@ class KernelVerifier:
         context: Layer | None,
         declarations: bytes,
         limits: Limits,
-        rules: CheckConfig,
+        config: CheckConfig,
     ) -> bytes:
         """What was accepted before, with all that it rests on, in lean4export's format."""
-        allowed = {"axioms": rules.axioms, "native": True}
+        allowed = {"axioms": config.axioms, "native": True}
         reply = self.ask(op, context, declarations, limits, export=True, **allowed)
         if not reply.data:
             raise WorkerError(f"the proof cannot be exported: {reply.fields}")
@@ -91,5 +92,5 @@ class KernelVerifier:
             depth = self._enter(context)
         except (WorkerTerminated, WorkerError) as error:
             self.process.close()
-            raise WorkerError(f"the judge could not load the context: {error}") from None
+            raise WorkerError(f"the verifier could not load the context: {error}") from None
         return self.process.request(op, limits, data, depth=depth, **fields)

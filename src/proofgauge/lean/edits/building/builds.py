@@ -1,4 +1,4 @@
-"""Builds an edit over its base, and has the judge replay and summarise what came of it."""
+"""Builds an edit over its base, and has the verifier replay and summarise what came of it."""
 
 import dataclasses
 import json
@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Literal
 
 from proofgauge.core import Message, Reason
-from proofgauge.lean.checking.backend import start_family
+from proofgauge.lean.checking.backend import start_process_group
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.confirming import Confirmer
 from proofgauge.lean.checking.retrying import error
 from proofgauge.lean.edits.building.base import Base, Unit, plain_imports
-from proofgauge.lean.edits.building.incremental import Tails
+from proofgauge.lean.edits.building.incremental import IncrementalElaborator
 from proofgauge.lean.edits.building.overlay import Overlay
 from proofgauge.lean.edits.declarations import Declared, Difference, declared_in, written_in
 from proofgauge.lean.edits.patching.hunks import Unplaced
@@ -49,7 +49,7 @@ class Built:
     difference: Difference | None = None
     refusal: Refused | None = None
     seconds: float = 0.0
-    # For each module that was replayed: what the judge could not settle, and how to export it.
+    # For each module that was replayed: what the verifier could not settle, and how to export it.
     replays: list[tuple[str | None, Callable[[Limits], bytes]]] = field(default_factory=list)
 
     @property
@@ -57,17 +57,17 @@ class Built:
         return any(message.severity == "error" for message in self.messages)
 
 
-class Site:
+class BuildEnvironment:
     """A base with the processes that work on it, which all of its tasks share."""
 
     def __init__(
-        self, base: Base, rules: CheckConfig, budget: Budget, closed: threading.Event
+        self, base: Base, config: CheckConfig, budget: Budget, closed: threading.Event
     ) -> None:
-        self.base, self.rules, self.budget, self.closed = base, rules, budget, closed
+        self.base, self.config, self.budget, self.closed = base, config, budget, closed
         self.scratch = Path(tempfile.mkdtemp(prefix="proofgauge-")).resolve()
-        self.confirmer = Confirmer(base.workspace.toolchain, rules, closed)
-        start = partial(start_family, base.workspace, rules, closed, self.scratch)
-        self.tree = Tree(start, budget.parents // budget.slots, size=24)
+        self.confirmer = Confirmer(base.workspace.toolchain, config, closed)
+        start = partial(start_process_group, base.workspace, config, closed, self.scratch)
+        self.tree = Tree(start, budget.for_snapshots // budget.slots, size=24)
         # What is known of the modules as they were.
         self.declarations: dict[tuple[str, int | None], list[Declared]] = {}
         self.warnings: dict[str, Counter[str]] = {}
@@ -95,10 +95,10 @@ def _warnings(said: Sequence[SnippetMessage]) -> Counter[str]:
 class Builder:
     """It belongs to one thread."""
 
-    def __init__(self, site: Site, abandoned: threading.Event) -> None:
-        self._site, self._base = site, site.base
+    def __init__(self, env: BuildEnvironment, abandoned: threading.Event) -> None:
+        self._env, self._base = env, env.base
         self._abandoned = abandoned
-        self._tails: dict[str, Tails] = {}
+        self._elaborators: dict[str, IncrementalElaborator] = {}
 
     def build(
         self,
@@ -108,9 +108,9 @@ class Builder:
         depth: Literal["compile", "replay"],
     ) -> Built:
         """`seconds` is for each module. Raises `Unplaced`, and what a worker's request does."""
-        site, built = self._site, Built()
+        env, built = self._env, Built()
         limits = Limits(
-            seconds, site.rules.memory, site.budget, untrusted=True, abandoned=self._abandoned
+            seconds, env.config.memory, env.budget, untrusted=True, abandoned=self._abandoned
         )
         units = self._base.plan(changed, with_dependents)
         gone = [self._base.module_at(path)[0] for path, text in changed.items() if text is None]
@@ -128,35 +128,37 @@ class Builder:
     def _require_plain_imports(self, unit: Unit) -> None:
         """The plan rests on our own reading of them."""
         with suppress(BrokenTaskError):
-            _, imports = json.loads(self._site.tree.read_imports(unit.text)[0])
+            _, imports = json.loads(self._env.tree.read_imports(unit.text)[0])
             theirs = {one["module"].replace("«", "").replace("»", "") for one in imports}
             if theirs != set(plain_imports(unit.text)):
                 raise Unplaced(f"{unit.path}: write each import as `import Module.Name`")
 
     def _in_the_worker(self, unit: Unit, limits: Limits, built: Built, replays: bool) -> None:
         """One module, which no other needs, is never compiled to a file."""
-        site, original = self._site, self._base.read(unit.path)
-        tails = self._tails.get(unit.path) or Tails(site.tree, site.rules, original or "")
-        self._tails[unit.path] = tails
+        env, original = self._env, self._base.read(unit.path)
+        elaborator = self._elaborators.get(unit.path) or IncrementalElaborator(
+            env.tree, env.config, original or ""
+        )
+        self._elaborators[unit.path] = elaborator
         try:
-            tail = tails.elaborate(unit, limits, tails.shared_with(unit.text))
+            suffix = elaborator.elaborate(unit, limits, elaborator.shared_with(unit.text))
         except BrokenTaskError as failure:
             built.messages = [error(f"{unit.path}: {failure}")]
             return
-        built.seconds, built.messages = tail.seconds, _messages(tail.messages, unit.path)
+        built.seconds, built.messages = suffix.seconds, _messages(suffix.messages, unit.path)
         if built.has_errors or not replays:
             return
-        start = tail.start if tail.below else 0
-        if original is not None and (unit.name, start) not in site.declarations:
+        start = suffix.start if suffix.below else 0
+        if original is not None and (unit.name, start) not in env.declarations:
             (old,) = self._base.plan({unit.path: original}, with_dependents=False)
-            was = tails.elaborate(old, site.rules.for_contexts, start)
-            site.warnings[unit.name] = _warnings(was.messages)
-            site.declarations[unit.name, start] = self._replayed(
+            was = elaborator.elaborate(old, env.config.for_contexts, start)
+            env.warnings[unit.name] = _warnings(was.messages)
+            env.declarations[unit.name, start] = self._replayed(
                 old, was.below, was.declarations, None
             )
         self._note_warnings([unit.name], built)
-        after = self._replayed(unit, tail.below, tail.declarations, limits, built)
-        built.difference = Difference(site.declarations.get((unit.name, start), []), after)
+        after = self._replayed(unit, suffix.below, suffix.declarations, limits, built)
+        built.difference = Difference(env.declarations.get((unit.name, start), []), after)
 
     def _in_an_overlay(
         self,
@@ -191,8 +193,8 @@ class Builder:
         )
 
     def _overlay(self, stale: Sequence[str]) -> Overlay:
-        site = self._site
-        return Overlay(self._base.workspace, site.scratch, stale, site.rules.sandbox, site.closed)
+        env = self._env
+        return Overlay(self._base.workspace, env.scratch, stale, env.config.sandbox, env.closed)
 
     def _note_warnings(self, modules: Sequence[str], built: Built) -> None:
         """They are pooled, since a declaration takes its warning along when it moves."""
@@ -208,25 +210,25 @@ class Builder:
         built.new_warnings = [message for message in warnings if message.text in new]
 
     def _warnings_before(self, module: str, text: str) -> Counter[str]:
-        site = self._site
-        if module not in site.warnings:
+        env = self._env
+        if module not in env.warnings:
             (unit,) = self._base.plan({self._base.paths[module]: text}, with_dependents=False)
             with closing(self._overlay([module])) as overlay:
-                site.warnings[module] = _warnings(
-                    overlay.compile(unit, site.rules.for_contexts).messages
+                env.warnings[module] = _warnings(
+                    overlay.compile(unit, env.config.for_contexts).messages
                 )
-        return site.warnings[module]
+        return env.warnings[module]
 
     @contextmanager
     def _root(self, imports: Sequence[str]) -> Iterator[Root]:
         quoted = (".".join(f"«{part}»" for part in name.split(".")) for name in imports)
         text = "".join(["prelude\n", *(f"import {name}\n" for name in quoted), "section\n"])
-        root, _ = self._site.tree.root(Context(text, "", ()))
+        root, _ = self._env.tree.root(Context(text, "", ()))
         try:
             root.ready()
             yield root
         finally:
-            self._site.tree.release(root)
+            self._env.tree.release(root)
 
     def _translated(self, olean: Path, limits: Limits) -> bytes:
         with self._root(()) as root, closing(root.fork()) as reader:
@@ -249,7 +251,7 @@ class Builder:
         trusting = (
             dataclasses.replace(limits, untrusted=False)
             if limits
-            else self._site.rules.for_contexts
+            else self._env.config.for_contexts
         )
         try:
             with self._root(unit.trusted_imports) as root:
@@ -278,34 +280,34 @@ class Builder:
 
     def _export(self, unit: Unit, below: Layer | None, data: bytes, limits: Limits) -> bytes:
         with self._root(unit.trusted_imports) as root:
-            return root.verifier().export("module", below, data, limits, self._site.rules)
+            return root.verifier().export("module", below, data, limits, self._env.config)
 
     def _as_built(self, module: str) -> list[Declared]:
-        site = self._site
-        if (module, None) not in site.declarations and not self._base.is_built:
+        env = self._env
+        if (module, None) not in env.declarations and not self._base.is_built:
             path = self._base.paths[module]
             (old,) = self._base.plan({path: self._base.read(path)}, with_dependents=False)
             with closing(self._overlay([module])) as overlay:
-                if errors := overlay.compile(old, site.rules.for_contexts).errors:
+                if errors := overlay.compile(old, env.config.for_contexts).errors:
                     raise BrokenTaskError(*_messages(errors, path))
-                was = self._translated(overlay.olean_of(module), site.rules.for_contexts)
-            site.declarations[module, None] = self._replayed(old, None, was, None)
-        if (module, None) not in site.declarations:
+                was = self._translated(overlay.olean_of(module), env.config.for_contexts)
+            env.declarations[module, None] = self._replayed(old, None, was, None)
+        if (module, None) not in env.declarations:
             try:
                 with self._root([module]) as root:
                     reply = root.verifier().ask(
                         "summary",
                         None,
                         b"",
-                        site.rules.for_contexts,
+                        env.config.for_contexts,
                         module=module,
                         written=written_in(self._base.read(self._base.paths[module]) or ""),
                     )
             except WorkerTerminated as end:
                 raise WorkerError(f"while reading {module}, {end}") from None
-            site.declarations[module, None] = declared_in(reply, module)
-        return site.declarations[module, None]
+            env.declarations[module, None] = declared_in(reply, module)
+        return env.declarations[module, None]
 
     def close(self) -> None:
-        for tails in self._tails.values():
-            tails.close()
+        for elaborator in self._elaborators.values():
+            elaborator.close()

@@ -18,9 +18,9 @@ from proofgauge.lean.worker.process import Process, Reply
 from proofgauge.lean.worker.tree import Tree
 from proofgauge.lean.worker.verifier import Layer
 
-# Where parents stay behind, as shares of the file. Most edits add something near its end.
+# Where prefix snapshots are kept, as shares of the file. Most edits add something near its end.
 STOPS = (0.25, 0.5, 0.625, 0.75, 0.875, 0.94, 0.97, 0.985, 0.993)
-WISHES = SnippetOptions(timeout=0)
+OPTIONS = SnippetOptions(timeout=0)
 
 
 class _Said(msgspec.Struct):
@@ -29,7 +29,7 @@ class _Said(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Tail:
+class ElaboratedSuffix:
     """The messages of a whole file, and the declarations from `start` on."""
 
     start: int
@@ -50,7 +50,7 @@ class _Walk:
 
     def send(self, process: Process, op: str, text: str, limits: Limits) -> Reply:
         return process.request(
-            op, limits, text=text, opening=self.opening, wishes=WISHES, module=self.context.module
+            op, limits, text=text, opening=self.opening, options=OPTIONS, module=self.context.module
         )
 
     def append(self, process: Process, text: str, below: Layer | None) -> Layer | None:
@@ -60,21 +60,21 @@ class _Walk:
         )
 
 
-class Tails:
-    """For one file as it was. It pins the parents that it has made."""
+class IncrementalElaborator:
+    """For one file as it was. It pins the prefix snapshots that it has made."""
 
-    def __init__(self, tree: Tree, rules: CheckConfig, original: str) -> None:
-        self._tree, self._rules, self._original = tree, rules, original
+    def __init__(self, tree: Tree, config: CheckConfig, original: str) -> None:
+        self._tree, self._config, self._original = tree, config, original
         cuts = [found.end() for found in CUT.finditer(original)]
         stops = {bisect.bisect_right(cuts, share * len(original)) - 1 for share in STOPS}
         self._stops = [cuts[stop] for stop in sorted(stops) if stop >= 0]
-        self._parents: dict[int, PrefixSnapshot] = {}
+        self._snapshots: dict[int, PrefixSnapshot] = {}
 
     def shared_with(self, text: str) -> int:
         return len(os.path.commonprefix([self._original, text]))  # noqa: RUF071 (they are no paths)
 
-    def elaborate(self, unit: Unit, limits: Limits, shared: int) -> Tail:
-        """No more than the first `shared` characters are taken from a parent."""
+    def elaborate(self, unit: Unit, limits: Limits, shared: int) -> ElaboratedSuffix:
+        """No more than the first `shared` characters are taken from a prefix snapshot."""
         context = dataclasses.replace(Context.of(unit.text, unit.name, unit.options), kind="edit")
         with ExitStack() as stack:
             root, opening = self._tree.root(context)
@@ -85,31 +85,33 @@ class Tails:
                 self._reach(root, dataclasses.replace(context, text=unit.text[:stop]), opening)
             # The edit may carry on the command before it.
             for stop in (*reversed(stops), len(opening)):
-                parent = self._parents[stop] if stop in stops else None
-                with closing((parent or root).fork()) as child:
-                    child.cap_memory(limits.memory)
+                snapshot = self._snapshots[stop] if stop in stops else None
+                with closing((snapshot or root).fork()) as task_process:
+                    task_process.cap_memory(limits.memory)
                     reply = _Walk(context, opening, limits).send(
-                        child, "snippet", unit.text[stop:], limits
+                        task_process, "snippet", unit.text[stop:], limits
                     )
-                if tail := _tail_in(reply, stop, parent):
-                    return tail
+                if suffix := _suffix_in(reply, stop, snapshot):
+                    return suffix
         raise WorkerTerminated("crash", "the process sent a malformed reply")
 
     def _reach(self, root: Root, context: Context, opening: str) -> None:
-        known = self._parents.get(len(context.text))
+        known = self._snapshots.get(len(context.text))
         if known is None or known.dead or known.root is not root:
-            self._parents[len(context.text)] = self._tree.parent(
-                root, _Walk(context, opening, self._rules.for_contexts)
+            self._snapshots[len(context.text)] = self._tree.snapshot(
+                root, _Walk(context, opening, self._config.for_contexts)
             )
             if known:
                 self._tree.release(known)
 
     def close(self) -> None:
-        while self._parents:
-            self._tree.release(self._parents.popitem()[1])
+        while self._snapshots:
+            self._tree.release(self._snapshots.popitem()[1])
 
 
-def _tail_in(reply: Reply, start: int, parent: PrefixSnapshot | None) -> Tail | None:
+def _suffix_in(
+    reply: Reply, start: int, snapshot: PrefixSnapshot | None
+) -> ElaboratedSuffix | None:
     if "fault" in reply.fields:
         raise WorkerTerminated("crash", f"Lean failed: {str(reply.fields['fault'])[:2000]}")
     try:
@@ -119,6 +121,10 @@ def _tail_in(reply: Reply, start: int, parent: PrefixSnapshot | None) -> Tail | 
         messages = msgspec.json.decode(reply.data[: said.split], type=Elaboration).messages
     except (ValueError, msgspec.DecodeError, RecursionError):
         raise WorkerTerminated("crash", "the process sent a malformed reply") from None
-    return Tail(
-        start, parent.layer if parent else None, messages, reply.data[said.split :], reply.seconds
+    return ElaboratedSuffix(
+        start,
+        snapshot.layer if snapshot else None,
+        messages,
+        reply.data[said.split :],
+        reply.seconds,
     )

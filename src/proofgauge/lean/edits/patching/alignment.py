@@ -11,7 +11,7 @@ MAX_STATES = 60_000
 MAX_SKIPPED = 6
 MAX_WRONG = 3
 SKIP_COST, WRONG_COST, ELISION_COST = 0.7, 1.0, 0.002
-REMOVED_LIKENESS = 0.8
+REMOVED_SIMILARITY = 0.8
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,11 @@ def _candidates(file: FileLines, olds: Sequence[Old]) -> list[dict[int, float]]:
         places = {start + n for start in nearby if 0 <= start + n < len(file.lines)}
         scores = {}
         for place in sorted(places):
-            likeness = file.likeness(text, place)
-            if likeness == 1:
+            similarity = file.similarity(text, place)
+            if similarity == 1:
                 scores[place] = weight(text) + 0.15 * (file.lines[place] == old.text)
-            elif likeness >= (REMOVED_LIKENESS if old.is_removed else 0.01):
-                scores[place] = weight(text) * likeness**3 - (1.2 if old.is_removed else 0.6)
+            elif similarity >= (REMOVED_SIMILARITY if old.is_removed else 0.01):
+                scores[place] = weight(text) * similarity**3 - (1.2 if old.is_removed else 0.6)
         found.append(scores)
     return found
 

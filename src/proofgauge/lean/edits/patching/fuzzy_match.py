@@ -64,7 +64,7 @@ class FileLines:
         )
         return [place for _, _, place in found]
 
-    def likeness(self, line_folded: str, place: int) -> float:
+    def similarity(self, line_folded: str, place: int) -> float:
         """From 0 to 1."""
         theirs = self.folded[place]
         return (

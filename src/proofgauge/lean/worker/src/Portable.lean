@@ -9,7 +9,7 @@ The portable back end's replay, for `lean --run`. It uses nothing of Lean's fron
 
 `lean` has compiled the task, with `sorry` for a proof, to the module `ProofgaugeTask`, and in
 another process the task's context with an answer. That second module is not plain data, so
-`translate` loads it in a process that decides nothing, and `judge` reads what that wrote.
+`translate` loads it in a process that decides nothing, and `verify` reads what that wrote.
 -/
 
 namespace Worker.Portable
@@ -50,7 +50,7 @@ def targetsAmong (request : Request) (constants : Array ConstantInfo) : IO (List
     (constants.find? (isNamed name)).elim (throw (.userError s!"the task does not declare `{name}`")) pure
   return (← targetAmong request constants) :: earlier
 
-def openTask (request : Request) : IO (Environment × Imports × Judge.Scope) := do
+def openTask (request : Request) : IO (Environment × Imports × Verifier.Scope) := do
   let env ← importModules #[{ module := `ProofgaugeTask }] {}
   let own := (env.header.moduleData.back?.map (·.constants)).getD #[]
   let target ← targetAmong request own
@@ -61,13 +61,13 @@ def openTask (request : Request) : IO (Environment × Imports × Judge.Scope) :=
       && !target.type.getUsedConstants.contains info.name
   return (env, ← Imports.walking env, {
     axioms := unproved.foldl (·.insert ·.name (NameSet.empty.insert ``sorryAx)) {}
-    env := env.toKernelEnv, allowed := Judge.allowedWith (axioms.toList.map (·.name))
+    env := env.toKernelEnv, allowed := Verifier.allowedWith (axioms.toList.map (·.name))
     goals := (← targetsAmong request own).map fun info => (info.levelParams, info.type) })
 
-def policyOf (request : Request) : Judge.Policy := { extraAxioms := request.axioms, allowNative := false }
+def policyOf (request : Request) : Verifier.Policy := { extraAxioms := request.axioms, allowNative := false }
 
 /-- The modules that an answer may read, and any axiom of the statement's that is not allowed. -/
-def pose (request : Request) : IO Json := do
+def examine (request : Request) : IO Json := do
   let (env, imports, scope) ← openTask request
   let axioms ← scope.axiomsOf imports (scope.mentionedBy {})
   let forbidden := axioms.toArray.filter (!(policyOf request).admits scope.allowed ·)
@@ -114,23 +114,23 @@ def translate (request : Request) : IO Json := do
     count := count + 1
   return Json.mkObj []
 
-def ruling (request : Request) : IO (Except Judge.Rejection (Judge.Acceptance × Kernel.Environment × List Name)) := do
+def ruling (request : Request) : IO (Except Verifier.Rejection (Verifier.Acceptance × Kernel.Environment × List Name)) := do
   let (_, imports, scope) ← openTask request
   let complaint := FilePath.mk request.proofs / "changed"
   if ← complaint.pathExists then return .error ⟨"other_statement", ← IO.FS.readFile complaint⟩
-  let mut first : Option Judge.Rejection := none
+  let mut first : Option Verifier.Rejection := none
   for index in [0:32] do
     let file := FilePath.mk request.proofs / toString index
     unless ← file.pathExists do break
-    match ← (Judge.judge scope imports (policyOf request) (← IO.FS.readBinFile file)).run with
+    match ← (Verifier.verify scope imports (policyOf request) (← IO.FS.readBinFile file)).run with
     | .ok acceptance => return .ok acceptance
     | .error rejection => first := first <|> some rejection
-  let absence : Judge.Rejection := match request.required with
+  let absence : Verifier.Rejection := match request.required with
     | some name => ⟨"other_statement", s!"the answer lacks `{name}`, and only a proposition may be proved under another name"⟩
     | none => ⟨"no_answer", "the answer declares nothing"⟩
   return .error (first.getD absence)
 
-def judge (request : Request) : IO Json := return Json.mkObj (Judge.fieldsOf (← ruling request))
+def verify (request : Request) : IO Json := return Json.mkObj (Verifier.fieldsOf (← ruling request))
 
 def exportProof (request : Request) : IO Unit := do
   let .ok (_, env, roots) ← ruling request | throw (.userError "the proof is not accepted")
@@ -144,7 +144,7 @@ def main (arguments : List String) : IO Unit := do
   let request : Request ← IO.ofExcept (Json.parse (arguments.headD "") >>= fromJson?)
   if request.step == "export" then return ← exportProof request
   let step := match request.step with
-    | "pose" => pose
+    | "examine" => examine
     | "translate" => translate
-    | _ => judge
+    | _ => verify
   IO.println (← step request).compress

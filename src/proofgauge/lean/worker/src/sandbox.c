@@ -119,7 +119,7 @@ static const char *allow_reading_only(char **paths, int count) {
     return NULL;
 }
 
-const char *confine_parent(char **paths, int count) {
+const char *confine_snapshot(char **paths, int count) {
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)) return "privileges could not be dropped";
     const char *missing = allow_reading_only(paths, count);
     if (missing) return missing;
@@ -143,7 +143,7 @@ const char *confine_parent(char **paths, int count) {
     return install_filter();
 }
 
-const char *confine_child(void) {
+const char *confine_task(void) {
     const char *missing = allow_reading_only(NULL, 0);
     if (missing) return missing;
     begin_filter();
@@ -155,9 +155,9 @@ const char *confine_child(void) {
 
 #else
 
-const char *confine_parent(char **paths, int count) {
+const char *confine_snapshot(char **paths, int count) {
     return "the sandbox needs Linux on x86-64 or ARM64";
 }
-const char *confine_child(void) { return confine_parent(0, 0); }
+const char *confine_task(void) { return confine_snapshot(0, 0); }
 
 #endif

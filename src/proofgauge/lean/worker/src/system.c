@@ -137,7 +137,7 @@ lean_obj_res proofgauge_fork(void) {
 }
 
 lean_obj_res proofgauge_confine_thread(void) {
-    const char *missing = sandboxed ? confine_child() : NULL;
+    const char *missing = sandboxed ? confine_task() : NULL;
     if (missing) die(missing);
     return done();
 }
@@ -160,8 +160,8 @@ static int supervise(pid_t group) {
 
 int main(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[1], "probe") == 0) {
-        const char *missing = confine_parent(NULL, 0);
-        if (!missing) missing = confine_child();
+        const char *missing = confine_snapshot(NULL, 0);
+        if (!missing) missing = confine_task();
         if (missing) die(missing);
         _exit(0);
     }
@@ -187,7 +187,7 @@ int main(int argc, char **argv) {
     int nothing = open("/dev/null", O_RDONLY);
     dup2(nothing, STDIN_FILENO);
     close(nothing);
-    const char *missing = sandboxed ? confine_parent(argv + 3, argc - 3) : NULL;
+    const char *missing = sandboxed ? confine_snapshot(argv + 3, argc - 3) : NULL;
     if (missing) die(missing);
     return lean_worker_main(1, argv);
 }

@@ -1,14 +1,14 @@
 import Worker.Borrowing
 import Worker.Layout
 
-/-! Elaborates an answer in a locked child. The most that this can bring about is that the judge
+/-! Elaborates an answer in a locked task process. The most that this can bring about is that the verifier
 is shown some data. -/
 
 namespace Worker.Attempt
 open Lean Elab
 
 structure Outcome where
-  /-- Why there is nothing to judge. -/
+  /-- Why there is nothing to verifier. -/
   reason : Option String := none
   /-- Their lines count through all the reply's blocks. -/
   notes : Array Note := #[]
@@ -39,7 +39,7 @@ private def Progress.upTo (progress : Progress) (statement : Statement) (index :
   if progress.count == 0 then return { progress with state := stateBefore statement index, inherited := index }
   let mut state := progress.state
   for taken in statement.header.extract progress.inherited index do
-    unless Shape.isInert taken.command do System.reportSpent
+    unless Shape.isInert taken.command do System.reportTainted
     state := (← Frontend.elaborate state taken.input taken.command).1
   return { progress with state, inherited := index }
 
@@ -48,7 +48,7 @@ private def Progress.admit (progress : Progress) (commands : Array Taken) (late 
   let mut (state, waiting, absent) := (progress.state, #[], progress.missing)
   for taken in commands do
     unless absent.any (Shape.mentions taken.command).contains do
-      unless Shape.isInert taken.command do System.reportSpent
+      unless Shape.isInert taken.command do System.reportTainted
       let (next, messages) ← Frontend.elaborate (if late then { state with scopes := taken.before.scopes } else state) taken.input taken.command
       unless messages.any isError do
         state := if late && !Shape.isScoped taken.command then { next with scopes := state.scopes } else if late then state else next
@@ -100,7 +100,7 @@ private def elaborateAll (statement : Statement) (reading : Reading) (layout : L
     let command := Shape.withPrefixes (prefixes.filter fun first => !layout.skips || !Layout.isRepeat context progress.state first) command
     -- `exact?` and its kin file the lemmas that they see in a table that outlives the answer.
     let isNewGround := progress.count > 0 || progress.rewound.isSome || progress.inherited < statement.header.size
-    if !Shape.isInert command || isNewGround && Shape.hasToken command (·.endsWith "?") then System.reportSpent
+    if !Shape.isInert command || isNewGround && Shape.hasToken command (·.endsWith "?") then System.reportTainted
     let (state, new) ← Frontend.elaborate progress.state reading.input command
     -- An `end` may close what the context opened under a repeated `namespace` line.
     let isEnd := command.isOfKind ``Parser.Command.end

@@ -1,7 +1,7 @@
 import Worker.Fit
 import Worker.Reading
 
-/-! Decides which block of a reply is its answer. One only is judged, so that a reply is one attempt. -/
+/-! Decides which block of a reply is its answer. Only one is checked, so that a reply is one attempt. -/
 
 namespace Worker
 open Lean Elab
@@ -31,7 +31,7 @@ private def restates (statement : Statement) (reading : Reading) (command : Synt
   let variables := if Shape.isTheorem command then #[] else before.scopes.head!.varDecls.map (·.raw)
   let sketch := Shape.named (Statement.nameForExample 0) (Statement.withSorry (Shape.undecorated command) variables)
   let sketch := Shape.withPrefixes (statement.binders ++ prefixes) sketch
-  unless Shape.isInert sketch do System.reportSpent
+  unless Shape.isInert sketch do System.reportTainted
   let (state, messages) ← Frontend.elaborate before reading.input sketch
   if messages.any fun message => isError message && !isAboutSorry message then return false
   let added := newConstants before.env.toKernelEnv state.env.toKernelEnv

@@ -2,7 +2,7 @@ import Worker.Encode
 import Worker.Steps
 import Worker.System
 
-/-! The source before a statement, taken in piece by piece as a parent walks down a file. -/
+/-! The source before a statement, taken in piece by piece as a prefix snapshot walks down a file. -/
 
 namespace Worker
 open Lean Elab
@@ -32,12 +32,12 @@ structure Context where
   sectional : List (Nat × UInt64) := []
   /-- All its commands, the last first. -/
   taken : List Taken := []
-  /-- What the judge has been told of. -/
+  /-- What the verifier has been told of. -/
   published : Kernel.Environment := state.env.toKernelEnv
   /-- What `axiom` commands have declared. -/
   ownAxioms : List Name := []
   /-- What its proofs did, if that is asked for. -/
-  lessons : Option (PersistentArray Steps.Lesson) := none
+  earlierSteps : Option (PersistentArray Steps.EarlierStep) := none
   /-- Whether it goes on after an error, as an editor does. -/
   tolerant : Bool := false
 
@@ -83,14 +83,14 @@ def step (context : Context) (input : Parser.InputContext) (command : Syntax) :
 def stepOrFail (context : Context) (input : Parser.InputContext) (command : Syntax) : TaskM Context := do
   if Parser.isTerminalCommand command then
     throw #[{ text := "the task has an `#exit`, or an `import` after its first command" }]
-  let recording := { context with state.infoState := { enabled := context.lessons.isSome } }
+  let recording := { context with state.infoState := { enabled := context.earlierSteps.isSome } }
   let (next, errors) ← recording.step input command
   unless errors.isEmpty || context.tolerant do context.broken errors
-  let lessons ← context.lessons.mapM fun known => do
-    let new ← (Steps.lessonsOf context.state next.state input command).toBaseIO
+  let earlierSteps ← context.earlierSteps.mapM fun known => do
+    let new ← (Steps.earlierStepsOf context.state next.state input command).toBaseIO
     return if errors.isEmpty then (new.toOption.getD #[]).foldl (·.push ·) known else known
   let taken := { before := context.state, input, command, print := Shape.fingerprint command } :: context.taken
-  return { next with lessons, taken, state.infoState := { enabled := false } }
+  return { next with earlierSteps, taken, state.infoState := { enabled := false } }
 
 private def trimmed (context : Context) (input : Parser.InputContext) : Context :=
   match context.last with
@@ -128,7 +128,7 @@ def append (context : Context) (more : String) : TaskM Context := do
     context := { ← context.stepOrFail input parsed.stx with pos := parsed.next, last }
   return context.trimmed input
 
-/-- What the judge has not yet been told. -/
+/-- What the verifier has not yet been told. -/
 def publish (context : Context) : Context × Bundle :=
   let env := context.state.env.toKernelEnv
   let roots := (newConstants context.published env).map (·.name)

@@ -1,8 +1,8 @@
 import Worker.Encode
-import Worker.Judge
+import Worker.Verifier
 
 /-!
-The judge's part in checking an edit. A rebuilt module arrives as plain data, is replayed over the
+The verifier's part in checking an edit. A rebuilt module arrives as plain data, is replayed over the
 imports that the edit cannot have changed, and is summarised for the diff of declarations.
 -/
 
@@ -53,7 +53,7 @@ structure Summary where
   deriving ToJson
 
 /-- `written` has the names that the source spells out, which are no auxiliaries whatever they look like. -/
-def summarise (scope : Judge.Scope) (imports : Imports) (written : Array String) (infos : Array ConstantInfo) :
+def summarise (scope : Verifier.Scope) (imports : Imports) (written : Array String) (infos : Array ConstantInfo) :
     IO (Array Summary × ByteArray) := do
   let mut summaries := #[]
   let mut data := ByteArray.empty
@@ -69,7 +69,7 @@ def summarise (scope : Judge.Scope) (imports : Imports) (written : Array String)
     let bytes (e : Option Expr) : IO ByteArray :=
       IO.ofExcept ((e.filter fun _ => !isAuxiliary || kind == "axiom").elim (pure .empty) (identity scope.env info))
     let (statement, definition) := (← bytes info.type, ← bytes value?)
-    let axioms := (← scope.axiomsOf imports #[info.name]).toArray.filter (!(Judge.allowedWith []).contains ·)
+    let axioms := (← scope.axiomsOf imports #[info.name]).toArray.filter (!(Verifier.allowedWith []).contains ·)
     data := data ++ statement ++ definition
     summaries := summaries.push {
       name, kind, isPrivate := isPrivateName info.name, isAuxiliary
@@ -85,14 +85,14 @@ private def repeats (env : Kernel.Environment) : Declaration → Bool
     | _ => false
   | _ => false
 
-/-- Adds a module's declarations, and gives them. Only what this judge has passed may come unchecked. -/
-def admit (scope : Judge.Scope) (imports : Imports) (module : Bundle) (checks : Bool) :
-    ExceptT String IO (Judge.Scope × Array ConstantInfo) := do
+/-- Adds a module's declarations, and gives them. Only what this verifier has passed may come unchecked. -/
+def admit (scope : Verifier.Scope) (imports : Imports) (module : Bundle) (checks : Bool) :
+    ExceptT String IO (Verifier.Scope × Array ConstantInfo) := do
   let mut scope := scope
   let mut names := #[]
   for decl in module.decls do
     if repeats scope.env decl then continue
-    if let some name := decl.getNames.find? fun name => (scope.env.find? name).isSome || checks && Judge.isBuiltIn name then
+    if let some name := decl.getNames.find? fun name => (scope.env.find? name).isSome || checks && Verifier.isBuiltIn name then
       throw s!"`{name}` is declared twice, or is built into the kernel"
     -- The kernel must not run compiled code for an edit. The harness refuses any new use of these.
     let axioms ← scope.axiomsOf imports (usedConstants decl)

@@ -2,7 +2,7 @@ import Worker.Reconcile
 import Worker.Statement
 import Worker.Unfinished
 
-/-! Finds, among what an answer declared, the terms that the judge is to be shown. -/
+/-! Finds, among what an answer declared, the terms that the verifier is to be shown. -/
 
 namespace Worker.Fit
 open Lean Elab
@@ -57,13 +57,13 @@ private def candidates (target : Target) (added : Array ConstantInfo) (hasHoles 
 
 /-- Puts the declarations of a whole file on top of the task's context. -/
 private def overTheTask (statement : Statement) (before after : Kernel.Environment) :
-    ExceptT Judge.Rejection IO (Environment × (Name → Name)) := do
+    ExceptT Verifier.Rejection IO (Environment × (Name → Name)) := do
   let task := statement.context.state.env
   let own := task.toKernelEnv.constants.map₂
   let foundations := Reconcile.foundations task.toKernelEnv own.contains (statement.targets.map (·.type))
   let decls := declarationsSince before after ((newConstants before after).map (·.name))
   let result ← MonadExcept.ofExcept <| (Reconcile.run task.toKernelEnv foundations decls).mapError fun name =>
-    Judge.Rejection.mk "other_statement" (Reconcile.complaint name)
+    Verifier.Rejection.mk "other_statement" (Reconcile.complaint name)
   let add (env : Environment) (decl : Declaration) : Except Kernel.Exception Environment := by
     first
     | exact env.addDeclCore 0 0 decl none (doCheck := false)
@@ -71,7 +71,7 @@ private def overTheTask (statement : Statement) (before after : Kernel.Environme
   return (result.decls.foldl (fun env decl => (add env decl).toOption.getD env) task, result.nameOf)
 
 private def absence (statement : Statement) (target : Target) (added : Array ConstantInfo) (candidates : Array ConstantInfo) :
-    MetaM Judge.Rejection := do
+    MetaM Verifier.Rejection := do
   let wanted := if target.writtenName.isSome then s!"`{target.name}`" else "the task's nameless declaration"
   if target.command != statement.command && (target.writtenName.isNone || !candidates.any (privateToUserName ·.name == target.name)) then
     return ⟨"hole", s!"{wanted} is left open"⟩
@@ -84,7 +84,7 @@ private def absence (statement : Statement) (target : Target) (added : Array Con
 
 /-- `rewound` is the state that the answer started from, if that was not the task's whole context. -/
 def present (statement : Statement) (rewound : Option Command.State) (state : Command.State) (hasHoles : Bool) :
-    ExceptT Judge.Rejection IO Bundle := do
+    ExceptT Verifier.Rejection IO Bundle := do
   let task := statement.context.state
   let before := (rewound.getD task).env.toKernelEnv
   let written := newConstants before state.env.toKernelEnv
@@ -93,7 +93,7 @@ def present (statement : Statement) (rewound : Option Command.State) (state : Co
   let terms ← statement.targets.mapM fun target => do
     let names ← (Frontend.runCore state (candidates target written hasHoles) : IO (Array Name))
     let infos := names.filterMap fun name => added.find? (·.name == nameOf name)
-    let search : MetaM (Except Judge.Rejection (Name × Expr)) := do
+    let search : MetaM (Except Verifier.Rejection (Name × Expr)) := do
       let some found ← names.findSomeM? fun name => do
           let some info := infos.find? (·.name == nameOf name) | return none
           return (← term? target added info).map (name, ·)
@@ -101,7 +101,7 @@ def present (statement : Statement) (rewound : Option Command.State) (state : Co
       return .ok found
     let (name, term) ← ExceptT.mk (Frontend.runCore { state with env } search.run')
     unless target.isProof do
-      -- An axiom is for the judge to rule on.
+      -- An axiom is for the verifier to decide on.
       let isOwn (name : Name) := added.any fun info => info.name == nameOf name && !(info matches .axiomInfo _)
       let isOwnCode (name : Name) := isOwn name || written.any fun info => info.name == name && (info.isUnsafe || info.isPartial)
       if let some unfinished ← (Frontend.runCore state (Unfinished.behind? isOwnCode name) : IO (Option Name)) then

@@ -19,7 +19,7 @@ structure Hole where
   assumes : Array (Nat × Nat)
   deriving ToJson
 
-structure Posed where
+structure HoleStatement where
   search : Tactics.Session
   levelParams : List Name
   /-- The goal, for all of its variables and hypotheses. -/
@@ -30,7 +30,7 @@ private def unknown := "its goal is not fully known where it stands"
 
 /-- Without the declaration's own name, since a proof by recursion must also be shown to end, and
 without the section's variables that it does not take, since a definition would then take them. -/
-private def pose (context : ContextInfo) (untaken : List Name) (lctx : LocalContext) (type : Expr) : MetaM (Posed × String × Option String) := do
+private def elaborateStatement (context : ContextInfo) (untaken : List Name) (lctx : LocalContext) (type : Expr) : MetaM (HoleStatement × String × Option String) := do
   let whole ← instantiateLCtxMVars lctx
   let type ← instantiateMVars type
   let lctx := whole.foldr (init := whole) fun decl kept =>
@@ -67,7 +67,7 @@ private partial def assumedAt (place : Nat) (stx : Syntax) : Array (Nat × Nat) 
   return (earlier ++ later).filterMap span ++ assumedAt place stx[index]
 
 private def within (state : Command.State) (input : Parser.InputContext) (command : Syntax) :
-    IO (Command.State × Array Message × Array (Hole × Option Posed)) := do
+    IO (Command.State × Array Message × Array (Hole × Option HoleStatement)) := do
   unless Shape.hasToken command (["sorry", "admit", "example"].contains ·) do
     let (state, messages) ← Frontend.elaborate { state with infoState := { enabled := false } } input command
     return (state, messages, #[])
@@ -75,7 +75,7 @@ private def within (state : Command.State) (input : Parser.InputContext) (comman
   let untaken (context : ContextInfo) (lctx : LocalContext) : List Name :=
     let taken := (context.parentDecl?.bind state.env.find?).map (·.type.getForallBinderNames)
     (lctx.decls.toList.filterMap (·.map (·.userName))).filter fun name => taken.any (!·.contains name) && !name.hasMacroScopes
-  let mut found : Array (Hole × Option Posed) := #[]
+  let mut found : Array (Hole × Option HoleStatement) := #[]
   for (context, info) in Steps.infosOf state do
     let some (start, stop) := Steps.rangeOf info.stx | continue
     let kind := info.stx.getKind
@@ -89,14 +89,14 @@ private def within (state : Command.State) (input : Parser.InputContext) (comman
         return (context, term.lctx, ← term.expectedType? <|> (term.expr.getAppArgs[0]?), false)
       | _ => none
     let some (context, lctx, type, isTactic) := place | continue
-    let posing : IO (Option Posed × String × Option String) := do
+    let elaborating : IO (Option HoleStatement × String × Option String) := do
       let some env := met[some (String.Pos.Raw.mk start)]? | throw (.userError "")
       let context := { context with env }
-      Prod.map some id <$> context.runMetaM {} (pose context (untaken context lctx) lctx type)
-    let (posed, goal, obstacle) := (← posing.toBaseIO).toOption.getD (none, "", unknown)
+      Prod.map some id <$> context.runMetaM {} (elaborateStatement context (untaken context lctx) lctx type)
+    let (statement, goal, obstacle) := (← elaborating.toBaseIO).toOption.getD (none, "", unknown)
     unless found.any fun (hole, _) => hole.start == start && hole.goal == goal do
-      let cleared := (posed.map (·.cleared)).getD #[]
-      found := found.push ({ start, stop, isTactic, goal, obstacle, cleared, assumes := assumedAt start command }, posed)
+      let cleared := (statement.map (·.cleared)).getD #[]
+      found := found.push ({ start, stop, isTactic, goal, obstacle, cleared, assumes := assumedAt start command }, statement)
   return (state, messages, found)
 
 /-- An `example` is gone by the end of its command, but the info trees have it. -/
@@ -146,14 +146,14 @@ def survey (context : Context) (text : String) : IO (List (String × Json)) := d
     (state, pos) := (next, parsed.next)
   return [("commands", toJson commands)]
 
-/-- The hole of that number in a command, and what the judge must be told of it. -/
-def reach (context : Context) (command : String) (index : Nat) : TaskM (Posed × Bundle) := do
+/-- The hole of that number in a command, and what the verifier must be told of it. -/
+def reach (context : Context) (command : String) (index : Nat) : TaskM (HoleStatement × Bundle) := do
   let input := Frontend.input (context.text ++ command)
   let parsed := Frontend.parse context.state input context.pos
   let (_, _, holes) ← within context.state input parsed.stx
-  let some (_, some posed) := holes[index]? | throw #[{ text := "the `sorry` is not found again" }]
-  let news := { context with state.env := posed.search.context.env }.publish.2
-  return (posed, { news with levelParams := posed.levelParams, term := posed.type })
+  let some (_, some statement) := holes[index]? | throw #[{ text := "the `sorry` is not found again" }]
+  let news := { context with state.env := statement.search.context.env }.publish.2
+  return (statement, { news with levelParams := statement.levelParams, term := statement.type })
 
 /-- A fill goes into the user's own file, where it runs with the user's rights. -/
 private def isPlain (tactic : Syntax) : Bool :=
@@ -162,9 +162,9 @@ private def isPlain (tactic : Syntax) : Bool :=
     ["run_tac", "run_conv", "by_elab", "set_option", "unsafe", "include_str", "sorry", "admit", "stop"].contains word
       || word.length > 1 && word.endsWith "?" && word.front.isAlpha
 
-/-- The tactics as a proof of the hole's type, for the judge. -/
-def fill (posed : Posed) (text : String) : IO ByteArray := do
-  let search := posed.search
+/-- The tactics as a proof of the hole's type, for the verifier. -/
+def fill (statement : HoleStatement) (text : String) : IO ByteArray := do
+  let search := statement.search
   let hasCode ← IO.mkRef false
   discard <| Frontend.beforeCompiling fun names => show IO Unit from do
     -- Lean compiles these for itself when it reasons about a `match`.
@@ -182,7 +182,7 @@ def fill (posed : Posed) (text : String) : IO ByteArray := do
 
 /-- As for any answer, but the unfinished declarations of the context and the imports are taken on
 trust, and named. -/
-def judge (scope : Judge.Scope) (imports : Imports) (policy : Judge.Policy) (data : ByteArray) :
+def verify (scope : Verifier.Scope) (imports : Imports) (policy : Verifier.Policy) (data : ByteArray) :
     IO (List (String × Json)) := do
   let mut trusting := scope
   let mut unfinished : Array String := #[]
@@ -192,6 +192,6 @@ def judge (scope : Judge.Scope) (imports : Imports) (policy : Judge.Policy) (dat
       if name != ``sorryAx && axioms.contains ``sorryAx then
         trusting := { trusting with axioms := trusting.axioms.insert name (axioms.erase ``sorryAx) }
         unfinished := unfinished.push (nameOf name)
-  return ("unfinished", toJson unfinished) :: Judge.fieldsOf (← (Judge.judge trusting imports policy data).run)
+  return ("unfinished", toJson unfinished) :: Verifier.fieldsOf (← (Verifier.verify trusting imports policy data).run)
 
 end Worker.Holes

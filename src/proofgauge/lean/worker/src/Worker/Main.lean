@@ -13,9 +13,9 @@ import Worker.Tables
 /-!
 Every worker process runs this loop, and the requests that it has been sent make it what it is:
 
-    base ─fork, import→ root ─fork, begin, append…→ parent ─fork, pose, answer… or step…→ child
-                          ├──fork, share…→ parent ─fork, snippet…→ child
-                          └──fork, enter…, judge…→ judge
+    base ─fork, import→ root ─fork, begin, append…→ prefix snapshot ─fork, pose, answer… or step…→ task process
+                          ├──fork, share…→ prefix snapshot ─fork, snippet…→ task process
+                          └──fork, enter…, verifier…→ verifier
 -/
 
 namespace Worker
@@ -29,11 +29,11 @@ structure Process where
   linters : Array Linter := #[]
   snippet : Option Snippet := none
   search : Option Tactics.Session := none
-  hole : Option Holes.Posed := none
-  judged : Option Imports := none
-  scopes : Array Judge.Scope := #[]
+  hole : Option Holes.HoleStatement := none
+  importAxioms : Option Imports := none
+  scopes : Array Verifier.Scope := #[]
   locked : Bool := false
-  /-- Whether it learns when code is generated. If not, a child serves one answer. -/
+  /-- Whether it learns when code is generated. If not, a task process serves one answer. -/
   watchesCompiler : Bool := false
 
 variable {m : Type → Type} [MonadLiftT IO m]
@@ -48,7 +48,7 @@ private def _root_.Lean.Elab.Command.State.inModule (imports : Command.State) (n
   let env := imports.env.setMainModule name.toName
   { imports with env, auxDeclNGen := (Command.mkState env).auxDeclNGen }
 
-private def policyOf (request : Json) : IO Judge.Policy :=
+private def policyOf (request : Json) : IO Verifier.Policy :=
   return { extraAxioms := ← field request _ "axioms", allowNative := ← field request _ "native" }
 
 private def wantsExport (request : Json) : Bool := request.getObjValD "export" == true
@@ -59,7 +59,7 @@ private def replyWith (news : Bundle) : IO Unit := do
 private def watchCompiler (process : Process) : IO Process := do
   if process.watchesCompiler then return process
   let watch := Metaprograms.watch (process.statement.map (·.context.state.env))
-  let watchesCompiler ← Frontend.beforeCompiling fun names => do System.reportSpent; watch names
+  let watchesCompiler ← Frontend.beforeCompiling fun names => do System.reportTainted; watch names
   unless watchesCompiler do System.reportUnwatched
   return { process with watchesCompiler }
 
@@ -92,10 +92,10 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
     let state := (← need process.imports).inModule (← field request String "module")
     (Frontend.standIn state.env.mainModule : IO Unit)
     let text ← field request String "text"
-    let lessons := if ← field request Bool "records" then some {} else none
+    let earlierSteps := if ← field request Bool "records" then some {} else none
     let tolerant ← field request Bool "tolerant"
     System.reply []
-    return { process with context := some { state, text, pos := text.rawEndPos, lessons, tolerant } }
+    return { process with context := some { state, text, pos := text.rawEndPos, earlierSteps, tolerant } }
   | "append" => onTask process do
     let context ← need process.context
     let text ← field request String "text"
@@ -111,8 +111,8 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
     System.reply (← Extract.run (← need process.context) (← field request _ "text") (← field request _ "detailed"))
     return process
   | "pose" => onTask process do
-    let statement ← Statement.pose (← need process.context) (← field request String "text")
-    statement.requireAllowed (← need process.judged) (← (policyOf request : IO Judge.Policy))
+    let statement ← Statement.elaborate (← need process.context) (← field request String "text")
+    statement.requireAllowed (← need process.importAxioms) (← (policyOf request : IO Verifier.Policy))
     let process ← lock { process with statement }
     replyWith statement.publish
     return process
@@ -129,29 +129,29 @@ private unsafe def prepare (process : Process) (request : Json) : String → IO 
     return { process with hole }
   | other => throw (.userError s!"unknown request {other}")
 
-/-- What a prover may know. A child has seen nothing past its statement, so it can tell no more. -/
-private def surroundings (process : Process) (request : Json) : IO Json := do
+/-- What a prover may know. A task process has seen nothing past its statement, so it can tell no more. -/
+private def listContext (process : Process) (request : Json) : IO Json := do
   let imports ← need process.imports
   let context ← need (process.statement.map (·.context) <|> process.context)
   match ← field request String "about" with
   | "imported" => toJson <$> Library.imported imports
   | "own" => toJson <$> Library.own imports context.state
   | "signatures" => toJson <$> Library.signatures imports (← field request _ "names")
-  | _ => return toJson (context.lessons.getD {}).toArray
+  | _ => return toJson (context.earlierSteps.getD {}).toArray
 
-/-- A parent keeps the text that it is sent. A child finishes the snippet, and forgets it. -/
+/-- A prefix snapshot keeps the text that it is sent. A task process finishes the snippet, and forgets it. -/
 private def onSnippet (process : Process) (request : Json) (isEnd : Bool) : IO Process := do
   let process ← if isEnd then lock process else watchCompiler process
-  unless process.watchesCompiler do System.reportSpent
+  unless process.watchesCompiler do System.reportTainted
   let text ← field request String "text"
-  let wishes ← field request Snippet.Wishes "wishes"
+  let options ← field request Snippet.SnippetOptions "options"
   let before ← process.snippet.getDM do
     Command.lintersRef.set process.linters
     let imports ← need process.imports
     let named := (request.getObjValAs? String "module").toOption.map (imports.inModule ·)
     return Snippet.start (named.getD imports) (← field request String "opening")
   let go : IO (Option Snippet) := do
-    if before.canAppend text then before.append wishes text isEnd else return none
+    if before.canAppend text then before.append options text isEnd else return none
   let some snippet ← (if isEnd then go else System.confined go)
     | System.reply [("continues", true)]; return process
   let response := if isEnd then snippet.response.compress.toUTF8 else .empty
@@ -163,14 +163,14 @@ private def onSnippet (process : Process) (request : Json) (isEnd : Bool) : IO P
   return if isEnd then process else { process with snippet }
 
 /-- The scope of the first `depth` layers. -/
-private def asJudge (process : Process) (request : Json) : IO (Process × Imports × Judge.Scope) := do
-  let imports ← need process.judged
+private def asVerifier (process : Process) (request : Json) : IO (Process × Imports × Verifier.Scope) := do
+  let imports ← need process.importAxioms
   let scopes := process.scopes.extract 0 (← field request Nat "depth")
   return (← lock process, imports, scopes.back?.getD { env := imports.env })
 
 private def onEdit (process : Process) (request : Json) (data : ByteArray) (op : String) : IO Process := do
-  let (process, imports, outer) ← asJudge process request
-  let tell (scope : Judge.Scope) (infos : Array ConstantInfo) (doubt : Option String := none) : IO Unit := do
+  let (process, imports, outer) ← asVerifier process request
+  let tell (scope : Verifier.Scope) (infos : Array ConstantInfo) (doubt : Option String := none) : IO Unit := do
     if wantsExport request then return ← System.reply [] (← IO.ofExcept (Export.closure scope.env (infos.toList.map (·.name))))
     let (summaries, identities) ← Edits.summarise scope imports (← field request _ "written") infos
     System.reply [("declarations", toJson summaries), ("doubt", toJson doubt)] identities
@@ -198,7 +198,7 @@ private unsafe def handle (process : Process) (request : Json) (data : ByteArray
     let tables ← Tables.receive (← field request _ "sets") (← field request _ "tables") data
     if op == "axioms" then
       System.reply []
-      return { process with judged := Imports.tabulated (← need process.imports).env (tables.map (·.2)) }
+      return { process with importAxioms := Imports.tabulated (← need process.imports).env (tables.map (·.2)) }
     let header ← Frontend.parseHeader (← field request String "text")
     let (made, rows) ← Tables.complete (header.imports.map (·.module)) (.ofList tables.toList)
     System.reply [("made", toJson made)] rows
@@ -208,7 +208,7 @@ private unsafe def handle (process : Process) (request : Json) (data : ByteArray
       if ← field request Bool "audit" then Outline.forAudit statement (← need process.imports).env.toKernelEnv
       else pure (← Outline.forProvers statement, .empty)
     System.reply (facts.map fun (kind, values) => (kind, toJson values)) identity
-  | "surroundings" => System.reply [] (← surroundings process request).compress.toUTF8
+  | "surroundings" => System.reply [] (← listContext process request).compress.toUTF8
   | "start" =>
     let (search, states) ← Tactics.root (← (process.hole.map (·.search)).getDM do Tactics.start (← need process.statement))
     System.reply [("states", states)]
@@ -223,13 +223,13 @@ private unsafe def handle (process : Process) (request : Json) (data : ByteArray
     System.reply [("facts", Json.mkObj (facts.map fun (kind, names) => (kind, toJson names)))]
   | "fill" => System.reply [] (← Holes.fill (← need process.hole) (← field request _ "text"))
   | "judge_fill" =>
-    let (process, imports, scope) ← asJudge process request
-    System.reply (← Holes.judge scope imports (← policyOf request) data)
+    let (process, imports, scope) ← asVerifier process request
+    System.reply (← Holes.verify scope imports (← policyOf request) data)
     return process
   | "share" => return ← onSnippet process request false
   | "snippet" => return ← onSnippet process request true
   | "answer" =>
-    unless process.watchesCompiler do System.reportSpent
+    unless process.watchesCompiler do System.reportTainted
     let outcome ← Attempt.run (← need process.statement) (← field request _ "blocks")
     System.reply [("reason", toJson outcome.reason), ("notes", toJson outcome.notes), ("compiles", outcome.compiles)] outcome.proof
   | "evaluate" =>
@@ -239,7 +239,7 @@ private unsafe def handle (process : Process) (request : Json) (data : ByteArray
     let refuted ← Frontend.runCore state (Native.firstFalse (← field request _ "claims") answer)
     System.reply [("refuted", toJson refuted)]
   | "enter" =>
-    let (process, imports, outer) ← asJudge process request
+    let (process, imports, outer) ← asVerifier process request
     let scope ← outer.enter imports (← IO.ofExcept (Bundle.decode data))
     System.reply []
     return { process with scopes := (process.scopes.extract 0 (← field request Nat "depth")).push scope }
@@ -249,13 +249,13 @@ private unsafe def handle (process : Process) (request : Json) (data : ByteArray
     discard (lock process)
     System.reply [] (← Edits.translate constants)
   | op@"judge" | op@"replay" =>
-    let (process, imports, scope) ← asJudge process request
-    let rule := if op == "judge" then Judge.judge else Judge.replay
+    let (process, imports, scope) ← asVerifier process request
+    let rule := if op == "judge" then Verifier.verify else Verifier.replay
     let ruling ← (rule scope imports (← policyOf request) data).run
     let exported ← match ruling, wantsExport request with
       | .ok (_, env, roots), true => IO.ofExcept (Export.closure env roots)
       | _, _ => pure .empty
-    System.reply (Judge.fieldsOf ruling) exported
+    System.reply (Verifier.fieldsOf ruling) exported
     return process
   | other => return ← prepare process request other
   return process

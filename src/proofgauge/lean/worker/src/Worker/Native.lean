@@ -1,17 +1,17 @@
 import Lean.Meta.Eval
 import Lean.Compiler.Options
 import Worker.Encode
-import Worker.Judge
+import Worker.Verifier
 
 /-!
-Evaluates again what `native_decide` claimed, in a fresh child that has seen no answer.
+Evaluates again what `native_decide` claimed, in a fresh task process that has seen no answer.
 
 The compiler sees the task's context only. The answer's definitions reach it as the terms that the
 kernel checked, so no `implemented_by`, `extern` or `csimp` of the answer's is in force.
 -/
 
 namespace Worker.Native
-open Lean Judge
+open Lean Verifier
 
 private def asMeta (env : Environment) (name : Name) : Environment := by
   first

@@ -13,10 +13,10 @@ def printed? (context : Context) (state : Command.State) (opening : String) (lev
     let shown ← Frontend.runCore state <| MetaM.run' <|
       withOptions (detail.foldl (·.setBool · true)) (ppExpr type)
     let text := s!"{opening} :\n    {(shown.nest 4).pretty}"
-    let .ok posed ← (Statement.pose { context with text := "", pos := 0 } text).run | continue
-    let original := type.instantiateLevelParams levelParams (posed.levelParams.map .param)
-    if posed.levelParams.length == levelParams.length
-        && Kernel.isDefEq state.env {} posed.type original matches .ok true then
+    let .ok restated ← (Statement.elaborate { context with text := "", pos := 0 } text).run | continue
+    let original := type.instantiateLevelParams levelParams (restated.levelParams.map .param)
+    if restated.levelParams.length == levelParams.length
+        && Kernel.isDefEq state.env {} restated.type original matches .ok true then
       return text
   return none
 

@@ -1,8 +1,8 @@
 import Worker.Encode
-import Worker.Judge
+import Worker.Verifier
 
 /-!
-A whole file declares the task's names again, which the judge would refuse. So what it repeats is
+A whole file declares the task's names again, which the verifier would refuse. So what it repeats is
 dropped in favour of the task's own, and the rest moves to other names. A fault here cannot make a
 wrong proof pass.
 -/

@@ -24,8 +24,8 @@ private def tactic? : Option Tactic.Tactic := by
       let prover : UnsatProver Unit := fun goal reflected atoms => do
         let circuit := reflected.bvExpr.bitblast
         let (numbered, bits) := circuit.relabelNat'
-        let wishes := Json.mkObj [("mode", mode), ("seconds", config.timeout)]
-        let (answer, certificate) ← System.solve wishes (Std.Sat.AIG.toCNF numbered).dimacs.toUTF8
+        let options := Json.mkObj [("mode", mode), ("seconds", config.timeout)]
+        let (answer, certificate) ← System.solve options (Std.Sat.AIG.toCNF numbered).dimacs.toUTF8
         let answer : Answer ← IO.ofExcept (fromJson? answer)
         if let some failure := answer.failure then throwError failure
         if let some model := answer.model then

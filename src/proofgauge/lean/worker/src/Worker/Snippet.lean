@@ -4,7 +4,7 @@ import Worker.Declared
 
 /-!
 A snippet is a whole file that is held to no statement. It is elaborated as the community REPL
-would: with linters, and on past its errors. Its first commands may be taken in by a parent, which
+would: with linters, and on past its errors. Its first commands may be taken in by a prefix snapshot, which
 all snippets that start with them then share.
 -/
 
@@ -22,7 +22,7 @@ structure Snippet where
   messages : Array Json := #[]
   sorries : Array Json := #[]
   trees : Array Json := #[]
-  /-- What the judge is to replay, and why that may not be everything. -/
+  /-- What the verifier is to replay, and why that may not be everything. -/
   news : Array Declaration := #[]
   unchecked : Option String := none
   /-- The full names of what it declares, in order. -/
@@ -30,7 +30,7 @@ structure Snippet where
 
 namespace Snippet
 
-structure Wishes where
+structure SnippetOptions where
   replay : Bool
   names : Bool
   infotree : Option String
@@ -47,7 +47,7 @@ private def messageJson (message : Message) : IO Json :=
     ("endPos", (message.endPos.map InfoTrees.position).getD .null),
     ("data", (← message.data.toString).trimAscii.copy)]
 
-private def step (snippet : Snippet) (wishes : Wishes) (input : Parser.InputContext) (command : Syntax)
+private def step (snippet : Snippet) (options : SnippetOptions) (input : Parser.InputContext) (command : Syntax)
     (parser : Parser.ModuleParserState) (complaints : Array Message) : IO Snippet := do
   let before := snippet.state
   let pos := snippet.parser.pos
@@ -62,10 +62,10 @@ private def step (snippet : Snippet) (wishes : Wishes) (input : Parser.InputCont
     commands := snippet.commands.push command
     messages := snippet.messages ++ (← (complaints ++ messages ++ output).mapM messageJson)
     sorries := snippet.sorries ++ (← trees.flatMapM (InfoTrees.sorries snippet.imports)) }
-  if let some detail := wishes.infotree then
+  if let some detail := options.infotree then
     next := { next with trees := next.trees ++ (← trees.flatMapM (InfoTrees.render detail none)) }
-  if wishes.names then next := { next with names := next.names ++ Declared.names before state command }
-  if wishes.replay then
+  if options.names then next := { next with names := next.names ++ Declared.names before state command }
+  if options.replay then
     let (news, objection) ← Declared.forReplay before state command trees snippet.commands.size
     let exits := command.isOfKind ``Parser.Command.exit && !input.atEnd parser.pos
     next := { next with
@@ -81,15 +81,15 @@ def canAppend (snippet : Snippet) (more : String) : Bool :=
 
 /-- Unless `more` ends the snippet, this stops before a command that does not parse, which the rest
 may yet complete. -/
-def append (snippet : Snippet) (wishes : Wishes) (more : String) (isEnd : Bool) : IO Snippet := do
+def append (snippet : Snippet) (options : SnippetOptions) (more : String) (isEnd : Bool) : IO Snippet := do
   let mut snippet := { snippet with text := snippet.text ++ more, news := #[] }
   let input := inputOf snippet.text
   repeat
     let (command, parser, complaints) := Frontend.parseFrom snippet.state input snippet.parser
     let isLast := Parser.isTerminalCommand command
     if !isEnd && (isLast || !complaints.isEmpty) then break
-    if !Shape.isInert command || Shape.hasToken command (·.endsWith "?") then System.reportSpent
-    snippet ← snippet.step wishes input command parser complaints
+    if !Shape.isInert command || Shape.hasToken command (·.endsWith "?") then System.reportTainted
+    snippet ← snippet.step options input command parser complaints
     if isLast then break
   return snippet
 

@@ -1,5 +1,5 @@
 import Worker.Context
-import Worker.Judge
+import Worker.Verifier
 
 /-! Turns a task's statement into a term, before any answer is seen. -/
 
@@ -68,8 +68,8 @@ private def target (context : Context) (input : Parser.InputContext) (prefixes :
     TaskM Target := do
   let variables := if Shape.isTheorem command then #[] else context.state.scopes.head!.varDecls.map (·.raw)
   let declaration := Shape.named (nameForExample 0) (withSorry (Shape.undecorated command) variables)
-  let posed := Shape.withPrefixes prefixes declaration
-  let (state, messages) ← Frontend.elaborate context.state input posed
+  let stub := Shape.withPrefixes prefixes declaration
+  let (state, messages) ← Frontend.elaborate context.state input stub
   let errors := messages.filter fun message => isError message && !isAboutSorry message
   unless errors.isEmpty do context.broken errors
   let name := Shape.fullName context.state.scopes.head!.currNamespace ((Shape.name? declaration).getD .anonymous)
@@ -82,7 +82,7 @@ private def target (context : Context) (input : Parser.InputContext) (prefixes :
   let isProof ← if info matches .thmInfo _ then pure true
     else (Frontend.runCore state (Meta.isProp type).run' : IO Bool)
   return { writtenName := Shape.name? command, name, levelParams := info.levelParams, type, isProof
-           takesAllVariables := !variables.isEmpty, command := posed }
+           takesAllVariables := !variables.isEmpty, command := stub }
 
 /-- Whether the command has a `sorry`, be it only through a macro, and the state after it. -/
 private def leavesOpen (state : Command.State) (input : Parser.InputContext) (command : Syntax) : IO (Bool × Command.State) := do
@@ -131,7 +131,7 @@ private partial def findLast (context : Context) (text : String) (earlier : Arra
   if (Shape.body? command).isNone then throw noTask
   findLast next text (earlier.push (← target context input prefixes command)) (context, parsed)
 
-def pose (context : Context) (source : String) : TaskM Statement := do
+def elaborate (context : Context) (source : String) : TaskM Statement := do
   let (context, earlier, input, command) ← findLast context (context.text ++ source)
   let headerLength := context.taken.length
   let (prefixes, command) := Shape.peel command
@@ -152,20 +152,20 @@ def _root_.Worker.Target.isStatedBy (target : Target) (command : Syntax) : Bool 
 
 def targets (statement : Statement) : Array Target := #[statement.toTarget] ++ statement.earlier
 
-/-- What the judge is told. -/
+/-- What the verifier is told. -/
 def publish (statement : Statement) : Bundle :=
   { statement.context.publish.2 with
     levelParams := statement.levelParams, term := statement.type
     earlier := statement.earlier.toList.map fun target => (target.levelParams, target.type) }
 
 /-- No answer could pass a statement that itself rests on what is not allowed. -/
-def requireAllowed (statement : Statement) (imports : Imports) (policy : Judge.Policy) : TaskM Unit := do
+def requireAllowed (statement : Statement) (imports : Imports) (policy : Verifier.Policy) : TaskM Unit := do
   let state := statement.context.state
   let axiomsOf := walkAxioms state.env.toKernelEnv.constants.map₂.find? imports.axiomsOf (← IO.mkRef {})
   for used in statement.targets.flatMap (·.type.getUsedConstants) do
     for name in ← (axiomsOf used : IO NameSet) do
-      let isClaim := ((state.env.find? name).bind (Judge.claimOf? ·.type)).isSome
-      unless policy.admits (Judge.allowedWith statement.context.ownAxioms) name || policy.allowNative && isClaim do
+      let isClaim := ((state.env.find? name).bind (Verifier.claimOf? ·.type)).isSome
+      unless policy.admits (Verifier.allowedWith statement.context.ownAxioms) name || policy.allowNative && isClaim do
         let what := if name == ``sorryAx then "`sorry`" else s!"the axiom `{name}`"
         throw #[{ text := s!"the statement rests on {what}, through `{used}`" }]
 

@@ -68,7 +68,7 @@ def of (after : Command.State) (command : Syntax) : IO (Array Step) :=
              after := ← shown context step.mctxAfter step.goalsAfter }
 
 /-- What was done about a goal. `text` starts at `column`. -/
-structure Lesson where
+structure EarlierStep where
   declaration : String
   goal : String
   text : String
@@ -78,27 +78,27 @@ structure Lesson where
   isWhole : Bool := false
   deriving ToJson
 
-def lessonsOf (before after : Command.State) (input : Parser.InputContext) (command : Syntax) : IO (Array Lesson) := do
+def earlierStepsOf (before after : Command.State) (input : Parser.InputContext) (command : Syntax) : IO (Array EarlierStep) := do
   let inner := (Shape.peel command).2
   let name := (Shape.name? inner).map (Shape.fullName before.scopes.head!.currNamespace)
-  let lesson (goal : String) (start stop : Nat) : Lesson := {
+  let earlierStep (goal : String) (start stop : Nat) : EarlierStep := {
     declaration := (name.map toString).getD "", goal, column := (input.fileMap.toPosition ⟨start⟩).column
     text := String.Pos.Raw.extract input.inputString ⟨start⟩ ⟨stop⟩ }
   let infos := infosOf after
   let steps ← StateRefT'.run' (s := {}) <| (runs command infos).mapM fun (context, step, (start, stop), _) =>
-    return (start, lesson (← shown context step.mctxBefore (step.goalsBefore.take 1)) start stop)
-  let whole : OptionT IO Lesson := do
+    return (start, earlierStep (← shown context step.mctxBefore (step.goalsBefore.take 1)) start stop)
+  let whole : OptionT IO EarlierStep := do
     let body ← OptionT.mk (pure ((Shape.body? inner).filter (·.isOfKind ``Parser.Command.declValSimple)))
     let (start, stop) ← OptionT.mk (pure (rangeOf body[1]))
     guard (Shape.isTheorem inner)
     if body[1].isOfKind ``Parser.Term.byTactic then
       let (first, step) ← OptionT.mk (pure (steps.find? (·.1 > start)))
-      return { lesson step.goal first stop with isWhole := true }
+      return { earlierStep step.goal first stop with isWhole := true }
     for (context, info) in infos do
       if let .ofTermInfo { stx, lctx, expectedType? := some type, .. } := info then
         if rangeOf stx == some (start, stop) then
           let goal ← context.runMetaM lctx do return (← ppGoal (← mkFreshExprMVar type).mvarId!).pretty
-          return { lesson goal start stop with isWhole := true, isTerm := true }
+          return { earlierStep goal start stop with isWhole := true, isTerm := true }
     failure
   return steps.map (·.2) ++ (← whole.run).toArray
 

@@ -38,7 +38,7 @@ def reportProgress : IO Unit := sendFrame 1 "" .empty
 
 /-- This process must serve no further answer. Sent before an answer's own code can run, so that
 the code cannot hold it back. -/
-def reportSpent : IO Unit := sendFrame 2 "" .empty
+def reportTainted : IO Unit := sendFrame 2 "" .empty
 
 /-- The answer has code that could build terms by itself. Sent, like the last, before that can run. -/
 def reportMetaprogram (what : String) : IO Unit := sendFrame 3 what .empty
@@ -47,7 +47,7 @@ def reportMetaprogram (what : String) : IO Unit := sendFrame 3 what .empty
 def reportUnwatched : IO Unit := sendFrame 5 "" .empty
 
 /-- Has the harness run the SAT solver, which no process of ours may start. -/
-def solve (wishes : Json) (problem : ByteArray) : IO (Json × ByteArray) :=
-  sendFrame 4 wishes.compress problem *> receive
+def solve (options : Json) (problem : ByteArray) : IO (Json × ByteArray) :=
+  sendFrame 4 options.compress problem *> receive
 
 end Worker.System

@@ -11,7 +11,7 @@ Context and statement were written before any answer was seen, and are trusted a
 The answer's bundle is trusted in nothing.
 -/
 
-namespace Worker.Judge
+namespace Worker.Verifier
 open Lean
 
 /-- The standard three, and the task's own. Lean's first modules declare some with `axiom` commands
@@ -123,7 +123,7 @@ private def replayed (scope : Scope) (imports : Imports) (policy : Policy) (data
   return ({ acceptance with doubt := Inductives.doubt env answer.decls }, env, answer)
 
 /-- Also gives all that the kernel has accepted, and the names under which it holds the goals. -/
-def judge (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) :
+def verify (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) :
     ExceptT Rejection IO (Acceptance × Kernel.Environment × List Name) := do
   let (acceptance, env, answer) ← replayed scope imports policy data
   if scope.goals.isEmpty || answer.terms.length < scope.goals.length then throw ⟨"hole", "a part of the task is left open"⟩
@@ -150,4 +150,4 @@ def fieldsOf : Except Rejection (Acceptance × α) → List (String × Json)
   | .error { reason, detail } =>
     [("accepted", false), ("reason", reason), ("detail", String.ofList (detail.toList.take 8000))]
 
-end Worker.Judge
+end Worker.Verifier

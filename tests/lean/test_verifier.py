@@ -1,4 +1,4 @@
-"""The judge against bytes that no honest child would send."""
+"""The verifier against bytes that no honest task process would send."""
 
 import random
 from contextlib import closing
@@ -58,7 +58,7 @@ def test_proof_of_one_statement_proves_no_other(pool, monkeypatch, honest_proof)
         assert verdict.reason == reason
 
 
-def test_damaged_data_is_rejected_and_never_ends_the_judge(pool, monkeypatch, honest_proof):
+def test_damaged_data_is_rejected_and_never_ends_the_verifier(pool, monkeypatch, honest_proof):
     rng = random.Random(0)
 
     def damaged(_):
