@@ -10,7 +10,6 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-import msgspec
 from common import Repl, proofgauge, repl_setups
 
 from proofgauge import Task, load_tasks
@@ -19,7 +18,6 @@ from proofgauge.core.files.source import read_source
 from proofgauge.core.search import EnvFault, Proof
 from proofgauge.lean.checking.backend import WorkerBackend
 from proofgauge.lean.checking.config import CheckConfig
-from proofgauge.lean.extraction.facts import Facts
 from proofgauge.lean.extraction.theorems import elaborate
 from proofgauge.lean.extraction.toolkit import tactic_at
 from proofgauge.lean.proving.proof_env import LeanProofEnv
@@ -47,9 +45,7 @@ def tactic_proofs(checker: WorkerBackend, count: int, seed: int) -> list[tuple[T
             except SystemExit:
                 continue
             tasks = [task for task in load_tasks(Path(folder, "t")) if task.module == module.name]
-        facts = msgspec.convert(
-            elaborate(checker, Context.of(source.text, module.name, None), detailed=True), Facts
-        )
+        facts = elaborate(checker, Context.of(source.text, module.name, None), detailed=True)
         facts.count_in_characters(source.text)
         commands = {command.start: command for command in facts.commands}
         for task in tasks:

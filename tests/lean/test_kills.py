@@ -10,18 +10,19 @@ from helpers import TRUE, descendants, outcome, task, words
 
 from proofgauge import Checker
 from proofgauge.lean.worker.process import Process
+from proofgauge.lean.worker.protocol import ElaborateAnswer, Verify
 
 SLOW = f"#eval IO.sleep 300\n{TRUE} := by omega"
 
 
-def killing(monkeypatch, op, number, times):
-    """Signals the process that serves `op`, in the midst of its work."""
+def killing(monkeypatch, kind, number, times):
+    """Signals the process that serves that kind of request, in the midst of its work."""
     request, left = Process.request, [times]
 
     def interrupted(self, asked, *arguments, **fields):
-        if asked == op and left[0]:
+        if isinstance(asked, kind) and left[0]:
             left[0] -= 1
-            if op == "answer":
+            if kind is ElaborateAnswer:
                 threading.Timer(0.05, self._handle.send_signal, [number]).start()
             else:
                 self._handle.send_signal(number)
@@ -31,16 +32,16 @@ def killing(monkeypatch, op, number, times):
     return left
 
 
-@pytest.mark.parametrize("op", ["answer", "judge"])
+@pytest.mark.parametrize("kind", [ElaborateAnswer, Verify])
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGXCPU, signal.SIGABRT])
-def test_proof_is_tried_again_after_kills(op, number, strict_checker, monkeypatch):
-    left = killing(monkeypatch, op, number, 3)
+def test_proof_is_tried_again_after_kills(kind, number, strict_checker, monkeypatch):
+    left = killing(monkeypatch, kind, number, 3)
     assert outcome(strict_checker.check(task(), SLOW)) == "accepted"
     assert left == [0]
 
 
 def test_endless_kills_leave_no_verdict(strict_checker, monkeypatch):
-    killing(monkeypatch, "answer", signal.SIGKILL, 100)
+    killing(monkeypatch, ElaborateAnswer, signal.SIGKILL, 100)
     verdict = strict_checker.check(task(), SLOW)
     assert (verdict.accepted, verdict.reason) == (None, "checker_fault")
     assert "killed from outside" in words(verdict)

@@ -74,9 +74,7 @@ def test_tables_are_made_once_and_again_after_a_change_below(
     monkeypatch.setattr(
         axioms._Build,
         "store",
-        lambda self, reply: (
-            made.extend(m["module"] for m in reply.fields["made"]) or store(self, reply)
-        ),
+        lambda self, reply: made.extend(m.module for m in reply.value) or store(self, reply),
     )
 
     def check():

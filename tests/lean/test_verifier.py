@@ -25,11 +25,11 @@ def pool():
 
 
 def verdicts_with_proofs_replaced(pool, monkeypatch, statement, replace, count):
-    judge = KernelVerifier.rule
+    ask = KernelVerifier.ask
     monkeypatch.setattr(
         KernelVerifier,
-        "rule",
-        lambda self, op, task, proof, *rest: judge(self, op, task, replace(proof), *rest),
+        "ask",
+        lambda self, request, task, proof, *rest: ask(self, request, task, replace(proof), *rest),
     )
     text = f"{statement} := sorry"
 
@@ -42,9 +42,9 @@ def verdicts_with_proofs_replaced(pool, monkeypatch, statement, replace, count):
 @pytest.fixture
 def honest_proof(pool):
     seen = []
-    judge = KernelVerifier.rule
+    ask = KernelVerifier.ask
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(KernelVerifier, "rule", lambda *args: seen.append(args[3]) or judge(*args))
+        patch.setattr(KernelVerifier, "ask", lambda *args: seen.append(args[3]) or ask(*args))
         assert pool.submit([(task(), lambda session: session.check(HELPERS))])[0].result().accepted
     return seen[0]
 

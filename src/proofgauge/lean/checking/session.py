@@ -6,7 +6,7 @@ import re
 import threading
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
@@ -29,9 +29,27 @@ from proofgauge.lean.proving.states import ProofStates
 from proofgauge.lean.sandbox.limits import MB, Budget, Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.syntax.reply import Block, locate, split_reply
 from proofgauge.lean.syntax.text import without_body
+from proofgauge.lean.worker import protocol
 from proofgauge.lean.worker.headers import HeaderWalk, end_of_task
 from proofgauge.lean.worker.nodes import Context, ElabOptions, PrefixSnapshot, Root
-from proofgauge.lean.worker.process import BrokenTaskError, Note, Process, Reply
+from proofgauge.lean.worker.process import (
+    BrokenTaskError,
+    MalformedReply,
+    Process,
+    Reply,
+    RequestFailed,
+)
+from proofgauge.lean.worker.protocol import (
+    ElaborateAnswer,
+    ElaborateStatement,
+    EvaluateClaims,
+    ListContext,
+    OutlineStatement,
+    Policy,
+    Request,
+    Verify,
+)
+from proofgauge.lean.worker.replies import Elaborated
 from proofgauge.lean.worker.tree import Tree
 from proofgauge.lean.worker.verifier import Layer
 
@@ -43,14 +61,6 @@ INDEXES = {"lemmas": re.compile(r"\b(exact|apply|try)\?"), "rewrites": re.compil
 def indexes_for(texts: Sequence[str]) -> frozenset[str]:
     questions = [text for text in texts if "?" in text]
     return frozenset(name for name, use in INDEXES.items() if any(map(use.search, questions)))
-
-
-class _Elaborated(msgspec.Struct):
-    """What a task process says of an answer. It cannot say "accepted"."""
-
-    reason: Literal["no_answer", "error", "hole", "other_statement", "kernel"] | None
-    notes: list[Note]
-    compiles: bool
 
 
 class LeanSession(RetryingSession):
@@ -76,6 +86,7 @@ class LeanSession(RetryingSession):
         self._shared = shared
         self._tree = tree
         self._config = config
+        self._policy = Policy(config.axioms, config.native)
         self._budget = budget
         self._root: Root | None = None
         self._opening = ""
@@ -89,14 +100,14 @@ class LeanSession(RetryingSession):
     def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:
         try:
             task_process = self._open_process(frozenset())
-            reply = task_process.request("outline", self._for_task, audit=for_audit)
+            reply = task_process.request(OutlineStatement(for_audit), self._for_task)
         except (BrokenTaskError, WorkerError, WorkerTerminated):
             # The next check will report it.
             self.close()
             return {}
         if not for_audit:
-            return reply.fields
-        return reply.fields | {"identity": [hashlib.sha256(reply.data).hexdigest()]}
+            return reply.value
+        return reply.value | {"identity": [hashlib.sha256(reply.data).hexdigest()]}
 
     def ask(self, query: Query[Any]) -> Any:
         if isinstance(query, LeanQuery) and query.search.records:
@@ -112,8 +123,8 @@ class LeanSession(RetryingSession):
                 return self.close()
             case ProofSoFar():
                 return self.proof_so_far()
-            case ContextQuery(about, names):
-                return self._list_context(about, names)
+            case ContextQuery():
+                return self._list_context(query)
         return super().ask(query)
 
     def _keep_records(self) -> None:
@@ -147,14 +158,16 @@ class LeanSession(RetryingSession):
     def proof_so_far(self) -> str:
         return f"{without_body(self.task.statement)} := by\n"
 
-    def _list_context(self, about: str, names: list[str]) -> str:
+    def _list_context(self, query: ContextQuery) -> str:
         def ask() -> str:
-            if about == "imports":
-                return repr((self._tree.read_imports(self._context.text)[0], self._context.options))
-            task_process = self._open_process(frozenset())
-            return task_process.request(
-                "surroundings", self._for_task, about=about, names=names
-            ).data.decode()
+            if query.about == "imports":
+                return repr(
+                    (self._tree.read_imports(self._context.text)[0].key, self._context.options)
+                )
+            request = ListContext(
+                "earlierSteps" if query.about == "lessons" else query.about, query.names
+            )
+            return self._open_process(frozenset()).request(request, self._for_task).data.decode()
 
         try:
             return persist(ask, lambda: True, self._reset)
@@ -178,20 +191,20 @@ class LeanSession(RetryingSession):
         texts = [block.text for block in blocks]
         task_process = self._open_process(indexes_for(texts))
         limits = Limits(seconds, self._config.memory, self._budget, abandoned=self._abandoned)
-        untrusted = dataclasses.replace(limits, untrusted=True)
-        reply = task_process.request(
-            "answer", untrusted, blocks=[block.for_worker() for block in blocks]
-        )
+        sent = [protocol.Block(b.text, b.kind, b.in_answer_tags, b.revises) for b in blocks]
+        try:
+            reply = task_process.request(
+                ElaborateAnswer(sent), dataclasses.replace(limits, untrusted=True)
+            )
+        except (RequestFailed, MalformedReply) as failure:
+            if task_process.tainted:
+                raise MalformedReply from None
+            raise WorkerError(f"the worker failed: {failure}") from None
         self._served += 1
         grown = task_process.memory() - self._memory_at_start > min(self._budget.share, 256 * MB)
         if task_process.tainted or grown or self._served >= ANSWERS_PER_PROCESS:
             self._retire_process()
-        try:
-            outcome = msgspec.convert(reply.fields, _Elaborated)
-        except msgspec.ValidationError:
-            if task_process.tainted:
-                raise WorkerTerminated("crash", "the process sent a malformed reply") from None
-            raise WorkerError(f"the worker failed: {reply.fields.get('fault')}") from None
+        outcome = reply.value
         messages = locate(blocks, [note.message() for note in outcome.notes])
         if outcome.reason:
             verdict = self._verdict(False, outcome.reason, *messages, seconds=reply.seconds)
@@ -201,45 +214,44 @@ class LeanSession(RetryingSession):
         return msgspec.structs.replace(verdict, compiles=outcome.compiles)
 
     def _verify(
-        self, answer: Reply, messages: list[Message], limits: Limits, metaprogram: str | None
+        self,
+        answer: Reply[Elaborated],
+        messages: list[Message],
+        limits: Limits,
+        metaprogram: str | None,
     ) -> Verdict:
         assert self._root
         assert self._confirmer
-        proof, seconds_used = answer.data, answer.seconds
-        ruling = self._root.verifier().rule(
-            "judge", self._statement, proof, limits, self._config.axioms, self._config.native
-        )
-        seconds_used += ruling.seconds
-        fields = ruling.fields
-        if fields["accepted"] is not True:
-            cause = error(fields["detail"])
-            return self._verdict(False, fields["reason"], cause, *messages, seconds=seconds_used)
-        if fields["claims"] and (refuted := self._first_false(fields["claims"], proof, limits)):
+        proof = answer.data
+        reply = self._root.verifier().ask(Verify(self._policy), self._statement, proof, limits)
+        ruling, seconds = reply.value, answer.seconds + reply.seconds
+        if not ruling.accepted:
+            return self._verdict(
+                False, ruling.reason, error(ruling.detail), *messages, seconds=seconds
+            )
+        if ruling.claims and (refuted := self._first_false(ruling.claims, proof, limits)):
             cause = error(f"the claim `{refuted}` does not hold when it is evaluated again")
-            return self._verdict(False, "axiom", cause, *messages, seconds=seconds_used)
+            return self._verdict(False, "axiom", cause, *messages, seconds=seconds)
         return self._confirmer.settle(
-            self._acceptance(messages, fields["axioms"], seconds_used, bool(fields["claims"])),
-            ran(metaprogram) or fields["doubt"],
+            self._acceptance(messages, ruling.axioms, seconds, bool(ruling.claims)),
+            ran(metaprogram) or ruling.doubt,
             partial(self._export, proof),
             self.task.id,
-            [*fields["axioms"], *fields["claims"]],
+            [*ruling.axioms, *ruling.claims],
             self._abandoned,
         )
 
     def _export(self, proof: bytes, limits: Limits) -> bytes:
         with self._tree.root_with_proofs(self._context) as root:
-            return root.verifier().export("judge", self._statement, proof, limits, self._config)
+            return root.verifier().export("proof", self._statement, proof, limits, self._config)
 
     def _first_false(self, claims: list[str], proof: bytes, limits: Limits) -> str | None:
         self._retire_process()
         try:
-            reply = self._open_process(frozenset()).request(
-                "evaluate", limits, proof, claims=claims
-            )
+            reply = self._open_process(frozenset()).request(EvaluateClaims(claims), limits, proof)
         finally:
             self._retire_process()
-        refuted: str | None = reply.fields["refuted"]
-        return refuted
+        return reply.value.refuted
 
     def _open_process(self, indexes: frozenset[str]) -> Process:
         if self._task_process and indexes <= self._indexes:
@@ -247,19 +259,16 @@ class LeanSession(RetryingSession):
         self._retire_process()
         try:
             self._task_process, layer = self._fork_in_context(indexes)
-            parsed = self._pose_in(self._task_process)
+            statement = self._task_process.request(self._statement_request(), self._for_task)
         except WorkerTerminated as end:
             raise end_of_task(end, "the statement") from None
-        self._statement = Layer(parsed.data, layer)
+        self._statement = Layer(statement.data, layer)
         self._task_process.cap_memory(self._config.memory)
         self._served, self._memory_at_start = 0, self._task_process.memory()
         return self._task_process
 
-    def _pose_in(self, task_process: Process) -> Reply:
-        allowed = {"axioms": self._config.axioms, "native": self._config.native}
-        return task_process.request(
-            "pose", self._for_task, b"", text=normalised(self.task.statement), **allowed
-        )
+    def _statement_request(self) -> Request[None]:
+        return ElaborateStatement(normalised(self.task.statement), self._policy)
 
     def _fork_in_context(self, indexes: frozenset[str]) -> tuple[Process, Layer | None]:
         tree, context = self._tree, self._context

@@ -7,11 +7,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import msgspec
-
 from proofgauge.core.edit import Change, ChangeKind
 from proofgauge.lean.syntax.text import commands
 from proofgauge.lean.worker.process import Reply
+from proofgauge.lean.worker.replies import ModuleReply
 
 # What Lean declares beside each inductive type, and which says no more than that type does.
 COMPANION = re.compile(
@@ -21,16 +20,6 @@ COMPANION = re.compile(
 UNNAMED = re.compile(r"((?:.*\.)?inst[A-Z][^._]*)(?:_\d+)?")
 Key = tuple[str, str]
 RESTATED: tuple[ChangeKind, ...] = ("removed", "statement changed", "definition changed")
-
-
-class _Summary(msgspec.Struct, rename="camel"):
-    name: str
-    kind: str
-    is_private: bool
-    is_auxiliary: bool
-    axioms: frozenset[str]
-    sizes: tuple[int, int]
-    proof: int
 
 
 @dataclass(frozen=True)
@@ -58,9 +47,9 @@ def written_in(text: str) -> list[str]:
     return [command.full_name for command in commands(text) if command.name]
 
 
-def declared_in(reply: Reply, module: str) -> list[Declared]:
+def declared_in(reply: Reply[ModuleReply], module: str) -> list[Declared]:
     found, position = [], 0
-    for one in msgspec.convert(reply.fields["declarations"], list[_Summary]):
+    for one in reply.value.declarations:
         middle, end = position + one.sizes[0], position + sum(one.sizes)
         statement, definition = (
             hashlib.sha256(part).digest()

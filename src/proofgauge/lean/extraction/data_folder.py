@@ -12,12 +12,12 @@ from proofgauge.core import InputError, Task
 from proofgauge.core.files.jsonl import write_rows, write_whole, writing
 from proofgauge.core.files.outputs import Kind, refuse_to_overwrite
 from proofgauge.core.files.source import SourceFile
-from proofgauge.lean.extraction.facts import Facts
 from proofgauge.lean.extraction.toolkit import TABLES, Toolkit
 from proofgauge.lean.proving.context import Fit
 from proofgauge.lean.toolchain.modules import Extraction, Module
 from proofgauge.lean.toolchain.workspace import TOOLCHAIN_SCHEME, Workspace
 from proofgauge.lean.worker.build import folder_for
+from proofgauge.lean.worker.facts import Facts
 
 RECORD_FORMAT = 1
 

@@ -2,23 +2,21 @@
 
 from contextlib import suppress
 
-import msgspec
-
 from proofgauge.lean.checking.backend import WorkerBackend
-from proofgauge.lean.extraction.facts import characters_at
 from proofgauge.lean.extraction.theorems import read_whole
 from proofgauge.lean.sandbox.limits import WorkerError, WorkerTerminated
 from proofgauge.lean.syntax.sorries import Sorries
+from proofgauge.lean.worker.facts import characters_at
 from proofgauge.lean.worker.nodes import Context
 from proofgauge.lean.worker.process import BrokenTaskError
+from proofgauge.lean.worker.protocol import FindSorries
 
 
 def ask_for_sorries(checker: WorkerBackend, text: str) -> Sorries | None:
     """None where this Lean lacks the file's imports, or cannot parse all of it."""
     with suppress(BrokenTaskError, WorkerTerminated, WorkerError):
-        fields = read_whole(checker, Context.of(text, None, None), "sorries")
-        if fields["parses"]:
-            return _in_characters(msgspec.convert(fields, Sorries), text)
+        if found := read_whole(checker, Context.of(text, None, None), FindSorries):
+            return _in_characters(found, text)
     return None
 
 

@@ -5,33 +5,24 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from functools import cache, partial
-from typing import Any
-
-import msgspec
+from typing import TypeVar
 
 from proofgauge.core import InputError, SetupError, Source, Task
 from proofgauge.core.files.source import SourceFile, read_source
 from proofgauge.core.task import Premises
 from proofgauge.lean.checking.backend import WorkerBackend
 from proofgauge.lean.extraction.data_folder import DataFolder
-from proofgauge.lean.extraction.facts import Facts, characters_at
 from proofgauge.lean.sandbox.limits import WorkerError, WorkerTerminated
 from proofgauge.lean.toolchain.modules import Extraction, Module, as_lake_builds_it
 from proofgauge.lean.toolchain.workspace import TOOLCHAIN_SCHEME, Workspace
+from proofgauge.lean.worker.facts import characters_at
 from proofgauge.lean.worker.headers import HeaderWalk
 from proofgauge.lean.worker.nodes import Context
 from proofgauge.lean.worker.process import BrokenTaskError
+from proofgauge.lean.worker.protocol import Extract, Request
+from proofgauge.lean.worker.replies import Extracted, Theorem
 
-
-class _Found(msgspec.Struct):
-    name: str
-    start: int
-    line: int
-    statement: str
-    reference: str
-    generated: bool
-    # The module of each premise, empty for the file itself.
-    premises: list[str] | None
+R = TypeVar("R")
 
 
 def extract_modules(
@@ -50,19 +41,17 @@ def extract_modules(
             if known := data and data.recall(module, source):
                 return known
             file = Context.of(source.text, module.name, module.options)
-            fields = elaborate(checker, file, detailed=data is not None)
+            extracted = elaborate(checker, file, detailed=data is not None)
         except (BrokenTaskError, WorkerTerminated, WorkerError, InputError, SetupError) as error:
             return Extraction(module, failure=str(error))
-        found = msgspec.convert(fields["found"], list[_Found])
         extraction = Extraction(
             module,
-            list(_tasks(checker.workspace, module, source, found, is_own)),
-            [(skip["name"], skip["why"]) for skip in fields["skipped"]],
+            list(_tasks(checker.workspace, module, source, extracted.found, is_own)),
+            [(skip.name, skip.why) for skip in extracted.skipped],
         )
         if data:
-            facts = msgspec.convert(fields, Facts)
-            facts.count_in_characters(source.text)
-            data.store(extraction, source, facts)
+            extracted.count_in_characters(source.text)
+            data.store(extraction, source, extracted)
         return extraction
 
     jobs: list[tuple[Future[Extraction], Callable[[], Extraction]]] = [
@@ -74,18 +63,19 @@ def extract_modules(
         yield jobs.pop()[0].result()
 
 
-def elaborate(checker: WorkerBackend, file: Context, detailed: bool) -> dict[str, Any]:
-    return read_whole(checker, file, "extract", detailed=detailed)
+def elaborate(checker: WorkerBackend, file: Context, detailed: bool) -> Extracted:
+    return read_whole(checker, file, lambda text: Extract(text, detailed))
 
 
-def read_whole(checker: WorkerBackend, file: Context, op: str, **options: bool) -> dict[str, Any]:
+def read_whole(
+    checker: WorkerBackend, file: Context, request_for: Callable[[str], Request[R]]
+) -> R:
+    """`request_for` takes the file's text after its imports."""
     limits = checker.config.for_contexts
     root, opening = checker.tree.root(file)
     try:
         with closing(HeaderWalk(file, opening, limits).begin(root)) as process:
-            return process.request(
-                op, limits, b"", text=file.text[len(opening) :], **options
-            ).fields
+            return process.request(request_for(file.text[len(opening) :]), limits).value
     finally:
         checker.tree.release(root)
 
@@ -94,7 +84,7 @@ def _tasks(
     workspace: Workspace,
     module: Module,
     source: SourceFile,
-    theorems: list[_Found],
+    theorems: list[Theorem],
     is_own: Callable[[str], bool],
 ) -> Iterator[Task]:
     places = characters_at(source.text, (found.start for found in theorems))

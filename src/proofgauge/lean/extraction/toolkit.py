@@ -8,10 +8,10 @@ from functools import cached_property
 
 import msgspec
 
-from proofgauge.lean.extraction.facts import CommandFacts, Facts, Step
 from proofgauge.lean.proving.context import Fit, Fitter
 from proofgauge.lean.proving.tactic_prompt import tagged
 from proofgauge.lean.syntax.text import SORRY, at_the_margin, masked
+from proofgauge.lean.worker.facts import CommandFacts, Facts, Step
 from proofgauge.provers.prompts import BUILT_IN, fill, read_template
 
 Row = dict[str, object]

@@ -12,7 +12,6 @@ import msgspec
 from proofgauge.core import Task
 from proofgauge.core.text import normalised
 from proofgauge.lean.checking.backend import WorkerBackend
-from proofgauge.lean.extraction.facts import Facts
 from proofgauge.lean.extraction.theorems import elaborate
 from proofgauge.lean.extraction.toolkit import examples_of, tactic_at
 from proofgauge.lean.proving.context import Fit, Fitter
@@ -98,10 +97,9 @@ def _trace_file(
     last, header_of = tasks[-1], checker.workspace.header_of
     name, text = last.file or last.id, header_of(last) + _with_its_proof(last) + "\n"
     try:
-        fields = elaborate(checker, Context.of(text, last.module, last.options), detailed=True)
+        facts = elaborate(checker, Context.of(text, last.module, last.options), detailed=True)
     except (BrokenTaskError, WorkerTerminated, WorkerError) as failure:
         return FileTraces(name, [], str(failure))
-    facts = msgspec.convert(fields, Facts)
     facts.count_in_characters(text)
 
     def is_held_out(code: str) -> bool:
@@ -129,10 +127,5 @@ def _trace_file(
         ]
         before = fitter.before(command.start, task.statement) if fitter and steps else ""
         proofs += [ProofTrace(task.id, before, steps)] if steps else []
-    return FileTraces(
-        name,
-        proofs,
-        next(
-            (skip["why"] for skip in fields["skipped"] if "does not elaborate" in skip["why"]), None
-        ),
-    )
+    failures = (skip.why for skip in facts.skipped if "does not elaborate" in skip.why)
+    return FileTraces(name, proofs, next(failures, None))

@@ -11,37 +11,21 @@ from proofgauge.core import Task, Verdict
 from proofgauge.lean.checking.backend import WorkerBackend
 from proofgauge.lean.checking.retrying import error
 from proofgauge.lean.checking.session import LeanSession
-from proofgauge.lean.extraction.facts import characters_at
 from proofgauge.lean.extraction.theorems import read_whole
 from proofgauge.lean.filling.fills import tactics_of
 from proofgauge.lean.sandbox.limits import Limits
+from proofgauge.lean.worker.facts import characters_at
 from proofgauge.lean.worker.nodes import Context, ElabOptions
-from proofgauge.lean.worker.process import Note, Process, Reply
-
-
-class Hole(msgspec.Struct, rename="camel"):
-    """One goal of a `sorry`, which after `<;>` can have several."""
-
-    start: int
-    stop: int
-    is_tactic: bool
-    goal: str
-    obstacle: str | None
-    cleared: list[str]
-    # The spans that prove hypotheses of its goal, as a `have` before it does.
-    assumes: list[tuple[int, int]]
-
-
-class Surveyed(msgspec.Struct, rename="camel"):
-    """A command."""
-
-    start: int
-    stop: int
-    holes: list[Hole]
-    errors: list[Note]
-    uses_sorry: bool
-    signatures: frozenset[int]
-    rests_on: frozenset[str]
+from proofgauge.lean.worker.process import RequestFailed
+from proofgauge.lean.worker.protocol import (
+    ElaborateHole,
+    FillHole,
+    Policy,
+    Request,
+    SurveyHoles,
+    VerifyFill,
+)
+from proofgauge.lean.worker.replies import Hole, Surveyed
 
 
 class Survey(msgspec.Struct):
@@ -49,7 +33,7 @@ class Survey(msgspec.Struct):
 
 
 def survey(checker: WorkerBackend, context: Context) -> Survey:
-    found = msgspec.convert(read_whole(checker, context, "survey"), Survey)
+    found = Survey(read_whole(checker, context, SurveyHoles))
     holes = [hole for command in found.commands for hole in command.holes]
     spans: list[Surveyed | Hole] = [*found.commands, *holes]
     pairs = [*((span.start, span.stop) for span in spans), *(p for h in holes for p in h.assumes)]
@@ -106,10 +90,8 @@ class HoleSession(LeanSession):
         # The first proof that uses a declaration with a `sorry`. The search goes on for a better.
         self.second_best = Found()
 
-    def _pose_in(self, task_process: Process) -> Reply:
-        return task_process.request(
-            "hole", self._for_task, text=self.task.statement, index=self._at.index
-        )
+    def _statement_request(self) -> Request[None]:
+        return ElaborateHole(self.task.statement, self._at.index)
 
     def proof_so_far(self) -> str:
         so_far = self.task.statement[: self._at.hole.start - len(self.task.header)].rstrip()
@@ -120,26 +102,21 @@ class HoleSession(LeanSession):
         task_process = self._open_process(frozenset())
         try:
             reply = task_process.request(
-                "fill", dataclasses.replace(limits, untrusted=True), text=tactics_of(text)
+                FillHole(tactics_of(text)), dataclasses.replace(limits, untrusted=True)
             )
+        except RequestFailed as failure:
+            return self._verdict(False, "error", error(failure.error), seconds=failure.seconds)
         finally:
             self._retire_process()
-        if cause := reply.fields.get("fault"):
-            return self._verdict(False, "error", error(cause), seconds=reply.seconds)
         assert self._root
-        fields = (
-            self._root.verifier()
-            .rule("judge_fill", self._statement, reply.data, limits, self._config.axioms, False)
-            .fields
-        )
-        if fields["accepted"] is not True:
-            return self._verdict(
-                False, fields["reason"], error(fields["detail"]), seconds=reply.seconds
-            )
-        if fields["unfinished"]:
+        request = VerifyFill(Policy(self._config.axioms, allow_native=False))
+        ruling = self._root.verifier().ask(request, self._statement, reply.data, limits).value
+        if not ruling.accepted:
+            return self._verdict(False, ruling.reason, error(ruling.detail), seconds=reply.seconds)
+        if ruling.unfinished:
             if not self.second_best.script:
-                self.second_best = Found(tactics_of(text), frozenset(fields["unfinished"]))
+                self.second_best = Found(tactics_of(text), frozenset(ruling.unfinished))
             return self._verdict(
                 False, "hole", error("it uses an unfinished declaration"), seconds=reply.seconds
             )
-        return self._acceptance([], fields["axioms"], reply.seconds)
+        return self._acceptance([], ruling.axioms, reply.seconds)

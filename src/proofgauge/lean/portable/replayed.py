@@ -7,7 +7,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import msgspec
 
@@ -24,8 +24,16 @@ from proofgauge.lean.syntax.text import last_part
 from proofgauge.lean.toolchain.install import Toolchain
 from proofgauge.lean.worker.build import SOURCES, built_once, imports_of
 from proofgauge.lean.worker.process import BrokenTaskError
+from proofgauge.lean.worker.replies import Ruling
 
 log = logging.getLogger("proofgauge")
+R = TypeVar("R")
+
+
+class _Examined(msgspec.Struct, rename="camel"):
+    modules: list[str]
+    forbidden: list[str]
+    is_proof: bool
 
 
 def replay_for(toolchain: Toolchain, retry: bool) -> Path:
@@ -60,13 +68,13 @@ class ReplayedSession(FileSession):
         return self._compiler.compile(text, self._for_task, self._task)
 
     def _examine_task(self, parsed: ParsedTask) -> None:
-        facts, self._start_up = self._step("examine", parsed, self._for_task)
-        if forbidden := facts["forbidden"]:
+        facts, self._start_up = self._step("examine", _Examined, parsed, self._for_task)
+        if forbidden := facts.forbidden:
             what = "`sorry`" if "sorryAx" in forbidden else f"the axiom `{forbidden[0]}`"
             raise BrokenTaskError(error(f"the statement rests on {what}"))
-        self._is_proof = facts["isProof"]
+        self._is_proof = facts.is_proof
         # Any other module may hold the theorem's own proof.
-        self._compiler.modules = list(_with_other_parts(facts["modules"]))
+        self._compiler.modules = list(_with_other_parts(facts.modules))
 
     def _try(self, parsed: ParsedTask, draft: Draft, limits: Limits) -> Verdict:
         self._answer = self._compiler.empty_folder("answer") / "Answer.olean"
@@ -81,19 +89,19 @@ class ReplayedSession(FileSession):
             memory=limits.memory + self._start_up.memory,
         )
         self._proofs = self._compiler.empty_folder("proofs")
-        self._step("translate", parsed, dataclasses.replace(limits, untrusted=True), draft)
-        ruling, cost = self._step("verify", parsed, limits)
+        self._run("translate", parsed, dataclasses.replace(limits, untrusted=True), draft)
+        ruling, cost = self._step("verify", Ruling, parsed, limits)
         seconds += max(0.0, cost.seconds - self._start_up.seconds)
-        if ruling["accepted"] is True:
+        if ruling.accepted:
             verdict = self._confirmed(
-                self._acceptance(messages, ruling["axioms"], seconds),
+                self._acceptance(messages, ruling.axioms, seconds),
                 draft,
-                ruling["doubt"],
+                ruling.doubt,
                 lambda limits: self._run("export", parsed, limits).output,
             )
         else:
-            cause = error(ruling["detail"].partition("; --allow-native")[0])
-            verdict = self._verdict(False, ruling["reason"], cause, *messages, seconds=seconds)
+            cause = error(ruling.detail.partition("; --allow-native")[0])
+            verdict = self._verdict(False, ruling.reason, cause, *messages, seconds=seconds)
         has_holes = any(ABOUT_SORRY.match(message.text) for message in messages)
         return msgspec.structs.replace(verdict, compiles=not has_holes)
 
@@ -130,15 +138,13 @@ class ReplayedSession(FileSession):
         return finished
 
     def _step(
-        self, step: str, parsed: ParsedTask, limits: Limits, draft: Draft | None = None
-    ) -> tuple[dict[str, Any], Compiled]:
-        finished = self._run(step, parsed, limits, draft)
+        self, step: str, reply: type[R], parsed: ParsedTask, limits: Limits
+    ) -> tuple[R, Compiled]:
+        finished = self._run(step, parsed, limits)
         cost = Compiled([], finished.seconds, finished.memory)
-        if step == "translate":
-            return {}, cost
         try:
             last_line = finished.output.strip().rpartition(b"\n")[2]
-            return msgspec.json.decode(last_line, type=dict[str, Any]), cost
+            return msgspec.json.decode(last_line, type=reply), cost
         except msgspec.DecodeError:
             raise WorkerError(f"the replay gave no ruling: {ended(finished)}") from None
 

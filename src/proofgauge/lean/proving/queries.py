@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 
 from proofgauge.core import Query
-from proofgauge.lean.worker.process import Note
+from proofgauge.lean.worker.replies import Note
 
 T = TypeVar("T")
 # A proof state, by the steps that lead to it, each with the place of its goal among those left.

@@ -2,26 +2,17 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
-
-import msgspec
+from typing import TypeVar
 
 from proofgauge.core.search import EnvFault
 from proofgauge.lean.proving.queries import Route, Stepped
 from proofgauge.lean.sandbox.limits import Limits, WorkerError, WorkerTerminated
-from proofgauge.lean.worker.process import BrokenTaskError, Note, Process
+from proofgauge.lean.worker.process import BrokenTaskError, Process, RequestFailed
+from proofgauge.lean.worker.protocol import ApplyTactic, ListFacts, Request, StartSearch
 
-
-class _State(msgspec.Struct):
-    id: int
-    text: str
-
-
-class _Said(msgspec.Struct):
-    states: list[_State] | None = None
-    notes: list[Note] = []
-    facts: dict[str, list[str]] = {}
-    fault: str = ""
+R = TypeVar("R")
+# CPU time may come in ticks, and no step may be free.
+LEAST_COST = 0.0005
 
 
 class ProofStates:
@@ -32,7 +23,7 @@ class ProofStates:
     ) -> None:
         self._open_process = open_process
         self._limits = dataclasses.replace(limits, untrusted=True)
-        self._how = {"native": native, "split": split}
+        self._native, self._split = native, split
         self._process: Process | None = None
         self._ids: dict[Route, int] = {}
 
@@ -40,20 +31,30 @@ class ProofStates:
         self.close()
         try:
             self._process = self._open_process()
-            said, _ = self._send("start", self._limits.seconds)
+            states = self._process.request(StartSearch(), self._limits).value
+            cause = "there is no goal"
         except (BrokenTaskError, WorkerTerminated, WorkerError) as failure:
-            said = _Said(fault=str(failure))
-        if not said.states:
+            states, cause = [], str(failure)
+        if not states:
             self.close()
-            raise EnvFault(f"no proof state could be had: {said.fault}")
-        self._ids[()] = said.states[0].id
-        return said.states[0].text
+            raise EnvFault(f"no proof state could be had: {cause}")
+        self._ids[()] = states[0].id
+        return states[0].text
 
     def apply(self, route: Route, step: str, seconds: float) -> Stepped:
-        return self._at(route, "step", min(seconds, self._limits.seconds), text=step, **self._how)
+        applied, stepped = self._at(
+            route, lambda state: ApplyTactic(state, step, self._split, self._native), seconds
+        )
+        if applied:
+            for place, state in enumerate(applied.states):
+                self._ids.setdefault((*route, (step, place)), state.id)
+            stepped.goals, stepped.notes = [state.text for state in applied.states], applied.notes
+        return stepped
 
     def facts(self, route: Route) -> Stepped:
-        return self._at(route, "facts", self._limits.seconds)
+        facts, stepped = self._at(route, ListFacts, self._limits.seconds)
+        stepped.facts = facts or {}
+        return stepped
 
     def _reach(self, route: Route) -> bool:
         if self._process is None:
@@ -63,30 +64,25 @@ class ProofStates:
                 self.apply(route[:depth], route[depth][0], self._limits.seconds)
         return route in self._ids
 
-    def _at(self, route: Route, op: str, seconds: float, **fields: Any) -> Stepped:
+    def _at(
+        self, route: Route, request_for: Callable[[int], Request[R]], seconds: float
+    ) -> tuple[R | None, Stepped]:
+        """The reply, if there is one, and its cost or why there is none."""
         if not self._reach(route):
-            return Stepped(complaint="its state cannot be made again")
+            return None, Stepped(complaint="its state cannot be made again")
+        assert self._process
+        limits = dataclasses.replace(self._limits, seconds=min(seconds, self._limits.seconds))
         try:
-            said, spent = self._send(op, seconds, id=self._ids[route], **fields)
+            reply = self._process.request(request_for(self._ids[route]), limits)
+        except RequestFailed as failure:
+            return None, Stepped(complaint=failure.error, seconds=max(failure.seconds, LEAST_COST))
         except (WorkerError, WorkerTerminated) as end:
             self.close()
             if isinstance(end, WorkerError) or end.cause == "stall":
                 raise EnvFault(str(end)) from None
-            return Stepped(complaint=str(end), seconds=seconds if end.cause == "timeout" else 0.1)
-        for place, state in enumerate(said.states or ()):
-            self._ids.setdefault((*route, (fields.get("text", ""), place)), state.id)
-        goals = None if said.states is None else [state.text for state in said.states]
-        return Stepped(goals, said.fault, said.notes, said.facts, spent)
-
-    def _send(self, op: str, seconds: float, **fields: Any) -> tuple[_Said, float]:
-        assert self._process
-        limits = dataclasses.replace(self._limits, seconds=seconds)
-        reply = self._process.request(op, limits, **fields)
-        try:
-            # CPU time may come in ticks, and no step may be free.
-            return msgspec.convert(reply.fields, _Said), max(reply.seconds, 0.0005)
-        except msgspec.ValidationError:
-            raise WorkerTerminated("crash", "the process sent a malformed reply") from None
+            cost = limits.seconds if end.cause == "timeout" else 0.1
+            return None, Stepped(complaint=str(end), seconds=cost)
+        return reply.value, Stepped(seconds=max(reply.seconds, LEAST_COST))
 
     def close(self) -> None:
         if self._process:

@@ -5,7 +5,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
-from proofgauge.lean.worker.process import Note
+from proofgauge.lean.worker.replies import Note
 
 SUGGESTION = re.compile(
     r"Try (?:this|these):\s*(?:\[apply\] |• )?(.*?)(?=\n\s*(?:\[apply\]|• |-- )|\Z)", re.DOTALL

@@ -29,7 +29,16 @@ from proofgauge.lean.snippets.prefixes import Cut, Prefixes
 from proofgauge.lean.snippets.types import Elaboration, Objection, SnippetOptions, SnippetOutcome
 from proofgauge.lean.syntax.imports import imports_in
 from proofgauge.lean.worker.nodes import Context, PrefixSnapshot, Root
-from proofgauge.lean.worker.process import BrokenTaskError, Process
+from proofgauge.lean.worker.process import BrokenTaskError, MalformedReply, Process
+from proofgauge.lean.worker.protocol import (
+    EvaluateClaims,
+    FinishSnippet,
+    Policy,
+    ReplaySnippet,
+    SharePrefix,
+    SnippetText,
+)
+from proofgauge.lean.worker.replies import SnippetReply
 from proofgauge.lean.worker.verifier import Layer
 
 PART_OF_MATHLIB = re.compile(r"(?<=\bimport )\s*Mathlib(?:\.\S+)+")
@@ -50,13 +59,6 @@ class _Piece(Layer):
 
 class _Unconfirmed(Exception):
     """No fault that another try would mend."""
-
-
-class _Said(msgspec.Struct):
-    continues: bool = False
-    split: int = 0
-    unchecked: str | None = None
-    names: list[str] = []
 
 
 @dataclass
@@ -188,7 +190,7 @@ class _Job:
             outcome = self._finish(root, snapshot) if snapshot else None
             outcome = outcome or self._finish(root, None)
         if outcome is None:
-            raise WorkerTerminated("crash", "the process sent a malformed reply")
+            raise MalformedReply
         return outcome
 
     def _snapshot(self, root: Root, indexes: frozenset[str]) -> PrefixSnapshot | None:
@@ -212,7 +214,7 @@ class _Job:
         assert below is None or isinstance(below, _Piece)
         before = process.memory()
         process.cap_memory(self._config.memory)
-        said, data, seconds = self._send(process, "share", text, below)
+        said, data, seconds = self._send(process, SharePrefix, text, below)
         if said.continues:
             return None
         memory = (below.memory if below else 0) + max(0, process.memory() - before)
@@ -221,8 +223,12 @@ class _Job:
         return _Piece(data, below, seconds, memory, has_code, metaprogram)
 
     def _send(
-        self, process: Process, op: str, text: str, below: _Piece | None
-    ) -> tuple[_Said, bytes, float]:
+        self,
+        process: Process,
+        kind: type[SharePrefix | FinishSnippet],
+        text: str,
+        below: _Piece | None,
+    ) -> tuple[SnippetReply, bytes, float]:
         """Gives the seconds with those of the prefix."""
         seconds, memory = (below.seconds, below.memory) if below else (0.0, 0)
         limits = dataclasses.replace(
@@ -230,13 +236,8 @@ class _Job:
         )
         if limits.seconds <= 0:
             raise WorkerTerminated("timeout", "its first commands take longer than that")
-        reply = process.request(op, limits, text=text, opening=self.opening, options=self._options)
-        if "fault" in reply.fields:
-            raise WorkerTerminated("crash", f"Lean failed: {str(reply.fields['fault'])[:2000]}")
-        try:
-            return msgspec.convert(reply.fields, _Said), reply.data, seconds + reply.seconds
-        except msgspec.ValidationError:
-            raise WorkerTerminated("crash", "the process sent a malformed reply") from None
+        reply = process.request(kind(SnippetText(text, self.opening, self._options)), limits)
+        return reply.value, reply.data, seconds + reply.seconds
 
     def _process_for(self, root: Root, snapshot: PrefixSnapshot | None) -> _TaskProcess:
         has_code = snapshot and isinstance(snapshot.layer, _Piece) and snapshot.layer.has_code
@@ -263,7 +264,9 @@ class _Job:
             if snapshot is None:
                 raise
             return None
-        said, data, seconds = self._send(task_process.process, "snippet", self._text[start:], below)
+        said, data, seconds = self._send(
+            task_process.process, FinishSnippet, self._text[start:], below
+        )
         task_process.served += 1
         grown = task_process.process.memory() - task_process.memory_at_start > 128 * MB
         if task_process.process.tainted or grown or task_process.served >= ANSWERS_PER_PROCESS:
@@ -305,30 +308,27 @@ class _Job:
         self, root: Root, context: Layer | None, declarations: bytes, code: str | None
     ) -> Objection | None:
         limits = dataclasses.replace(self.limits, untrusted=False)
-        ruling = (
-            root.verifier()
-            .rule("replay", context, declarations, limits, self._config.axioms, self._may_claim)
-            .fields
-        )
-        if ruling["accepted"] is not True:
-            return Objection(str(ruling["detail"]), ruling["reason"] == "axiom")
-        if ruling["claims"]:
+        request = ReplaySnippet(Policy(self._config.axioms, self._may_claim))
+        ruling = root.verifier().ask(request, context, declarations, limits).value
+        if not ruling.accepted:
+            return Objection(ruling.detail, ruling.reason == "axiom")
+        if ruling.claims:
             with closing(root.fork()) as fresh:
-                reply = fresh.request("evaluate", limits, declarations, claims=ruling["claims"])
-            if refuted := reply.fields["refuted"]:
+                reply = fresh.request(EvaluateClaims(ruling.claims), limits, declarations)
+            if refuted := reply.value.refuted:
                 return Objection(f"the claim `{refuted}` does not hold when it is evaluated again")
 
         def export(limits: Limits) -> bytes:
             with self._tree.root_with_proofs(self._imports) as whole:
                 verifier = whole.verifier()
-                return verifier.export("replay", context, declarations, limits, self._config)
+                return verifier.export("snippet", context, declarations, limits, self._config)
 
         verdict = self._snippets.checker.confirmer.settle(
             Verdict(accepted=True),
-            ran(code) or ruling["doubt"],
+            ran(code) or ruling.doubt,
             export,
             "snippet",
-            [*ruling["axioms"], *ruling["claims"]],
+            [*ruling.axioms, *ruling.claims],
             limits.abandoned,
         )
         if verdict.accepted is None:
@@ -349,6 +349,6 @@ def _read_elaboration(response: bytes) -> Elaboration:
         response.decode()
         return msgspec.json.decode(response, type=Elaboration)
     except (ValueError, msgspec.DecodeError):
-        raise WorkerTerminated("crash", "the process sent a malformed reply") from None
+        raise MalformedReply from None
     except RecursionError:
         raise WorkerTerminated("memory", "its info tree is nested too deeply") from None

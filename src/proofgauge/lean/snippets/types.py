@@ -82,7 +82,7 @@ class SnippetOutcome(msgspec.Struct, kw_only=True):
     objection: Objection | None = None
     # How many characters, after the imports, a shared prefix snapshot had elaborated already.
     shared: int = 0
-    # The full names that it declares, if they were wished for.
+    # The full names that it declares, if they were asked for.
     names: list[str] = []
 
     def reject(self, why: str) -> None:

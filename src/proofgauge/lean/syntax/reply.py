@@ -35,10 +35,6 @@ class Block:
     # Whether the words before it announce a correction.
     revises: bool = False
 
-    def for_worker(self) -> dict[str, object]:
-        fields = {"tagged": self.in_answer_tags, "revises": self.revises}
-        return {"text": self.text, "kind": self.kind, **fields}
-
 
 def locate(blocks: Sequence[Block], messages: Sequence[Message]) -> list[Message]:
     """From lines that count through the blocks, to places in the reply. Line 0 is no place."""

@@ -1,12 +1,13 @@
 """What a project has beside its compiled modules: native libraries, and files for a header."""
 
-import json
 import os
 import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+
+import msgspec
 
 from proofgauge.core import SetupError
 from proofgauge.core.text import decoded
@@ -21,6 +22,12 @@ OF_THE_SYSTEM = ("/etc/ld.so.cache", "/lib", "/lib64", "/usr/lib", "/usr/lib64",
 MAX_PATHS = 5000
 
 
+class NativeLibraries(msgspec.Struct):
+    dynlibs: list[str] = []
+    # Their form depends on Lean's version.
+    plugins: list[object] = []
+
+
 def _has_native_code(workspace: Workspace) -> bool:
     folders = {folder for library in workspace.libraries for folder in library.parents[:4]}
     for folder in filter(None, {workspace.project, *folders}):
@@ -31,10 +38,10 @@ def _has_native_code(workspace: Workspace) -> bool:
     return False
 
 
-def native_libraries(workspace: Workspace, opening: str) -> dict[str, list[object]]:
+def native_libraries(workspace: Workspace, opening: str) -> NativeLibraries:
     """What Lake has an editor load for a file with these imports. It links them if need be."""
     if not (workspace.project and _has_native_code(workspace)):
-        return {}
+        return NativeLibraries()
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".lean") as file:
         file.write(opening)
         file.flush()
@@ -42,8 +49,7 @@ def native_libraries(workspace: Workspace, opening: str) -> dict[str, list[objec
             said = workspace.toolchain.run("lake", "setup-file", file.name, cwd=workspace.project)
         except SetupError as error:
             raise WorkerError(f"the project's native libraries cannot be had: {error}") from None
-    setup = json.loads(said.strip().rpartition("\n")[2])
-    return {kind: setup.get(kind, []) for kind in ("dynlibs", "plugins")}
+    return msgspec.json.decode(said.strip().rpartition("\n")[2], type=NativeLibraries)
 
 
 def _in_sight(folder: str) -> list[str]:

@@ -17,7 +17,9 @@ import msgspec
 
 from proofgauge.core.files.cache import cache_dir
 from proofgauge.lean.sandbox.limits import WorkerError
-from proofgauge.lean.worker.process import UNLIMITED, Process, ProcessGroup, Reply
+from proofgauge.lean.worker.process import Process, ProcessGroup, Reply
+from proofgauge.lean.worker.protocol import SetAxioms, TableList, TabulateAxioms
+from proofgauge.lean.worker.replies import MadeTable
 
 log = logging.getLogger("proofgauge")
 # Change it with the layout or the meaning of a table.
@@ -56,20 +58,21 @@ class Tables:
                     log.info("Finding the axioms behind %d modules (once)", len(missing))
                 # The root may have no proofs, and cannot map the same files again.
                 with closing(process_group.base.fork()) as reader:
-                    build.store(_send(reader, "tabulate", build.valid, text=opening))
+                    sets, tables, rows = _packed(build.valid)
+                    build.store(reader.request(TabulateAxioms(sets, tables, opening), data=rows))
             if lost := next((module for module in modules if module not in build.valid), None):
                 raise WorkerError(f"{lost} changed while it was imported")
-        _send(root, "axioms", {module: build.valid[module] for module in modules})
+        sets, tables, rows = _packed({module: build.valid[module] for module in modules})
+        root.request(SetAxioms(sets, tables), data=rows)
 
 
-def _send(process: Process, op: str, tables: dict[str, Table], **fields: object) -> Reply:
+def _packed(tables: dict[str, Table]) -> tuple[list[str], TableList, bytes]:
     sets: dict[str, int] = {}
     listed = [
         (module, ([sets.setdefault(one, len(sets)) for one in table.sets], len(table.rows)))
         for module, table in tables.items()
     ]
-    rows = b"".join(table.rows for table in tables.values())
-    return process.request(op, UNLIMITED, rows, sets=list(sets), tables=listed, **fields)
+    return list(sets), listed, b"".join(table.rows for table in tables.values())
 
 
 class _Build:
@@ -125,12 +128,12 @@ class _Build:
                 pending += [(name, False) for name in table.imports if name not in self._seen]
         return wanted in self.valid
 
-    def store(self, reply: Reply) -> None:
+    def store(self, reply: Reply[list[MadeTable]]) -> None:
         start, changed = 0, set()
-        for made in reply.fields["made"]:
-            module, stop = made["module"], start + made["size"]
-            stamp = self._stamp(module, made["imports"])
-            table = Table(stamp, made["imports"], made["sets"], reply.data[start:stop])
+        for made in reply.value:
+            module, stop = made.module, start + made.size
+            stamp = self._stamp(module, made.imports)
+            table = Table(stamp, made.imports, made.sets, reply.data[start:stop])
             self.valid[module] = self._stored[self._library(module)][module] = table
             changed.add(self._library(module))
             start = stop

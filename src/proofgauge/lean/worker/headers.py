@@ -1,12 +1,13 @@
 """How a prefix snapshot takes in a task's header."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from proofgauge.lean.checking.retrying import error
 from proofgauge.lean.sandbox.limits import Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.worker.nodes import PLAIN, Context, ElabOptions, Root
 from proofgauge.lean.worker.process import BrokenTaskError, Process
+from proofgauge.lean.worker.protocol import Append, BeginFile
 from proofgauge.lean.worker.verifier import Layer
 
 
@@ -21,16 +22,18 @@ class HeaderWalk:
         process = root.fork()
         elab_options = self.context.kind if isinstance(self.context.kind, ElabOptions) else PLAIN
         process.request(
-            "begin", text=self.opening, module=self.context.module, **asdict(elab_options)
+            BeginFile(
+                self.opening, self.context.module, elab_options.records, elab_options.tolerant
+            )
         )
         return process
 
     def append(self, process: Process, text: str, below: Layer | None) -> Layer | None:
         try:
-            reply = process.request("append", self.limits, text=text)
+            reply = process.request(Append(text), self.limits)
         except WorkerTerminated as end:
             raise end_of_task(end, "a command of the header") from None
-        return None if reply.fields.get("continues") else Layer(reply.data, below)
+        return None if reply.value.continues else Layer(reply.data, below)
 
 
 def end_of_task(end: WorkerTerminated, part: str) -> Exception:

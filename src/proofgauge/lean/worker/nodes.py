@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from proofgauge.lean.sandbox.limits import WorkerError, WorkerTerminated
 from proofgauge.lean.worker.process import BrokenTaskError, Process, ProcessGroup
+from proofgauge.lean.worker.protocol import BuildIndex
 from proofgauge.lean.worker.verifier import KernelVerifier, Layer
 
 # A prefix snapshot that took this long to make is kept when a longer one is made from it.
@@ -77,7 +78,7 @@ class Node:
             for index in wanted - self.indexes:
                 before = self.ready().memory()
                 try:
-                    self.ready().request("index", index=index)
+                    self.ready().request(BuildIndex(index))
                 except WorkerTerminated as end:
                     raise WorkerError(f"while building an index, {end}") from None
                 self.indexes |= {index}

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 import psutil
@@ -31,9 +31,12 @@ from proofgauge.lean.sandbox.limits import (
 )
 from proofgauge.lean.syntax.metaprograms import metaprogram_in
 from proofgauge.lean.toolchain.workspace import Workspace
+from proofgauge.lean.worker.protocol import Fork, Request, decoder_for
+from proofgauge.lean.worker.replies import Note
 
+R = TypeVar("R")
 FRAME = struct.Struct("=III")
-REPLY, PROGRESS, TAINTED, METAPROGRAM, SOLVE, UNWATCHED = range(6)
+REPLY, PROGRESS, TAINTED, METAPROGRAM, SOLVE, UNWATCHED, FAILURE, BROKEN_TASK = range(8)
 MAX_OUTPUT = 16 * MB
 MAX_ANSWER_FRAME = 128 * MB
 # Lean reserves 1 GB for each thread, which counts against a hard limit though it is never touched.
@@ -57,26 +60,34 @@ class BrokenTaskError(Exception):
         self.messages = messages
 
 
-class Note(msgspec.Struct, rename="camel"):
-    severity: Literal["error", "warning", "info"]
-    text: str
-    line: int
-    column: int
-    end_line: int
-    end_column: int
+class RequestFailed(WorkerTerminated):
+    """An untrusted process has reported an error in place of a reply. It is still there."""
 
-    def message(self) -> Message:
-        return Message(**msgspec.structs.asdict(self))
+    def __init__(self, error: str, seconds: float) -> None:
+        super().__init__("crash", f"Lean failed: {error[:2000]}")
+        self.error, self.seconds = error, seconds
 
 
-class Reply(msgspec.Struct):
-    fields: dict[str, Any]
+class MalformedReply(WorkerTerminated):
+    def __init__(self) -> None:
+        super().__init__("crash", "the process sent a malformed reply")
+
+
+@dataclasses.dataclass
+class Reply(Generic[R]):
+    value: R
     data: bytes
     seconds: float
 
 
-# Takes a worker's wishes, its problem and what is left of its limits.
-Solver = Callable[[bytes, bytes, Limits], Reply]
+class _Frame(NamedTuple):
+    kind: int
+    text: bytearray
+    data: bytes
+
+
+# Takes a worker's options for the SAT solver, its problem and what is left of its limits.
+Solver = Callable[[bytes, bytes, Limits], Reply[msgspec.Struct]]
 
 
 def _channel() -> tuple[socket.socket, socket.socket]:
@@ -102,7 +113,7 @@ class Process:
         channel.settimeout(PATIENCE)
         try:
             sender = self._await_sender()
-            claimed = self._await_reply(UNLIMITED, None).fields["pid"]
+            claimed = self._decode(Fork(), self._await_reply(UNLIMITED, None), UNLIMITED, 0.0)
             self._handle = psutil.Process(sender or claimed)
         except (WorkerTerminated, WorkerError, OSError, psutil.Error) as error:
             self.close()
@@ -128,7 +139,7 @@ class Process:
     def fork(self) -> "Process":
         ours, theirs = _channel()
         output, their_output = os.pipe()
-        request = b'{"op":"fork"}'
+        request = msgspec.json.encode(Fork())
         # If this fails, the new channel reads as closed, which is reported below.
         with self._lock, theirs, suppress(OSError):
             frame = FRAME.pack(0, len(request), 0) + request
@@ -138,20 +149,20 @@ class Process:
         fork._metaprogram, fork._is_watched = self._metaprogram, self._is_watched
         return fork
 
-    def _send(self, fields: dict[str, object], data: bytes) -> None:
-        text = msgspec.json.encode(fields)
+    def _send(self, message: msgspec.Struct, data: bytes) -> None:
+        text = msgspec.json.encode(message)
         self._channel.sendall(FRAME.pack(0, len(text), len(data)) + text + data)
 
     def request(
-        self, op: str, limits: Limits = UNLIMITED, data: bytes = b"", **fields: object
-    ) -> Reply:
+        self, request: Request[R], limits: Limits = UNLIMITED, data: bytes = b""
+    ) -> Reply[R]:
         """Raises `WorkerTerminated`, and ends the process, if it goes over a limit."""
         with self._lock:
             meter = None
             try:
                 meter = Meter(self._handle, limits) if self._handle else None
-                self._send({"op": op, **fields}, data)
-                reply = self._await_reply(limits, meter)
+                self._send(request, data)
+                frame = self._await_reply(limits, meter)
             except (OSError, psutil.Error) as error:
                 lacks_files = getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE)
                 death = WorkerError("too many files are open") if lacks_files else self._death()
@@ -163,16 +174,30 @@ class Process:
             finally:
                 if meter:
                     meter.finish()
-        if not limits.untrusted:
-            if "fault" in reply.fields:
-                raise WorkerError(reply.fields["fault"])
-            if "broken" in reply.fields:
-                notes = msgspec.convert(reply.fields["broken"], list[Note])
-                raise BrokenTaskError(*(note.message() for note in notes))
-        reply.seconds = meter.seconds if meter else 0.0
-        return reply
+        seconds = meter.seconds if meter else 0.0
+        return Reply(self._decode(request, frame, limits, seconds), frame.data, seconds)
 
-    def _await_reply(self, limits: Limits, meter: Meter | None) -> Reply:
+    def _decode(self, request: Request[R], frame: _Frame, limits: Limits, seconds: float) -> R:
+        """An untrusted process can blame neither the task nor the harness."""
+        if frame.kind == FAILURE:
+            error = decoded(frame.text)
+            raise RequestFailed(error, seconds) if limits.untrusted else WorkerError(error)
+        try:
+            if frame.kind == REPLY:
+                value: R = decoder_for(type(request)).decode(frame.text)
+                return value
+            notes = msgspec.json.decode(frame.text, type=list[Note])
+        except (ValueError, msgspec.DecodeError, RecursionError) as cause:
+            if not limits.untrusted:
+                self.close()
+                raise WorkerError(f"a worker sent a malformed reply: {cause}") from None
+        else:
+            if not limits.untrusted:
+                raise BrokenTaskError(*(note.message() for note in notes))
+        self.close()
+        raise MalformedReply
+
+    def _await_reply(self, limits: Limits, meter: Meter | None) -> _Frame:
         poller = select.poll()
         poller.register(self._channel, select.POLLIN)
         poller.register(self._output, select.POLLIN)
@@ -185,8 +210,8 @@ class Process:
                         written += count
                     else:
                         poller.unregister(descriptor)
-                elif reply := self._read_channel(limits, meter):
-                    return reply
+                elif frame := self._read_channel(limits, meter):
+                    return frame
             if limits.untrusted and written > MAX_OUTPUT:
                 raise WorkerTerminated(
                     "crash", f"more than {MAX_OUTPUT // MB} MB of output was written"
@@ -199,7 +224,7 @@ class Process:
         self._last_output = (self._last_output + chunk)[-2000:]
         return len(chunk)
 
-    def _read_channel(self, limits: Limits, meter: Meter | None) -> Reply | None:
+    def _read_channel(self, limits: Limits, meter: Meter | None) -> _Frame | None:
         try:
             chunk = self._channel.recv(1 << 16)
         except ConnectionError:
@@ -217,11 +242,8 @@ class Process:
             text = self._received[FRAME.size : split]
             data = bytes(self._received[split : split + data_size])
             del self._received[: split + data_size]
-            if kind == REPLY:
-                try:
-                    return Reply(msgspec.json.decode(text, type=dict[str, Any]), data, 0.0)
-                except (ValueError, msgspec.DecodeError, RecursionError):
-                    raise WorkerTerminated("crash", "the process sent a malformed reply") from None
+            if kind in (REPLY, FAILURE, BROKEN_TASK):
+                return _Frame(kind, text, data)
             if kind == SOLVE and meter:
                 self._solve(bytes(text), data, limits, meter)
             elif kind == UNWATCHED:
@@ -238,7 +260,7 @@ class Process:
         left = dataclasses.replace(limits, seconds=limits.seconds - meter.seconds)
         answer = self._solver(options, problem, left)
         meter.charge(answer.seconds)
-        self._send(answer.fields, answer.data)
+        self._send(answer.value, answer.data)
 
     def _death(self) -> WorkerTerminated | WorkerError:
         with suppress(OSError, ValueError):

@@ -22,7 +22,14 @@ class _SolverOptions(msgspec.Struct):
     seconds: int
 
 
-def solve(solver: Program, options: bytes, problem: bytes, limits: Limits) -> Reply:
+class _Solution(msgspec.Struct):
+    """With neither field the problem has no solution, and the data is the certificate."""
+
+    model: list[int] | None = None
+    failure: str | None = None
+
+
+def solve(solver: Program, options: bytes, problem: bytes, limits: Limits) -> Reply[msgspec.Struct]:
     """`limits` are what the answer has left."""
     try:
         asked = msgspec.json.decode(options, type=_SolverOptions)
@@ -46,12 +53,12 @@ def solve(solver: Program, options: bytes, problem: bytes, limits: Limits) -> Re
         if end.cause != "timeout":
             raise
         failure = "The SAT solver timed out. The option `timeout` of `bv_decide` gives it longer."
-        return Reply({"failure": failure}, b"", own.seconds)
+        return Reply(_Solution(failure=failure), b"", own.seconds)
     if finished.status == UNSATISFIABLE:
-        return Reply({}, certificate, finished.seconds)
+        return Reply(_Solution(), certificate, finished.seconds)
     if finished.status != SATISFIABLE:
         raise ended(finished)
     values = b" ".join(re.findall(rb"^v (.*)", finished.output, re.MULTILINE)).split()
     return Reply(
-        {"model": [int(value) for value in values if value != b"0"]}, b"", finished.seconds
+        _Solution([int(value) for value in values if value != b"0"]), b"", finished.seconds
     )

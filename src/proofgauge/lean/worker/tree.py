@@ -1,6 +1,5 @@
 """The tree of prefix snapshots: imports are loaded once, and a file is elaborated once."""
 
-import json
 import re
 import threading
 import time
@@ -11,9 +10,12 @@ from typing import Protocol
 
 from proofgauge.core import CheckerClosed, Message
 from proofgauge.lean.sandbox.limits import MB, POLL_SECONDS, Limits, WorkerError, WorkerTerminated
+from proofgauge.lean.toolchain.project_files import NativeLibraries
 from proofgauge.lean.worker.axioms import Tables
 from proofgauge.lean.worker.nodes import Context, Node, PrefixSnapshot, Root
 from proofgauge.lean.worker.process import BrokenTaskError, Process, ProcessGroup
+from proofgauge.lean.worker.protocol import LoadImports, ReadImports
+from proofgauge.lean.worker.replies import ImportList
 from proofgauge.lean.worker.verifier import VERIFIER_GROWTH, Layer
 
 SHORT_HEADER = 2000
@@ -45,7 +47,7 @@ class Tree:
         start: Callable[[], ProcessGroup],
         memory: int,
         size: int,
-        native_libraries: Callable[[str], object] = lambda _: {},
+        native_libraries: Callable[[str], NativeLibraries] = lambda _: NativeLibraries(),
     ) -> None:
         self._native_libraries = native_libraries
         self._start = start
@@ -56,7 +58,7 @@ class Tree:
         self._roots: dict[object, Root] = {}
         self._snapshots: list[PrefixSnapshot] = []
         self._seen: OrderedDict[int, None] = OrderedDict()
-        self._openings: deque[tuple[str, str, str]] = deque(maxlen=size)
+        self._openings: deque[tuple[str, ImportList, str]] = deque(maxlen=size)
         self._axioms = Tables()
         self.closed = False
 
@@ -74,23 +76,23 @@ class Tree:
             nodes = [*self._snapshots, *self._roots.values()]
             return len(self._roots), len(self._snapshots), sum(node.memory for node in nodes)
 
-    def read_imports(self, text: str) -> tuple[str, str]:
-        """A key for the imports, and the text up to the first command."""
+    def read_imports(self, text: str) -> tuple[ImportList, str]:
+        """The imports, and the text up to the first command."""
         for read, imports, opening in tuple(self._openings):
             if text.startswith(read):
                 return imports, opening
         try:
-            fields = self._process_group().base.request("header", text=text).fields
+            header = self._process_group().base.request(ReadImports(text)).value
         except WorkerTerminated as end:
             raise WorkerError(f"while reading the imports, {end}") from None
-        opening = text.encode()[: fields["stop"]].decode()
+        opening = text.encode()[: header.stop].decode()
         if lookahead := PAST_THE_IMPORTS.match(text, len(opening)):
-            self._openings.appendleft((text[: lookahead.end()], fields["imports"], opening))
-        return fields["imports"], opening
+            self._openings.appendleft((text[: lookahead.end()], header.imports, opening))
+        return header.imports, opening
 
     def root(self, context: Context) -> tuple[Root, str]:
         imports, opening = self.read_imports(context.text)
-        key = (imports, context.options)
+        key = (imports.key, context.options)
         with self._lock:
             root = self._roots.get(key)
             if root and not root.dead:
@@ -105,12 +107,8 @@ class Tree:
             root.process_group = self._process_group()
             root.process = root.process_group.base.fork()
             native, began = self._native_libraries(opening), time.time_ns()
-            loaded = root.process.request(
-                "import", text=opening, options=context.options, native=native
-            )
-            self._axioms.load_into(
-                root.process, loaded.fields["modules"], root.process_group, opening, began
-            )
+            modules = root.process.request(LoadImports(opening, context.options, native)).value
+            self._axioms.load_into(root.process, modules, root.process_group, opening, began)
             root.memory = root.process.memory()
         except BrokenTaskError as failure:
             hint = "Give --project, and build that project with `lake build`."
@@ -128,9 +126,9 @@ class Tree:
     @contextmanager
     def root_with_proofs(self, context: Context) -> Iterator[Root]:
         """A `module` does not see the proofs of what it imports, so this is no module."""
-        is_module, imports = json.loads(self.read_imports(context.text)[0])
-        if is_module:
-            lines = "".join(f"import {one['module']}\n" for one in imports)
+        imports, _ = self.read_imports(context.text)
+        if imports.is_module:
+            lines = "".join(f"import {module}\n" for module in imports.modules)
             context = Context(f"prelude\n{lines}", context.module, context.options)
         root, _ = self.root(context)
         try:

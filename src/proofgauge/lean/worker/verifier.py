@@ -1,13 +1,23 @@
 """The harness's side of the verifier, whose decision is in `worker/src/Worker/Verifier.lean`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.sandbox.limits import MB, Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.worker.process import Process, Reply
+from proofgauge.lean.worker.protocol import (
+    Enter,
+    EnterModule,
+    Exported,
+    ExportProof,
+    Policy,
+    VerifierRequest,
+)
 
+R = TypeVar("R")
 VERIFIER_GROWTH = 128 * MB
 
 
@@ -18,7 +28,7 @@ class Layer:
     data: bytes
     below: "Layer | None"
     # A module of an edit must also not clash with what is there.
-    op: Literal["enter", "enter_module"] = field(default="enter", kw_only=True)
+    is_module: bool = field(default=False, kw_only=True)
 
 
 class Clash(Exception):
@@ -51,46 +61,35 @@ class KernelVerifier:
         while missing and len(self._stack) > depth:
             del self._depths[self._stack.pop()]
         for layer in reversed(missing):
-            reply = self.process.request(layer.op, data=layer.data, depth=len(self._stack))
-            if "refusal" in reply.fields:
-                raise Clash(reply.fields["refusal"])
-            self._depths[layer] = len(self._stack)
+            below = len(self._stack)
+            if layer.is_module:
+                reply = self.process.request(EnterModule(depth=below), data=layer.data)
+                if reply.value.refusal is not None:
+                    raise Clash(reply.value.refusal)
+            else:
+                self.process.request(Enter(depth=below), data=layer.data)
+            self._depths[layer] = below
             self._stack.append(layer)
         return depth + len(missing)
 
-    def rule(
-        self,
-        op: Literal["judge", "judge_fill", "replay"],
-        context: Layer | None,
-        declarations: bytes,
-        limits: Limits,
-        axioms: Sequence[str],
-        native: bool,
-    ) -> Reply:
-        """`verifier` also holds the declarations to the statement, which is the last layer."""
-        return self.ask(op, context, declarations, limits, axioms=axioms, native=native)
-
     def export(
         self,
-        op: Literal["judge", "replay", "module"],
+        kind: Exported,
         context: Layer | None,
         declarations: bytes,
         limits: Limits,
         config: CheckConfig,
     ) -> bytes:
         """What was accepted before, with all that it rests on, in lean4export's format."""
-        allowed = {"axioms": config.axioms, "native": True}
-        reply = self.ask(op, context, declarations, limits, export=True, **allowed)
-        if not reply.data:
-            raise WorkerError(f"the proof cannot be exported: {reply.fields}")
-        return reply.data
+        request = ExportProof(kind, Policy(config.axioms, allow_native=True))
+        return self.ask(request, context, declarations, limits).data
 
     def ask(
-        self, op: str, context: Layer | None, data: bytes, limits: Limits, **fields: object
-    ) -> Reply:
+        self, request: VerifierRequest[R], context: Layer | None, data: bytes, limits: Limits
+    ) -> Reply[R]:
         try:
             depth = self._enter(context)
         except (WorkerTerminated, WorkerError) as error:
             self.process.close()
             raise WorkerError(f"the verifier could not load the context: {error}") from None
-        return self.process.request(op, limits, data, depth=depth, **fields)
+        return self.process.request(replace(request, depth=depth), limits, data)

@@ -1,7 +1,6 @@
 """Builds an edit over its base, and has the verifier replay and summarise what came of it."""
 
 import dataclasses
-import json
 import shutil
 import tempfile
 import threading
@@ -27,7 +26,8 @@ from proofgauge.lean.edits.patching.patch import Files
 from proofgauge.lean.sandbox.limits import Budget, Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.snippets.types import SnippetMessage
 from proofgauge.lean.worker.nodes import Context, Root
-from proofgauge.lean.worker.process import BrokenTaskError
+from proofgauge.lean.worker.process import BrokenTaskError, RequestFailed
+from proofgauge.lean.worker.protocol import ReplayModule, SummariseModule, TranslateModule
 from proofgauge.lean.worker.tree import Tree
 from proofgauge.lean.worker.verifier import Clash, Layer
 
@@ -128,8 +128,8 @@ class Builder:
     def _require_plain_imports(self, unit: Unit) -> None:
         """The plan rests on our own reading of them."""
         with suppress(BrokenTaskError):
-            _, imports = json.loads(self._env.tree.read_imports(unit.text)[0])
-            theirs = {one["module"].replace("«", "").replace("»", "") for one in imports}
+            imports, _ = self._env.tree.read_imports(unit.text)
+            theirs = {name.replace("«", "").replace("»", "") for name in imports.modules}
             if theirs != set(plain_imports(unit.text)):
                 raise Unplaced(f"{unit.path}: write each import as `import Module.Name`")
 
@@ -183,7 +183,7 @@ class Builder:
             for unit in units:
                 below = None
                 for name in unit.rebuilt_imports:
-                    below = Layer(bundles[name], below, op="enter_module")
+                    below = Layer(bundles[name], below, is_module=True)
                 bundles[unit.name] = self._translated(overlay.olean_of(unit.name), limits)
                 after += self._replayed(unit, below, bundles[unit.name], limits, built)
         before = [one for name in names if name in self._base.paths for one in self._as_built(name)]
@@ -232,12 +232,11 @@ class Builder:
 
     def _translated(self, olean: Path, limits: Limits) -> bytes:
         with self._root(()) as root, closing(root.fork()) as reader:
-            reply = reader.request("translate", limits, file=str(olean))
-        if "fault" in reply.fields:
-            raise Refused(
-                "kernel", f"{olean.name} is no compiled module: {str(reply.fields['fault'])[:500]}"
-            )
-        return reply.data
+            try:
+                return reader.request(TranslateModule(str(olean)), limits).data
+            except RequestFailed as failure:
+                cause = f"{olean.name} is no compiled module: {failure.error[:500]}"
+                raise Refused("kernel", cause) from None
 
     def _replayed(
         self,
@@ -255,27 +254,19 @@ class Builder:
         )
         try:
             with self._root(unit.trusted_imports) as root:
-                reply = root.verifier().ask(
-                    "module",
-                    below,
-                    declarations,
-                    trusting,
-                    checks=limits is not None,
-                    written=written_in(unit.text),
-                )
+                request = ReplayModule(limits is not None, written_in(unit.text))
+                reply = root.verifier().ask(request, below, declarations, trusting)
         except (BrokenTaskError, Clash) as failure:
             raise Refused(
                 "kernel", f"{unit.path}: its imports do not go together: {failure}"
             ) from None
-        if "refusal" in reply.fields:
+        if (refusal := reply.value.refusal) is not None:
             if limits is None:
-                raise WorkerError(
-                    f"{unit.path} as it was cannot be summarised: {reply.fields['refusal']}"
-                )
-            raise Refused("kernel", f"{unit.path}: {reply.fields['refusal'][:8000]}")
+                raise WorkerError(f"{unit.path} as it was cannot be summarised: {refusal}")
+            raise Refused("kernel", f"{unit.path}: {refusal[:8000]}")
         if built:
             export = partial(self._export, unit, below, declarations)
-            built.replays.append((reply.fields["doubt"], export))
+            built.replays.append((reply.value.doubt, export))
         return declared_in(reply, unit.name)
 
     def _export(self, unit: Unit, below: Layer | None, data: bytes, limits: Limits) -> bytes:
@@ -295,14 +286,9 @@ class Builder:
         if (module, None) not in env.declarations:
             try:
                 with self._root([module]) as root:
-                    reply = root.verifier().ask(
-                        "summary",
-                        None,
-                        b"",
-                        env.config.for_contexts,
-                        module=module,
-                        written=written_in(self._base.read(self._base.paths[module]) or ""),
-                    )
+                    written = written_in(self._base.read(self._base.paths[module]) or "")
+                    request = SummariseModule(module, written)
+                    reply = root.verifier().ask(request, None, b"", env.config.for_contexts)
             except WorkerTerminated as end:
                 raise WorkerError(f"while reading {module}, {end}") from None
             env.declarations[module, None] = declared_in(reply, module)

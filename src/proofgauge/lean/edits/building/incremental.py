@@ -10,22 +10,19 @@ import msgspec
 
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.edits.building.base import Unit
-from proofgauge.lean.sandbox.limits import Limits, WorkerTerminated
+from proofgauge.lean.sandbox.limits import Limits
 from proofgauge.lean.snippets.prefixes import CUT
 from proofgauge.lean.snippets.types import Elaboration, SnippetMessage, SnippetOptions
 from proofgauge.lean.worker.nodes import Context, PrefixSnapshot, Root
-from proofgauge.lean.worker.process import Process, Reply
+from proofgauge.lean.worker.process import MalformedReply, Process, Reply
+from proofgauge.lean.worker.protocol import FinishSnippet, SharePrefix, SnippetText
+from proofgauge.lean.worker.replies import SnippetReply
 from proofgauge.lean.worker.tree import Tree
 from proofgauge.lean.worker.verifier import Layer
 
 # Where prefix snapshots are kept, as shares of the file. Most edits add something near its end.
 STOPS = (0.25, 0.5, 0.625, 0.75, 0.875, 0.94, 0.97, 0.985, 0.993)
 OPTIONS = SnippetOptions(timeout=0)
-
-
-class _Said(msgspec.Struct):
-    continues: bool = False
-    split: int = 0
 
 
 @dataclass(frozen=True)
@@ -48,16 +45,12 @@ class _Walk:
     def begin(self, root: Root) -> Process:
         return root.fork()
 
-    def send(self, process: Process, op: str, text: str, limits: Limits) -> Reply:
-        return process.request(
-            op, limits, text=text, opening=self.opening, options=OPTIONS, module=self.context.module
-        )
+    def snippet(self, text: str) -> SnippetText:
+        return SnippetText(text, self.opening, OPTIONS, self.context.module)
 
     def append(self, process: Process, text: str, below: Layer | None) -> Layer | None:
-        reply = self.send(process, "share", text, self.limits)
-        return (
-            None if reply.fields.get("continues") else Layer(reply.data, below, op="enter_module")
-        )
+        reply = process.request(SharePrefix(self.snippet(text)), self.limits)
+        return None if reply.value.continues else Layer(reply.data, below, is_module=True)
 
 
 class IncrementalElaborator:
@@ -88,12 +81,11 @@ class IncrementalElaborator:
                 snapshot = self._snapshots[stop] if stop in stops else None
                 with closing((snapshot or root).fork()) as task_process:
                     task_process.cap_memory(limits.memory)
-                    reply = _Walk(context, opening, limits).send(
-                        task_process, "snippet", unit.text[stop:], limits
-                    )
-                if suffix := _suffix_in(reply, stop, snapshot):
-                    return suffix
-        raise WorkerTerminated("crash", "the process sent a malformed reply")
+                    rest = _Walk(context, opening, limits).snippet(unit.text[stop:])
+                    reply = task_process.request(FinishSnippet(rest), limits)
+                if not reply.value.continues:
+                    return _suffix_in(reply, stop, snapshot.layer if snapshot else None)
+        raise MalformedReply
 
     def _reach(self, root: Root, context: Context, opening: str) -> None:
         known = self._snapshots.get(len(context.text))
@@ -109,22 +101,10 @@ class IncrementalElaborator:
             self._tree.release(self._snapshots.popitem()[1])
 
 
-def _suffix_in(
-    reply: Reply, start: int, snapshot: PrefixSnapshot | None
-) -> ElaboratedSuffix | None:
-    if "fault" in reply.fields:
-        raise WorkerTerminated("crash", f"Lean failed: {str(reply.fields['fault'])[:2000]}")
+def _suffix_in(reply: Reply[SnippetReply], start: int, below: Layer | None) -> ElaboratedSuffix:
+    split = reply.value.split
     try:
-        said = msgspec.convert(reply.fields, _Said)
-        if said.continues:
-            return None
-        messages = msgspec.json.decode(reply.data[: said.split], type=Elaboration).messages
+        messages = msgspec.json.decode(reply.data[:split], type=Elaboration).messages
     except (ValueError, msgspec.DecodeError, RecursionError):
-        raise WorkerTerminated("crash", "the process sent a malformed reply") from None
-    return ElaboratedSuffix(
-        start,
-        snapshot.layer if snapshot else None,
-        messages,
-        reply.data[said.split :],
-        reply.seconds,
-    )
+        raise MalformedReply from None
+    return ElaboratedSuffix(start, below, messages, reply.data[split:], reply.seconds)

@@ -66,7 +66,14 @@ def openTask (request : Request) : IO (Environment × Imports × Verifier.Scope)
 
 def policyOf (request : Request) : Verifier.Policy := { extraAxioms := request.axioms, allowNative := false }
 
-/-- The modules that an answer may read, and any axiom of the statement's that is not allowed. -/
+structure Examined where
+  /-- Those that an answer may read. -/
+  modules : Array String
+  /-- The statement's axioms that are not allowed. -/
+  forbidden : Array String
+  isProof : Bool
+  deriving ToJson
+
 def examine (request : Request) : IO Json := do
   let (env, imports, scope) ← openTask request
   let axioms ← scope.axiomsOf imports (scope.mentionedBy {})
@@ -74,7 +81,7 @@ def examine (request : Request) : IO Json := do
   let files ← env.header.moduleNames.pop.mapM fun name => toString <$> findOLean name
   let isProof := (scope.goals.take 1).all fun (levelParams, value) => Except.isOk <| addChecked scope.env <|
     .defnDecl { name := .num `theTask 0, levelParams, type := .sort .zero, value, hints := .opaque, safety := .safe }
-  return Json.mkObj [("modules", toJson files), ("forbidden", toJson (forbidden.map toString)), ("isProof", isProof)]
+  return toJson { modules := files, forbidden := forbidden.map toString, isProof : Examined }
 
 def tableOf (constants : Array ConstantInfo) : NameMap ConstantInfo :=
   constants.foldl (fun table info => table.insert info.name info) {}
@@ -130,7 +137,7 @@ def ruling (request : Request) : IO (Except Verifier.Rejection (Verifier.Accepta
     | none => ⟨"no_answer", "the answer declares nothing"⟩
   return .error (first.getD absence)
 
-def verify (request : Request) : IO Json := return Json.mkObj (Verifier.fieldsOf (← ruling request))
+def verify (request : Request) : IO Json := return toJson (Verifier.Ruling.of (← ruling request))
 
 def exportProof (request : Request) : IO Unit := do
   let .ok (_, env, roots) ← ruling request | throw (.userError "the proof is not accepted")

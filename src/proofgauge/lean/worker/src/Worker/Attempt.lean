@@ -1,20 +1,23 @@
 import Worker.Borrowing
 import Worker.Layout
 
-/-! Elaborates an answer in a locked task process. The most that this can bring about is that the verifier
-is shown some data. -/
+/-! Elaborates an answer in a locked task process. The most that this can bring about is that the
+verifier is shown some data. -/
 
 namespace Worker.Attempt
 open Lean Elab
 
-structure Outcome where
-  /-- Why there is nothing to verifier. -/
+structure Summary where
+  /-- Why there is nothing to verify. -/
   reason : Option String := none
   /-- Their lines count through all the reply's blocks. -/
   notes : Array Note := #[]
-  proof : ByteArray := .empty
   /-- With no error and no warning about `sorry`. Reports show it beside the verdict. -/
   compiles : Bool := false
+  deriving ToJson
+
+structure Outcome extends Summary where
+  proof : ByteArray := .empty
 
 private def refusal (reason text : String) (notes : Array Note := #[]) : Outcome :=
   { reason, notes := #[{ text, line := 0 }] ++ notes }

@@ -1,20 +1,11 @@
 import Worker.Fit
+import Worker.Protocol
 import Worker.Reading
 
 /-! Decides which block of a reply is its answer. Only one is checked, so that a reply is one attempt. -/
 
 namespace Worker
 open Lean Elab
-
-structure Block where
-  text : String
-  /-- `lean` or `bare` for a fence, by its tag, and `loose` for text outside any. -/
-  kind : String
-  /-- Whether it stands between answer tags. -/
-  tagged : Bool
-  /-- Whether the words before it announce a correction. -/
-  revises : Bool
-  deriving FromJson, Inhabited
 
 def Block.fenced (block : Block) : Bool := block.kind != "loose"
 

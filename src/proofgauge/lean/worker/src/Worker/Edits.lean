@@ -52,6 +52,13 @@ structure Summary where
   proof : Nat
   deriving ToJson
 
+structure Reply where
+  /-- Why the module's declarations cannot be added. -/
+  refusal : Option String := none
+  declarations : Array Summary := #[]
+  doubt : Option String := none
+  deriving ToJson
+
 /-- `written` has the names that the source spells out, which are no auxiliaries whatever they look like. -/
 def summarise (scope : Verifier.Scope) (imports : Imports) (written : Array String) (infos : Array ConstantInfo) :
     IO (Array Summary × ByteArray) := do

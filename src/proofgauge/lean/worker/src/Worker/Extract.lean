@@ -23,6 +23,18 @@ structure Skipped where
   why : String
   deriving ToJson
 
+structure Imported where
+  name : String
+  isDirect : Bool
+  deriving ToJson
+
+structure Reply where
+  found : Array Found
+  skipped : Array Skipped
+  commands : Array Facts.Command
+  imports : Array Imported
+  deriving ToJson
+
 private def startOf (stx : Syntax) : String.Pos.Raw := stx.getPos?.getD 0
 private def stopOf (stx : Syntax) : String.Pos.Raw := stx.getTailPos?.getD 0
 
@@ -58,12 +70,11 @@ private def withPremises (env : Environment) (found : Found) : Found :=
   let info := [mkPrivateName env name, name].findSome? env.find?
   { found with premises := info.map fun info => (Premises.of env info false).map (·.module) }
 
-private def importsOf (env : Environment) : Array Json :=
-  env.header.moduleNames.map fun name =>
-    Json.mkObj [("name", toString name), ("isDirect", env.header.imports.any (·.module == name))]
+private def importsOf (env : Environment) : Array Imported :=
+  env.header.moduleNames.map fun name => { name := toString name, isDirect := env.header.imports.any (·.module == name) }
 
 /-- With `detailed`, also the facts of each command before the first that fails. -/
-def run (context : Context) (text : String) (detailed : Bool) : IO (List (String × Json)) := do
+def run (context : Context) (text : String) (detailed : Bool) : IO Reply := do
   let input := Frontend.input (context.text ++ text)
   let mut context := { context with state.infoState.enabled := detailed }
   let mut found : Array Found := #[]
@@ -93,7 +104,6 @@ def run (context : Context) (text : String) (detailed : Bool) : IO (List (String
       if detailed then commands := commands ++ (← Facts.of context.state next.state command).toArray
     | some why => skipped := skipped ++ here.map fun t => { name := t.name, why }
     context := { next with pos := parsed.next }
-  return [("found", toJson found), ("skipped", toJson skipped), ("commands", toJson commands),
-    ("imports", .arr (if detailed then importsOf context.state.env else #[]))]
+  return { found, skipped, commands, imports := if detailed then importsOf context.state.env else #[] }
 
 end Worker.Extract

@@ -79,14 +79,12 @@ def rememberIncludes : IO Unit := do
   Term.termElabAttribute.tableRef.modify fun table =>
     table.insert `Lean.includeStr (((table.find? `Lean.includeStr).getD []).map fun entry => { entry with value := remembering entry.value })
 
-/-- `native` has a project's libraries, as Lake lists them. -/
-unsafe def load (header : Header) (settings : Array (String × String)) (native : Json) : IO Command.State := do
+unsafe def load (header : Header) (settings : Array (String × String)) (dynlibs : Array System.FilePath) (plugins : Json) :
+    IO Command.State := do
   enableInitializersExecution
-  let listed (α : Type) [FromJson α] (key : String) : IO (Array α) :=
-    IO.ofExcept ((·.getD #[]) <$> native.getObjValAs? (Option (Array α)) key)
-  (← listed System.FilePath "dynlibs").forM (loadDynlib ·)
+  dynlibs.forM (loadDynlib ·)
   let raw := settings.foldl (fun options (name, value) => options.set name.toName value) ({} : Options)
-  let env ← importModules header.imports {} (plugins := ← listed _ "plugins") (leakEnv := true) (loadExts := true)
+  let env ← importModules header.imports {} (plugins := ← IO.ofExcept (fromJson? plugins)) (leakEnv := true) (loadExts := true)
     (level := if header.isModule then .exported else .private)
   let options := Elab.async.set (← Language.Lean.reparseOptions raw) false
   -- Until it has a main module, an environment cannot make equation lemmas for the imports.

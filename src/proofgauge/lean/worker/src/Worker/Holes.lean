@@ -122,7 +122,7 @@ structure Surveyed where
 private def nameOf (name : Name) : String := toString (privateToUserName (Premises.writtenName name))
 
 /-- Each command of the file. -/
-def survey (context : Context) (text : String) : IO (List (String × Json)) := do
+def survey (context : Context) (text : String) : IO (Array Surveyed) := do
   let input := Frontend.input (context.text ++ text)
   let mut state := context.state
   let mut pos := context.pos
@@ -144,7 +144,7 @@ def survey (context : Context) (text : String) : IO (List (String × Json)) := d
       errors := ← toNotes (parsed.errors ++ messages.filter isError) id }
     if Parser.isTerminalCommand parsed.stx then break
     (state, pos) := (next, parsed.next)
-  return [("commands", toJson commands)]
+  return commands
 
 /-- The hole of that number in a command, and what the verifier must be told of it. -/
 def reach (context : Context) (command : String) (index : Nat) : TaskM (HoleStatement × Bundle) := do
@@ -183,7 +183,7 @@ def fill (statement : HoleStatement) (text : String) : IO ByteArray := do
 /-- As for any answer, but the unfinished declarations of the context and the imports are taken on
 trust, and named. -/
 def verify (scope : Verifier.Scope) (imports : Imports) (policy : Verifier.Policy) (data : ByteArray) :
-    IO (List (String × Json)) := do
+    IO Verifier.Ruling := do
   let mut trusting := scope
   let mut unfinished : Array String := #[]
   if let .ok answer := Bundle.decode data then
@@ -192,6 +192,6 @@ def verify (scope : Verifier.Scope) (imports : Imports) (policy : Verifier.Polic
       if name != ``sorryAx && axioms.contains ``sorryAx then
         trusting := { trusting with axioms := trusting.axioms.insert name (axioms.erase ``sorryAx) }
         unfinished := unfinished.push (nameOf name)
-  return ("unfinished", toJson unfinished) :: Verifier.fieldsOf (← (Verifier.verify trusting imports policy data).run)
+  return { Verifier.Ruling.of (← (Verifier.verify trusting imports policy data).run) with unfinished }
 
 end Worker.Holes

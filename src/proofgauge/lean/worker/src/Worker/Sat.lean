@@ -9,6 +9,11 @@ instead. The certificate is checked as Lean checks it, so the solver is trusted 
 namespace Worker.Sat
 open Lean Elab
 
+private structure SolverOptions where
+  mode : String
+  seconds : Nat
+  deriving ToJson
+
 private structure Answer where
   /-- With no `model` and no `failure`, the problem has no solution. -/
   model : Option (Array Int)
@@ -24,7 +29,7 @@ private def tactic? : Option Tactic.Tactic := by
       let prover : UnsatProver Unit := fun goal reflected atoms => do
         let circuit := reflected.bvExpr.bitblast
         let (numbered, bits) := circuit.relabelNat'
-        let options := Json.mkObj [("mode", mode), ("seconds", config.timeout)]
+        let options := toJson { mode, seconds := config.timeout : SolverOptions }
         let (answer, certificate) ← System.solve options (Std.Sat.AIG.toCNF numbered).dimacs.toUTF8
         let answer : Answer ← IO.ofExcept (fromJson? answer)
         if let some failure := answer.failure then throwError failure

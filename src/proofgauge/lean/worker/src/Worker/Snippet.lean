@@ -1,11 +1,12 @@
 import Worker.InfoTrees
 import Worker.Context
 import Worker.Declared
+import Worker.Protocol
 
 /-!
 A snippet is a whole file that is held to no statement. It is elaborated as the community REPL
-would: with linters, and on past its errors. Its first commands may be taken in by a prefix snapshot, which
-all snippets that start with them then share.
+would: with linters, and on past its errors. Its first commands may be taken in by a prefix
+snapshot, which all snippets that start with them then share.
 -/
 
 namespace Worker
@@ -30,11 +31,14 @@ structure Snippet where
 
 namespace Snippet
 
-structure SnippetOptions where
-  replay : Bool
-  names : Bool
-  infotree : Option String
-  deriving FromJson
+structure Reply where
+  /-- Whether the text carries on the last command, so that nothing was elaborated. -/
+  continues : Bool := false
+  /-- Where the REPL's response ends in the data, and the declarations start. -/
+  split : Nat := 0
+  unchecked : Option String := none
+  names : Array String := #[]
+  deriving ToJson
 
 private def inputOf (text : String) := Frontend.input text "<input>"
 
@@ -97,6 +101,13 @@ def append (snippet : Snippet) (options : SnippetOptions) (more : String) (isEnd
 def response (snippet : Snippet) : Json :=
   Json.mkObj <| [("messages", snippet.messages), ("sorries", snippet.sorries), ("infotree", snippet.trees)].filterMap
     fun (key, values) => if values.isEmpty then none else some (key, .arr values)
+
+def reply (snippet : Snippet) (isEnd : Bool) : Reply × ByteArray :=
+  let response := if isEnd then snippet.response.compress.toUTF8 else .empty
+  let (news, unchecked) := match Bundle.encode { decls := snippet.news } with
+    | .ok news => (news, snippet.unchecked)
+    | .error why => (.empty, some why)
+  ({ split := response.size, unchecked, names := snippet.names.map (·.toString (escape := false)) }, response ++ news)
 
 end Snippet
 end Worker

@@ -44,8 +44,14 @@ private def withoutProof (command : Syntax) : Syntax :=
   if !isProof inner then command
   else Shape.withPrefixes prefixes (Shape.withBody inner (Unhygienic.run `(Parser.Command.declValSimple| := sorry)))
 
-/-- `others` has each `sorry` that is in no theorem or example. -/
-def find (context : Context) (text : String) : IO (List (String × Json)) := do
+structure Reply where
+  found : Array Unproved
+  /-- Each `sorry` that is in no theorem or example. -/
+  others : Array Nat
+  deriving ToJson
+
+/-- Gives nothing unless the whole file parses. -/
+def find (context : Context) (text : String) : IO (Option Reply) := do
   let input := Frontend.input (context.text ++ text)
   let mut state := context.state
   let mut pos := context.pos
@@ -54,7 +60,7 @@ def find (context : Context) (text : String) : IO (List (String × Json)) := do
   repeat
     let parsed := Frontend.parse state input pos
     if parsed.isEnd then break
-    if !parsed.errors.isEmpty || Parser.isTerminalCommand parsed.stx then return [("parses", false)]
+    if !parsed.errors.isEmpty || Parser.isTerminalCommand parsed.stx then return none
     found := found ++ unprovedIn state.scopes.head!.currNamespace parsed.stx
     let parts := partsOf (fun part => isProof part || isSorry part) parsed.stx
     others := others ++ (parts.filter (·.isAtom)).map startOf
@@ -62,6 +68,6 @@ def find (context : Context) (text : String) : IO (List (String × Json)) := do
     if pos == input.inputString.rawEndPos then break
     state := (← Frontend.elaborate state input (withoutProof parsed.stx)).1
     System.reportProgress
-  return [("parses", true), ("found", toJson found), ("others", toJson others)]
+  return some { found, others }
 
 end Worker.Sorries

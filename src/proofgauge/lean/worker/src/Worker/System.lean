@@ -30,8 +30,16 @@ def receive : IO (Json × ByteArray) := do
   let some text := String.fromUTF8? text | throw (.userError "the request is not UTF-8")
   return (← IO.ofExcept (Json.parse text), data)
 
-def reply (fields : List (String × Json)) (data : ByteArray := .empty) : IO Unit :=
-  sendFrame 0 (Json.mkObj fields).compress data
+def reply [ToJson α] (value : α) (data : ByteArray := .empty) : IO Unit := sendFrame 0 (toJson value).compress data
+
+/-- The reply to a request that gives nothing, or data alone. -/
+def done (data : ByteArray := .empty) : IO Unit := reply Json.null data
+
+/-- In place of a reply: the request has thrown an error. -/
+def reportFailure (error : String) : IO Unit := sendFrame 6 error .empty
+
+/-- In place of a reply: the task itself does not elaborate. -/
+def reportBrokenTask (notes : Json) : IO Unit := sendFrame 7 notes.compress .empty
 
 /-- One more command of a context is done, so its time limit starts again. -/
 def reportProgress : IO Unit := sendFrame 1 "" .empty

@@ -17,6 +17,17 @@ structure Session where
   name : Name
   states : Array State
 
+structure Shown where
+  id : Nat
+  text : String
+  deriving ToJson
+
+structure Applied where
+  states : List Shown
+  /-- What the step said, such as the suggestion of an `exact?`. -/
+  notes : Array Note
+  deriving ToJson
+
 def sessionAt (context : ContextInfo) (name : Name) (levelParams : List Name) (mctx : MetavarContext)
     (goals : List MVarId) : Session :=
   let core : Core.State := { env := context.env.setExporting false, ngen := { namePrefix := `_search } }
@@ -87,18 +98,18 @@ private def describe (goals : List MVarId) : MetaM String := do
     return (← ppGoal goal).pretty
   return "\n\n".intercalate texts
 
-private def add (session : Session) (state : State) (split : Bool) : IO (Session × Json) := do
+private def add (session : Session) (state : State) (split : Bool) : IO (Session × List Shown) := do
   let (groups, _) ← run session state (Frontend.input "") do
     let groups ← if split then grouped state.goals else pure ([state.goals].filter (!·.isEmpty))
     groups.mapM fun goals => return (goals, ← describe goals)
-  let told := groups.zipIdx.map fun ((_, text), index) => Json.mkObj [("id", toJson (session.states.size + index)), ("text", text)]
+  let told := groups.zipIdx.map fun ((_, text), index) => { id := session.states.size + index, text }
   let states := groups.map fun (goals, _) => { state with goals }
-  return ({ session with states := session.states ++ states }, toJson told)
+  return ({ session with states := session.states ++ states }, told)
 
 private def stateOf (session : Session) (id : Nat) : IO State :=
   session.states[id]?.getDM (throw (.userError "there is no such state"))
 
-def root (session : Session) : IO (Session × Json) := do add session (← stateOf session 0) false
+def root (session : Session) : IO (Session × List Shown) := do add session (← stateOf session 0) false
 
 /-- Names that a policy may use on a state's first goal, by kind. -/
 def facts (session : Session) (id : Nat) : IO (List (String × Array String)) := do
@@ -148,11 +159,10 @@ def advance (session : Session) (id : Nat) (text : String) (native : Bool) (vet 
     return goals) fun error => do throwError error.toMessageData
   return ({ next with goals }, next.core.messages.toArray)
 
-/-- Also gives what the step said, such as the suggestion of an `exact?`. -/
-def apply (session : Session) (id : Nat) (text : String) (split native : Bool) : IO (Session × List (String × Json)) := do
+def apply (session : Session) (id : Nat) (text : String) (split native : Bool) : IO (Session × Applied) := do
   let (next, messages) ← advance session id text native
   let (session, states) ← add session next split
   let notes ← toNotes (messages.filter (·.severity matches .information)) fun place => place
-  return (session, [("states", states), ("notes", toJson notes)])
+  return (session, { states, notes })
 
 end Worker.Tactics

@@ -32,6 +32,7 @@ structure Scope where
 structure Policy where
   extraAxioms : Array String
   allowNative : Bool
+  deriving FromJson
 
 def Policy.admits (policy : Policy) (allowed : List Name) (name : Name) : Bool :=
   allowed.contains name || policy.extraAxioms.contains (privateToUserName name).toString
@@ -143,11 +144,20 @@ def replay (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArr
   let (acceptance, env, answer) ← replayed { scope with allowed := allowedWith [], goals := [] } imports policy data
   return (acceptance, env, answer.decls.toList.flatMap (·.getNames))
 
-def fieldsOf : Except Rejection (Acceptance × α) → List (String × Json)
-  | .ok ({ axioms, claims, doubt }, _) =>
-    [("accepted", true), ("axioms", toJson (axioms.map toString)), ("claims", toJson (claims.map toString)),
-      ("doubt", toJson doubt)]
-  | .error { reason, detail } =>
-    [("accepted", false), ("reason", reason), ("detail", String.ofList (detail.toList.take 8000))]
+/-- The decision, as the harness is told it. -/
+structure Ruling where
+  accepted : Bool
+  reason? : Option String := none
+  detail : String := ""
+  axioms : Array String := #[]
+  claims : Array String := #[]
+  doubt : Option String := none
+  /-- For a hole's fill: the declarations with a `sorry` that were taken on trust. -/
+  unfinished : Array String := #[]
+  deriving ToJson
+
+def Ruling.of : Except Rejection (Acceptance × α) → Ruling
+  | .ok ({ axioms, claims, doubt }, _) => { accepted := true, axioms := axioms.map toString, claims := claims.map toString, doubt }
+  | .error { reason, detail } => { accepted := false, reason? := reason, detail := String.ofList (detail.toList.take 8000) }
 
 end Worker.Verifier

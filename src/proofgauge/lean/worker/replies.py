@@ -1,0 +1,157 @@
+"""The replies to the requests of `protocol.py`. Places are in bytes.
+
+A field that a verdict rests on has no default, so that a reply without it is malformed.
+"""
+
+from typing import Literal
+
+import msgspec
+
+from proofgauge.core import Message
+from proofgauge.lean.worker.facts import Facts
+
+
+class Note(msgspec.Struct, rename="camel"):
+    severity: Literal["error", "warning", "info"]
+    text: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+    def message(self) -> Message:
+        return Message(**msgspec.structs.asdict(self))
+
+
+class ImportList(msgspec.Struct, frozen=True, rename="camel"):
+    # Equal for headers that import the same in the same way.
+    key: str
+    is_module: bool
+    modules: tuple[str, ...]
+
+
+class Header(msgspec.Struct):
+    imports: ImportList
+    stop: int
+
+
+class MadeTable(msgspec.Struct):
+    module: str
+    imports: list[str]
+    sets: list[str]
+    size: int
+
+
+class Appended(msgspec.Struct):
+    # Whether the text carries on the last command, so that nothing was elaborated.
+    continues: bool
+
+
+class SnippetReply(Appended):
+    # Where the REPL's response ends in the data, and the declarations start.
+    split: int
+    # Why a replay of the declarations would not cover the whole snippet.
+    unchecked: str | None
+    names: list[str]
+
+
+class Elaborated(msgspec.Struct):
+    """What a task process says of an answer. It cannot say "accepted"."""
+
+    reason: Literal["no_answer", "error", "hole", "other_statement", "kernel"] | None
+    notes: list[Note]
+    compiles: bool
+
+
+class Ruling(msgspec.Struct):
+    """The verifier's decision. Only JSON's `true` decodes to an acceptance."""
+
+    accepted: bool
+    detail: str
+    axioms: list[str]
+    # Native claims. An acceptance holds only once each has been evaluated.
+    claims: list[str]
+    # How a kernel with known bugs may have been misled.
+    doubt: str | None
+    # For a fill: the declarations with a `sorry` that were taken on trust.
+    unfinished: list[str]
+    # An acceptance has none.
+    reason: Literal["no_answer", "hole", "axiom", "other_statement", "kernel"] = "kernel"
+
+
+class Evaluated(msgspec.Struct):
+    # The first claim that does not hold.
+    refuted: str | None
+
+
+class Summary(msgspec.Struct, rename="camel"):
+    name: str
+    kind: str
+    is_private: bool
+    is_auxiliary: bool
+    axioms: frozenset[str]
+    sizes: tuple[int, int]
+    proof: int
+
+
+class ModuleReply(msgspec.Struct):
+    # Why the module's declarations cannot be added.
+    refusal: str | None
+    declarations: list[Summary]
+    doubt: str | None
+
+
+class ProofState(msgspec.Struct):
+    id: int
+    text: str
+
+
+class Applied(msgspec.Struct):
+    states: list[ProofState]
+    notes: list[Note]
+
+
+class Theorem(msgspec.Struct):
+    name: str
+    start: int
+    line: int
+    statement: str
+    reference: str
+    generated: bool
+    # The module of each premise, empty for the file itself.
+    premises: list[str] | None
+
+
+class Skipped(msgspec.Struct):
+    name: str
+    why: str
+
+
+class Extracted(Facts):
+    found: list[Theorem]
+    skipped: list[Skipped]
+
+
+class Hole(msgspec.Struct, rename="camel"):
+    """One goal of a `sorry`, which after `<;>` can have several."""
+
+    start: int
+    stop: int
+    is_tactic: bool
+    goal: str
+    obstacle: str | None
+    cleared: list[str]
+    # The spans that prove hypotheses of its goal, as a `have` before it does.
+    assumes: list[tuple[int, int]]
+
+
+class Surveyed(msgspec.Struct, rename="camel"):
+    """A command."""
+
+    start: int
+    stop: int
+    holes: list[Hole]
+    errors: list[Note]
+    uses_sorry: bool
+    signatures: frozenset[int]
+    rests_on: frozenset[str]
