@@ -9,14 +9,24 @@ from pathlib import Path
 
 import pytest
 
-from proofgauge.lean.checking.backend import start_process_group
+from proofgauge.lean.checking.backend import WorkerBackend, start_process_group
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.sandbox.limits import Limits, WorkerError
+from proofgauge.lean.snippets.types import SnippetOptions
 from proofgauge.lean.toolchain.workspace import open_workspace
 from proofgauge.lean.worker import process, protocol
 from proofgauge.lean.worker.build import SOURCES
+from proofgauge.lean.worker.nodes import Context
 from proofgauge.lean.worker.process import BrokenTaskError, MalformedReply, Process, RequestFailed
-from proofgauge.lean.worker.protocol import Policy, ReadImports, Request, VerifierRequest, Verify
+from proofgauge.lean.worker.protocol import (
+    FinishSnippet,
+    Policy,
+    ReadImports,
+    Request,
+    SnippetText,
+    VerifierRequest,
+    Verify,
+)
 
 ROOT = Path(__file__).parents[2]
 REQUESTS = [
@@ -114,3 +124,18 @@ def test_whose_fault_a_bad_reply_is(reply_to_verify, kind, text, if_trusted, if_
     for untrusted, error in ((False, if_trusted), (True, if_untrusted)):
         with pytest.raises(error):
             reply_to_verify(kind, text, untrusted)
+
+
+@pytest.mark.parametrize("kind", ["snippet", "module"])
+def test_declarations_are_exported_only_if_they_replay(kind):
+    config = CheckConfig(jobs=1)
+    limits = config.for_contexts
+    with closing(WorkerBackend(open_workspace(None), config)) as backend:
+        root, _ = backend.tree.root(Context("section\n", "", ()))
+        text = SnippetText("theorem mine : 1 = 1 := rfl", "", SnippetOptions(timeout=0))
+        with closing(root.fork()) as task_process:
+            reply = task_process.request(FinishSnippet(text), limits)
+        declarations = reply.data[reply.value.split :]
+        assert b'"mine"' in root.verifier().export(kind, None, declarations, limits, config)
+        with pytest.raises(WorkerError, match="cannot be exported"):
+            root.verifier().export(kind, None, declarations[:-1], limits, config)
