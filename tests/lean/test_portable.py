@@ -23,6 +23,7 @@ from proofgauge.lean.portable import compiler
 from proofgauge.lean.portable.drafts import drafts
 from proofgauge.lean.portable.statements import MARKER, parse_task
 from proofgauge.lean.sandbox.program import LAUNCHER
+from proofgauge.lean.sandbox.system_calls import allowed_calls
 from proofgauge.lean.toolchain.install import Toolchain
 from proofgauge.lean.worker import build
 from proofgauge.lean.worker.process import BrokenTaskError
@@ -167,7 +168,8 @@ def test_its_sandbox_allows_only_reading(toolchain, tmp_path):
             "programs": [str(program), *(word for word in loaded.split() if word.startswith("/"))],
             "readable": [str(tmp_path / "library"), "/etc/ld.so.cache"],
             "writable": [],
-            **{"sandbox": True, "environment": {}, "limits": {}, "harness": os.getpid()},
+            "calls": allowed_calls().hex(),
+            **{"environment": {}, "limits": {}, "harness": os.getpid()},
         }
         (tmp_path / "plan.json").write_text(json.dumps(plan))
         deeds = subprocess.check_output(
