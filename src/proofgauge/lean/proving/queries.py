@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 
 from proofgauge.core import Query
-from proofgauge.lean.worker.process import Note
+from proofgauge.lean.worker.replies import Note
 
 T = TypeVar("T")
 # A proof state, by the steps that lead to it, each with the place of its goal among those left.
@@ -72,7 +72,7 @@ class ProofSoFar(LeanQuery[str]):
     reply = str
 
 
-class Surroundings(LeanQuery[str]):
+class ContextQuery(LeanQuery[str], tag="Surroundings"):
     """As JSON. `imports` is the same for all tasks that have the same `imported` premises."""
 
     reply = str
@@ -80,4 +80,4 @@ class Surroundings(LeanQuery[str]):
     names: list[str] = []
 
 
-QUERIES = Start | Apply | Facts | Finish | ProofSoFar | Surroundings
+QUERIES = Start | Apply | Facts | Finish | ProofSoFar | ContextQuery

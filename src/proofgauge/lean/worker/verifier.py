@@ -1,14 +1,24 @@
-"""The harness's side of the judge, whose decision is in `worker/Worker/Judge.lean`."""
+"""The harness's side of the verifier, whose decision is in `worker/src/Worker/Verifier.lean`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.sandbox.limits import MB, Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.worker.process import Process, Reply
+from proofgauge.lean.worker.protocol import (
+    Enter,
+    EnterModule,
+    Exported,
+    ExportProof,
+    Policy,
+    VerifierRequest,
+)
 
-JUDGE_GROWTH = 128 * MB
+R = TypeVar("R")
+VERIFIER_GROWTH = 128 * MB
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +28,7 @@ class Layer:
     data: bytes
     below: "Layer | None"
     # A module of an edit must also not clash with what is there.
-    op: Literal["enter", "enter_module"] = field(default="enter", kw_only=True)
+    is_module: bool = field(default=False, kw_only=True)
 
 
 class Clash(Exception):
@@ -35,9 +45,10 @@ class KernelVerifier:
         self._memory_at_start = process.memory()
 
     @property
-    def worn(self) -> bool:
+    def needs_restart(self) -> bool:
         return (
-            not self.process.alive or self.process.memory() > self._memory_at_start + JUDGE_GROWTH
+            not self.process.alive
+            or self.process.memory() > self._memory_at_start + VERIFIER_GROWTH
         )
 
     def _enter(self, top: Layer | None) -> int:
@@ -50,46 +61,35 @@ class KernelVerifier:
         while missing and len(self._stack) > depth:
             del self._depths[self._stack.pop()]
         for layer in reversed(missing):
-            reply = self.process.request(layer.op, data=layer.data, depth=len(self._stack))
-            if "refusal" in reply.fields:
-                raise Clash(reply.fields["refusal"])
-            self._depths[layer] = len(self._stack)
+            below = len(self._stack)
+            if layer.is_module:
+                reply = self.process.request(EnterModule(depth=below), data=layer.data)
+                if reply.value.refusal is not None:
+                    raise Clash(reply.value.refusal)
+            else:
+                self.process.request(Enter(depth=below), data=layer.data)
+            self._depths[layer] = below
             self._stack.append(layer)
         return depth + len(missing)
 
-    def rule(
-        self,
-        op: Literal["judge", "judge_fill", "replay"],
-        context: Layer | None,
-        declarations: bytes,
-        limits: Limits,
-        axioms: Sequence[str],
-        native: bool,
-    ) -> Reply:
-        """`judge` also holds the declarations to the statement, which is the last layer."""
-        return self.ask(op, context, declarations, limits, axioms=axioms, native=native)
-
     def export(
         self,
-        op: Literal["judge", "replay", "module"],
+        kind: Exported,
         context: Layer | None,
         declarations: bytes,
         limits: Limits,
-        rules: CheckConfig,
+        config: CheckConfig,
     ) -> bytes:
         """What was accepted before, with all that it rests on, in lean4export's format."""
-        allowed = {"axioms": rules.axioms, "native": True}
-        reply = self.ask(op, context, declarations, limits, export=True, **allowed)
-        if not reply.data:
-            raise WorkerError(f"the proof cannot be exported: {reply.fields}")
-        return reply.data
+        request = ExportProof(kind, Policy(config.axioms, allow_native=True))
+        return self.ask(request, context, declarations, limits).data
 
     def ask(
-        self, op: str, context: Layer | None, data: bytes, limits: Limits, **fields: object
-    ) -> Reply:
+        self, request: VerifierRequest[R], context: Layer | None, data: bytes, limits: Limits
+    ) -> Reply[R]:
         try:
             depth = self._enter(context)
         except (WorkerTerminated, WorkerError) as error:
             self.process.close()
-            raise WorkerError(f"the judge could not load the context: {error}") from None
-        return self.process.request(op, limits, data, depth=depth, **fields)
+            raise WorkerError(f"the verifier could not load the context: {error}") from None
+        return self.process.request(replace(request, depth=depth), limits, data)

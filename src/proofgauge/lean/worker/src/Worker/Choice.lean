@@ -1,20 +1,11 @@
 import Worker.Fit
+import Worker.Protocol
 import Worker.Reading
 
-/-! Decides which block of a reply is its answer. One only is judged, so that a reply is one attempt. -/
+/-! Decides which block of a reply is its answer. Only one is checked, so that a reply is one attempt. -/
 
 namespace Worker
 open Lean Elab
-
-structure Block where
-  text : String
-  /-- `lean` or `bare` for a fence, by its tag, and `loose` for text outside any. -/
-  kind : String
-  /-- Whether it stands between answer tags. -/
-  tagged : Bool
-  /-- Whether the words before it announce a correction. -/
-  revises : Bool
-  deriving FromJson, Inhabited
 
 def Block.fenced (block : Block) : Bool := block.kind != "loose"
 
@@ -31,7 +22,7 @@ private def restates (statement : Statement) (reading : Reading) (command : Synt
   let variables := if Shape.isTheorem command then #[] else before.scopes.head!.varDecls.map (·.raw)
   let sketch := Shape.named (Statement.nameForExample 0) (Statement.withSorry (Shape.undecorated command) variables)
   let sketch := Shape.withPrefixes (statement.binders ++ prefixes) sketch
-  unless Shape.isInert sketch do System.reportSpent
+  unless Shape.isInert sketch do System.reportTainted
   let (state, messages) ← Frontend.elaborate before reading.input sketch
   if messages.any fun message => isError message && !isAboutSorry message then return false
   let added := newConstants before.env.toKernelEnv state.env.toKernelEnv

@@ -1,4 +1,4 @@
-"""The judge against bytes that no honest child would send."""
+"""The verifier against bytes that no honest task process would send."""
 
 import random
 from contextlib import closing
@@ -25,11 +25,11 @@ def pool():
 
 
 def verdicts_with_proofs_replaced(pool, monkeypatch, statement, replace, count):
-    judge = KernelVerifier.rule
+    ask = KernelVerifier.ask
     monkeypatch.setattr(
         KernelVerifier,
-        "rule",
-        lambda self, op, task, proof, *rest: judge(self, op, task, replace(proof), *rest),
+        "ask",
+        lambda self, request, task, proof, *rest: ask(self, request, task, replace(proof), *rest),
     )
     text = f"{statement} := sorry"
 
@@ -42,9 +42,9 @@ def verdicts_with_proofs_replaced(pool, monkeypatch, statement, replace, count):
 @pytest.fixture
 def honest_proof(pool):
     seen = []
-    judge = KernelVerifier.rule
+    ask = KernelVerifier.ask
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(KernelVerifier, "rule", lambda *args: seen.append(args[3]) or judge(*args))
+        patch.setattr(KernelVerifier, "ask", lambda *args: seen.append(args[3]) or ask(*args))
         assert pool.submit([(task(), lambda session: session.check(HELPERS))])[0].result().accepted
     return seen[0]
 
@@ -58,7 +58,7 @@ def test_proof_of_one_statement_proves_no_other(pool, monkeypatch, honest_proof)
         assert verdict.reason == reason
 
 
-def test_damaged_data_is_rejected_and_never_ends_the_judge(pool, monkeypatch, honest_proof):
+def test_damaged_data_is_rejected_and_never_ends_the_verifier(pool, monkeypatch, honest_proof):
     rng = random.Random(0)
 
     def damaged(_):

@@ -11,7 +11,7 @@ Context and statement were written before any answer was seen, and are trusted a
 The answer's bundle is trusted in nothing.
 -/
 
-namespace Worker.Judge
+namespace Worker.Verifier
 open Lean
 
 /-- The standard three, and the task's own. Lean's first modules declare some with `axiom` commands
@@ -32,6 +32,7 @@ structure Scope where
 structure Policy where
   extraAxioms : Array String
   allowNative : Bool
+  deriving FromJson
 
 def Policy.admits (policy : Policy) (allowed : List Name) (name : Name) : Bool :=
   allowed.contains name || policy.extraAxioms.contains (privateToUserName name).toString
@@ -123,7 +124,7 @@ private def replayed (scope : Scope) (imports : Imports) (policy : Policy) (data
   return ({ acceptance with doubt := Inductives.doubt env answer.decls }, env, answer)
 
 /-- Also gives all that the kernel has accepted, and the names under which it holds the goals. -/
-def judge (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) :
+def verify (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) :
     ExceptT Rejection IO (Acceptance × Kernel.Environment × List Name) := do
   let (acceptance, env, answer) ← replayed scope imports policy data
   if scope.goals.isEmpty || answer.terms.length < scope.goals.length then throw ⟨"hole", "a part of the task is left open"⟩
@@ -143,11 +144,20 @@ def replay (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArr
   let (acceptance, env, answer) ← replayed { scope with allowed := allowedWith [], goals := [] } imports policy data
   return (acceptance, env, answer.decls.toList.flatMap (·.getNames))
 
-def fieldsOf : Except Rejection (Acceptance × α) → List (String × Json)
-  | .ok ({ axioms, claims, doubt }, _) =>
-    [("accepted", true), ("axioms", toJson (axioms.map toString)), ("claims", toJson (claims.map toString)),
-      ("doubt", toJson doubt)]
-  | .error { reason, detail } =>
-    [("accepted", false), ("reason", reason), ("detail", String.ofList (detail.toList.take 8000))]
+/-- The decision, as the harness is told it. -/
+structure Ruling where
+  accepted : Bool
+  reason? : Option String := none
+  detail : String := ""
+  axioms : Array String := #[]
+  claims : Array String := #[]
+  doubt : Option String := none
+  /-- For a hole's fill: the declarations with a `sorry` that were taken on trust. -/
+  unfinished : Array String := #[]
+  deriving ToJson
 
-end Worker.Judge
+def Ruling.of : Except Rejection (Acceptance × α) → Ruling
+  | .ok ({ axioms, claims, doubt }, _) => { accepted := true, axioms := axioms.map toString, claims := claims.map toString, doubt }
+  | .error { reason, detail } => { accepted := false, reason? := reason, detail := String.ofList (detail.toList.take 8000) }
+
+end Worker.Verifier
