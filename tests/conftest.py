@@ -43,7 +43,7 @@ def checker():
 
 @pytest.fixture(scope="session")
 def strict_checker():
-    """One lane and tight limits, so that what one answer does would reach the next."""
+    """One slot and tight limits, so that what one answer does would reach the next."""
     with Checker(jobs=1, timeout=3, answer_memory_mb=400) as checker:
         yield checker
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from serving import is_valid, serving
 
-from proofgauge import Checker, ProofgaugeError
+from proofgauge import Checker, ProofgaugeError, Task
 from proofgauge.api.backends import open_backend
 from proofgauge.api.check import check
 from proofgauge.core.options.checking import CheckerOptions
@@ -132,6 +132,19 @@ def test_checker_and_server_follow_a_new_build_and_a_run_stops(project, toolchai
         assert server.http.get("/v1/info").json()["settings"]["project_build"] != first_build
         with pytest.raises(ProofgaugeError, match=r"modules Dep, .* built again while this ran"):
             run.submit([(limit_is(20), lambda session: session.check("rfl"))])
+
+
+def test_checker_follows_a_new_build_for_edits_too(project, toolchain):
+    edit = Task(id="e", instruction="State the limit.", files={"Note.lean": "import Tiny\n"})
+    diff = "@@ -1 +1,2 @@\n import Tiny\n+theorem t : limit = {} := rfl\n"
+    batch = [(edit, diff.format(value)) for value in (10, 20)]
+    with Checker(project, jobs=1) as checker:
+        assert checker.rewards(batch) == [1.0, 0.0]
+        change(project)
+        with pytest.raises(ProofgaugeError, match=STALE):
+            checker.rewards(batch)
+        toolchain.run("lake", "build", "Tiny", cwd=project)
+        assert checker.rewards(batch) == [0.0, 1.0]
 
 
 @pytest.mark.parametrize(

@@ -164,9 +164,7 @@ class LeanSession(RetryingSession):
                 return repr(
                     (self._tree.read_imports(self._context.text)[0].key, self._context.options)
                 )
-            request = ListContext(
-                "earlierSteps" if query.about == "lessons" else query.about, query.names
-            )
+            request = ListContext(query.about, query.names)
             return self._open_process(frozenset()).request(request, self._for_task).data.decode()
 
         try:

@@ -1,6 +1,7 @@
 """The checker of edits: worker slots over a few snapshots at a time."""
 
 import dataclasses
+import shutil
 import tempfile
 import threading
 from collections import Counter
@@ -28,7 +29,7 @@ from proofgauge.lean.edits.session import EditConfig, EditResources, EditSession
 from proofgauge.lean.sandbox.limits import WorkerTerminated
 from proofgauge.lean.syntax.imports import imports_in
 from proofgauge.lean.toolchain.install import Toolchain, default_toolchain
-from proofgauge.lean.toolchain.staleness import BuildWatch, StaleBuild
+from proofgauge.lean.toolchain.staleness import BuildWatch
 from proofgauge.lean.toolchain.workspace import Workspace, open_workspace, project_of
 from proofgauge.lean.worker.process import BrokenTaskError
 
@@ -57,6 +58,7 @@ class EditBackend(Backend[EditSession]):
         self._tried: set[Toolchain] = set()
         self._scratch = tempfile.TemporaryDirectory(prefix="proofgauge-")
         self._store: Store | None = None
+        self._follows_rebuilds, self._build_number = False, 0
         super().__init__(self._budget.slots)
 
     @cached_property
@@ -79,14 +81,32 @@ class EditBackend(Backend[EditSession]):
         return Snapshots(Repository(self._project), self._store)
 
     @cached_property
-    def _premise_context(self) -> Workspace:
+    def _workspace(self) -> Workspace:
         return open_workspace(self._project) if self._project else Workspace(default_toolchain())
 
     @cached_property
     def _builds(self) -> BuildWatch:
-        return BuildWatch(self._premise_context)
+        watch = BuildWatch(self._workspace)
+        watch.on_rebuild = self._load_new_build if self._follows_rebuilds else None
+        return watch
+
+    def follow_rebuilds(self) -> None:
+        self._follows_rebuilds = True
+
+    def _load_new_build(self) -> None:
+        """Environments of the old build are no longer found, and close as they fall idle."""
+        self._build_number += 1
+        self._references = {}
+
+    def _require_builds(self, tasks: Sequence[Task]) -> None:
+        for files in (task.files or {} for task in tasks if self._project and not task.commit):
+            own = {path.removesuffix(".lean").replace("/", ".") for path in files}
+            self._builds.require(
+                {name for t in files.values() for name in imports_in(t or "")} - own
+            )
 
     def admit(self, tasks: Sequence[Task]) -> None:
+        self._require_builds(tasks)
         for commit in {task.commit for task in tasks if task.commit}:
             repository = self.snapshots.repository
             if self._trusted is not None and commit not in self._trusted:
@@ -97,7 +117,14 @@ class EditBackend(Backend[EditSession]):
                 self._trusted.add(commit)
 
     def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> EditSession:
-        key = repr((task.commit, hash(tuple(sorted((task.files or {}).items()))), task.options))
+        self._require_builds([task])
+        key = repr(
+            (
+                task.commit or self._build_number,
+                hash(tuple(sorted((task.files or {}).items()))),
+                task.options,
+            )
+        )
         with self._lock:
             self._users[key] += 1
         resources = EditResources(
@@ -117,8 +144,6 @@ class EditBackend(Backend[EditSession]):
             if key not in self._envs:
                 try:
                     base = self._at_its_commit(task) if task.commit else self._from_its_files(task)
-                except StaleBuild:
-                    raise
                 except (DoesNotBuild, WorkerTerminated, InputError, Unplaced) as cause:
                     raise BrokenTaskError(error(cause)) from None
                 self._try_toolchain(base.workspace.toolchain)
@@ -150,15 +175,13 @@ class EditBackend(Backend[EditSession]):
 
     def _from_its_files(self, task: Task) -> Base:
         """They are compiled in the sandbox, and only if there are several."""
-        premise_context = self._premise_context
+        workspace = self._workspace
         root = Path(tempfile.mkdtemp(dir=self._scratch.name)).resolve()
         files = {
             safe_path(path): normalised(text) for path, text in (task.files or {}).items() if text
         }
-        empty = Base(premise_context, root, [Library("", task.options or {}, [])])
+        empty = Base(workspace, root, [Library("", task.options or {}, [])])
         units = empty.plan(files, with_dependents=True)
-        imported = {name for unit in units for name in imports_in(unit.text)}
-        self._builds.require(imported - {unit.name for unit in units})
         for unit in units:
             (root / unit.path).parent.mkdir(parents=True, exist_ok=True)
             (root / unit.path).write_text(unit.text, "utf-8")
@@ -167,9 +190,9 @@ class EditBackend(Backend[EditSession]):
             *empty.libraries,
         ]
         if len(task.files or ()) == 1:
-            return Base(premise_context, root, libraries, is_built=False)
+            return Base(workspace, root, libraries, is_built=False)
         overlay = Overlay(
-            premise_context, root, [unit.name for unit in units], self._config.sandbox, self.closed
+            workspace, root, [unit.name for unit in units], self._config.sandbox, self.closed
         )
         for unit in units:
             if errors := overlay.compile(unit, self._config.for_contexts).errors:
@@ -186,6 +209,8 @@ class EditBackend(Backend[EditSession]):
             ]
         for env in surplus:
             env.close()
+            if env.base.root.is_relative_to(Path(self._scratch.name).resolve()):
+                shutil.rmtree(env.base.root, ignore_errors=True)
 
     def _interrupt(self) -> None:
         with self._lock:

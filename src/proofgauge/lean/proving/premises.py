@@ -167,7 +167,7 @@ class PremiseContext:
 
     @cached_property
     def earlier_steps(self) -> list[EarlierStep]:
-        return msgspec.json.decode(self._ask(ContextQuery("lessons")), type=list[EarlierStep])
+        return msgspec.json.decode(self._ask(ContextQuery("earlierSteps")), type=list[EarlierStep])
 
     def premises_in_words(self, name: str, count: int) -> list[str]:
         """Imported premises for the theorem of that name, with their types, the best first."""

@@ -72,11 +72,11 @@ class ProofSoFar(LeanQuery[str]):
     reply = str
 
 
-class ContextQuery(LeanQuery[str], tag="Surroundings"):
+class ContextQuery(LeanQuery[str]):
     """As JSON. `imports` is the same for all tasks that have the same `imported` premises."""
 
     reply = str
-    about: Literal["imports", "imported", "own", "lessons", "signatures"]
+    about: Literal["imports", "imported", "own", "earlierSteps", "signatures"]
     names: list[str] = []
 
 

@@ -114,13 +114,13 @@ class _Scanner:
             )
         self._start, self._fence, self._leads = start, fence, leads and not self._thinking
 
-    def _premise_context(self, mark: re.Match[str]) -> tuple[str, str]:
+    def _around(self, mark: re.Match[str]) -> tuple[str, str]:
         before = self._text[max(self._start, mark.start() - REACH) : mark.start()]
         after = self._text[mark.end() : mark.end() + REACH]
         return before.rpartition("\n")[2], after.partition("\n")[0]
 
     def _on_tag(self, mark: re.Match[str]) -> None:
-        if mark["think"] and self._premise_context(mark)[0].strip() and not self._has_thought:
+        if mark["think"] and self._around(mark)[0].strip() and not self._has_thought:
             return
         if mark["thought"] and not self._thinking and self._is_mentioned(mark):
             return
@@ -138,14 +138,14 @@ class _Scanner:
 
     def _is_mentioned(self, mark: re.Match[str]) -> bool:
         """As a word of a sentence, after code."""
-        before, after = self._premise_context(mark)
+        before, after = self._around(mark)
         follows_code = self._fence is None and bool(self._found) and bool(self._found[-1].fence)
         return (
             follows_code and before.endswith(" ") and re.match(r"[.,)]| [a-z]", after) is not None
         )
 
     def _open(self, mark: re.Match[str]) -> int:
-        (before, after), run = self._premise_context(mark), mark["fence"]
+        (before, after), run = self._around(mark), mark["fence"]
         info = INFO.match(after)
         assert info
         tag, rest = info["tag"].lower(), info["rest"]
@@ -184,7 +184,7 @@ class _Scanner:
 
     def _close(self, mark: re.Match[str]) -> int:
         assert self._fence
-        (before, after), run, opened = self._premise_context(mark), mark["fence"], self._fence
+        (before, after), run, opened = self._around(mark), mark["fence"], self._fence
         starts_line = not before.strip(" \t>")
         is_tagged = starts_line and re.fullmatch(r"[\w+-]+\s*", after)
         # As in a block of Markdown that shows one of Lean.
@@ -202,7 +202,7 @@ class _Scanner:
             return mark.start() + len(mark["run"]) if in_fence else mark.end()
         if mark["literal"] or (not in_fence and not self._leads and not mark["string"]):
             return mark.end()
-        before, after = self._premise_context(mark)
+        before, after = self._around(mark)
         is_code = in_fence or (self._leads and LIKE_CODE.match(before + mark[0] + after))
         if mark["remark"]:
             if not is_code and after.rstrip().endswith((">", "`", "lean", "lean4")):
