@@ -4,14 +4,14 @@
 #include <random>
 #include <sstream>
 
-#include "corpus.h"
-#include "digrams.h"
-#include "lookahead.h"
-#include "proof_graphs.h"
-#include "proof_trees.h"
-#include "shortener.h"
-#include "statements.h"
-#include "verifier.h"
+#include "curation/corpus.h"
+#include "curation/digrams.h"
+#include "curation/shortener.h"
+#include "curation/statements.h"
+#include "learning/proof_graphs.h"
+#include "search/lookahead.h"
+#include "terms/proof_trees.h"
+#include "verify/verifier.h"
 
 using namespace mm;
 

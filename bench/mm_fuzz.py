@@ -20,7 +20,7 @@ def main() -> None:
     options.folder.mkdir(parents=True, exist_ok=True)
     texts = [case["text"] for case in CASES] + [LOGIC] * 30 + [opening("hol", 20_000)] * 5
     seeds = [saved(options.folder, text, f"{n}.mm").name for n, text in enumerate(texts)]
-    sources = [path for path in (ROOT / "native").glob("*.cpp") if "bind" not in path.name]
+    sources = [path for path in (ROOT / "native").glob("*/*.cpp") if "bind" not in path.parent.name]
     build = [
         "g++",
         "-std=c++17",

@@ -1,4 +1,4 @@
-"""A shorter proof of one theorem: by `native/shortener.h`, and then by a prover."""
+"""A shorter proof of one theorem: by `native/curation/shortener.h`, and then by a prover."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The layouts that Python shares with `native/lessons.h` and `native/network.h`."""
+"""Layouts shared with `training_examples.h` and `network.h` in `native/learning/`."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The policy that has no training. `native/lookahead.h` makes its steps."""
+"""The policy that has no training. `native/search/lookahead.h` makes its steps."""
 
 import random
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The policy of the trained networks. `native/guide.h` makes its steps."""
+"""The policy of the trained networks. `native/learning/network_policy.h` makes its steps."""
 
 import math
 import random

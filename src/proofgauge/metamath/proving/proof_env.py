@@ -1,4 +1,4 @@
-"""Goals and steps of one theorem. `native/environment.h` says what they are."""
+"""Goals and steps of one theorem. `native/search/environment.h` says what they are."""
 
 from collections.abc import Sequence
 

@@ -1,0 +1,58 @@
+// New theorems with proofs, made in the setting of a training theorem.
+#pragma once
+
+#include <set>
+
+#include "learning/network_policy.h"
+#include "learning/training_examples.h"
+
+namespace mm {
+
+struct Made {
+  // Those of the setting that the proof uses.
+  std::vector<Id> hypotheses;
+  std::string formula, proof;
+  std::set<std::pair<std::string_view, std::string_view>> disjoint;
+};
+
+class Forge {
+ public:
+  // It cites nothing that `is_barred`. With no `network`, its choices are even.
+  Forge(const Habits& habits, const Network* network, Environment& environment,
+        std::string is_barred, uint32_t seed);
+
+  // By forward steps from the hypotheses and the steps of the theorem's proof.
+  std::vector<Made> grow(size_t count);
+  // The theorem again, with a lemma's own proof in place of its label.
+  std::optional<Made> unfold();
+
+ private:
+  struct Proved {
+    Term formula, proof;
+    uint32_t steps;
+  };
+  // A label in use, whose premises are proved by the pool or by facts.
+  struct Use {
+    Id label;
+    uint32_t frame;
+  };
+
+  // NONE for each step that cites what is barred.
+  std::vector<Term> proofs_of(const std::vector<LogicalStep>& steps);
+  size_t draw(std::vector<float> scores);
+  std::optional<Proved> step_from(const Proved& given, Id label);
+  std::optional<Proved> finish(Use use, const std::vector<Proved>& premises);
+  std::optional<Made> made_of(Term formula, Term proof);
+
+  const Habits& habits_;
+  const Network* network_;
+  Scout scout_;
+  Workbench& bench_;
+  std::string is_barred_;
+  std::mt19937 chance_;
+  std::vector<LogicalStep> steps_;
+  std::vector<Proved> pool_;
+  Network::Reading reading_{};
+};
+
+}  // namespace mm

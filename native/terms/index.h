@@ -1,0 +1,43 @@
+// A path index: which of many trees may unify with a given one.
+//
+// For each path from the root, it keeps the set of trees that have a head there, and the set for
+// each head. A query strikes out those that have another head than its own. Unlike a discrimination
+// tree, that costs nothing more where the query has work variables, as most goals do.
+#pragma once
+
+#include <unordered_map>
+
+#include "terms/unifier.h"
+
+namespace mm {
+
+class Index {
+ public:
+  // Keys must not fall.
+  void add(uint32_t key, const Terms& terms, Term term);
+  // The keys below `limit` that are not struck out, in order. Unification has the last word.
+  void find(const Terms& terms, Unifier& unifier, Ref query, uint32_t limit,
+            std::vector<uint32_t>& keys) const;
+
+ private:
+  // The words of a bit set that are not zero.
+  struct Word {
+    uint32_t place;
+    uint64_t bits;
+  };
+  using Set = std::vector<Word>;
+  struct Head {
+    Set trees;
+    uint32_t first_child;
+  };
+
+  void add_at(uint32_t path, const Terms& terms, Term term, uint32_t depth);
+  void strike(uint32_t path, const Terms& terms, Unifier& unifier, Ref query,
+              std::vector<uint64_t>& alive) const;
+
+  std::vector<uint32_t> keys_;
+  std::vector<Set> paths_{1};
+  std::unordered_map<uint64_t, Head> heads_;
+};
+
+}  // namespace mm
