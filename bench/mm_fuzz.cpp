@@ -17,9 +17,9 @@ using namespace mm;
 
 namespace {
 
-std::mt19937 chance;
+std::mt19937 rng;
 
-size_t below(size_t limit) { return limit ? chance() % limit : 0; }
+size_t below(size_t limit) { return limit ? rng() % limit : 0; }
 
 std::string mutant(std::string text) {
   const char* words[] = {" ${ ", " $} ", " $. ", " $= ", " $( ", " $) ", " $[ mutant.mm $] ",
@@ -30,7 +30,7 @@ std::string mutant(std::string text) {
     if (below(2)) at = std::min(text.find(' ', at), text.size());
     switch (below(12)) {
       case 0: text.resize(at); break;
-      case 1: text.insert(at, 1, char(chance())); break;
+      case 1: text.insert(at, 1, char(rng())); break;
       case 2:
       case 3:
       case 4: text.insert(at, words[below(std::size(words))]); break;
@@ -61,9 +61,9 @@ void search(const Library& library, Id theorem) {
 }
 
 void curate(const Library& library, Id theorem) {
-  Customs customs(library.db, {}, {}, {});
+  Conventions conventions(library.db, {}, {}, {});
   Shortened shortened =
-      Shortener(library, customs).shorten(theorem, library.db.statements[theorem].proof);
+      Shortener(library, conventions).shorten(theorem, library.db.statements[theorem].proof);
   if (check_answer(library.db, theorem, shortened.proof).fault) std::abort();
   Statements statements(library);
   statements.more_general(theorem);

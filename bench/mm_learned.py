@@ -54,8 +54,8 @@ class Bench:
         self.folder, self.jobs = folder, ("--jobs", jobs)
         if not (folder / "tenth.jsonl").exists():
             proofgauge("extract", database, "-o", folder / "all.jsonl")
-            rows, chance = read_rows(folder / "all.jsonl"), random.Random(0)
-            few = (row if chance.random() < 0.1 else row | {"reference": None} for row in rows)
+            rows, rng = read_rows(folder / "all.jsonl"), random.Random(0)
+            few = (row if rng.random() < 0.1 else row | {"reference": None} for row in rows)
             write_rows(folder / "tenth.jsonl", few)
 
     def words_of(self, command: str) -> list[object]:

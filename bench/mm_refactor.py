@@ -37,13 +37,13 @@ def refactor(database: Path, output: Path, *flags: object) -> None:
     print(f"  markup faults: {markup_faults(database)} before, {markup_faults(output)} after")
 
 
-def accuracy(tasks: Path, model: Path, split: str) -> None:
+def accuracy(tasks: Path, model: Path, name: str) -> None:
     from proofgauge.metamath.learning.marker import Marker
 
-    course = TrainingSplit.of_tasks(load_tasks(tasks), str(tasks))
-    held = examples_of(course, split, 0)
-    baseline = exact_share(held, baseline_scores(examples_of(course, "train", 0), held))
-    print(f"{len(held)} examples of the split {split}: {Marker.load(model).assess(held)}")
+    split = TrainingSplit.of_tasks(load_tasks(tasks), str(tasks))
+    held = examples_of(split, name, 0)
+    baseline = exact_share(held, baseline_scores(examples_of(split, "train", 0), held))
+    print(f"{len(held)} examples of the split {name}: {Marker.load(model).assess(held)}")
     print(f"  the baseline's exact match: {baseline:.4f}")
 
 

@@ -114,13 +114,13 @@ void bind_database(nb::module_& module) {
            })
       .def("proof_span", [](const Database& db,
                             Id id) { return span_of(db, db.statements[theorem_at(db, id)].proof); })
-      .def("seams",
+      .def("boundaries",
            [](const Database& db) {
              std::vector<std::tuple<Id, uint32_t, size_t>> found;
-             for (const Seam& seam : db.seams)
-               if (!seam.has_essentials) {
-                 auto [file, start, _] = span_of(db, {seam.last, 1});
-                 found.emplace_back(seam.next, file, start + 1);
+             for (const Boundary& boundary : db.boundaries)
+               if (!boundary.has_essentials) {
+                 auto [file, start, _] = span_of(db, {boundary.last, 1});
+                 found.emplace_back(boundary.next, file, start + 1);
                }
              return found;
            })
@@ -162,10 +162,10 @@ void bind_database(nb::module_& module) {
       .def(
           "check",
           [](const Database& db, Id id, std::string_view text) {
-            Ruling ruling = check_answer(db, theorem_at(db, id), text);
+            CheckResult result = check_answer(db, theorem_at(db, id), text);
             std::vector<std::pair<std::string_view, std::string_view>> pairs;
-            for (auto [a, b] : ruling.extra_disjoint) pairs.emplace_back(db.name(a), db.name(b));
-            return std::tuple(ruling.fault, ruling.assertions, pairs);
+            for (auto [a, b] : result.extra_disjoint) pairs.emplace_back(db.name(a), db.name(b));
+            return std::tuple(result.fault, result.assertions, pairs);
           },
           Unlocked())
       .def(

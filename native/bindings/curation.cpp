@@ -124,24 +124,24 @@ void bind_changes(nb::module_& module) {
         return rewriting.text();
       },
       Unlocked());
-  nb::class_<Customs>(module, "Customs")
+  nb::class_<Conventions>(module, "Conventions")
       .def(
           "__init__",
-          [](Customs* customs, const Database& db, const std::map<Id, Id>& grounds,
+          [](Conventions* conventions, const Database& db, const std::map<Id, Id>& dependencies,
              const std::vector<Id>& discouraged, std::vector<Id> mathboxes) {
-            std::vector<Customs::Ground> listed;
-            for (auto [label, last] : grounds) listed.push_back({label, last});
-            new (customs) Customs(db, listed, discouraged, std::move(mathboxes));
+            std::vector<Conventions::Dependency> listed;
+            for (auto [label, last] : dependencies) listed.push_back({label, last});
+            new (conventions) Conventions(db, listed, discouraged, std::move(mathboxes));
           },
           nb::keep_alive<1, 2>())
       .def(
           "impose_on",
-          [](const Customs& customs, Environment& environment) {
-            environment.bench.permit.emplace(customs, environment.bench.theorem);
+          [](const Conventions& conventions, Environment& environment) {
+            environment.state.filter.emplace(conventions, environment.state.theorem);
           },
           nb::keep_alive<2, 1>());
   nb::class_<Shortener>(module, "Shortener")
-      .def(nb::init<const Library&, const Customs&>(), nb::keep_alive<1, 2>(),
+      .def(nb::init<const Library&, const Conventions&>(), nb::keep_alive<1, 2>(),
            nb::keep_alive<1, 3>())
       .def(
           "shorten",
@@ -157,14 +157,14 @@ void bind_changes(nb::module_& module) {
 void bind_curation(nb::module_& module) {
   bind_terms(module);
   bind_changes(module);
-  module.attr("STEP_WORDS") = STEP_WORDS;
+  module.attr("STEP_FEATURES") = STEP_FEATURES;
   module.attr("STEP_VOCABULARY") = STEP_VOCABULARY;
   module.def(
       "graph_of",
       [](const Library& library, Id theorem, std::optional<uint32_t> inlined) {
         ProofGraph graph = graph_of(library, theorem, inlined.value_or(NONE));
-        return nb::make_tuple(bytes_of(graph.words), bytes_of(graph.edges), bytes_of(graph.labels),
-                              bytes_of(graph.is_inlined));
+        return nb::make_tuple(bytes_of(graph.features), bytes_of(graph.edges),
+                              bytes_of(graph.labels), bytes_of(graph.is_inlined));
       },
       nb::arg(), nb::arg(), nb::arg("inlined") = nb::none());
 }

@@ -11,7 +11,7 @@ constexpr size_t LONGEST_PATH = 64;
 constexpr size_t STEPS_FOR_A_USE = 50'000;
 
 void add_probes(const Terms& terms, Term part, uint64_t place, uint32_t depth,
-                std::vector<Catalogue::Probe>& probes) {
+                std::vector<AssertionIndex::Probe>& probes) {
   const Node& node = terms[part];
   if (node.is_work() || !node.is_open) probes.push_back({place, part});
   else
@@ -77,7 +77,8 @@ void Trie::descend(uint32_t at, Query& query) const {
   query.waiting.push_back(part);
 }
 
-Catalogue::Catalogue(const Library& library) : library(library), premises(library.rules.size()) {
+AssertionIndex::AssertionIndex(const Library& library)
+    : library(library), premises(library.rules.size()) {
   // For each premise of each assertion, how often a fact gave it.
   std::vector<std::vector<uint32_t>> by_facts(library.rules.size());
   size_t all_steps = 0;

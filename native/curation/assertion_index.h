@@ -33,7 +33,7 @@ class Trie {
   std::vector<Branch> branches_{1};
 };
 
-struct Catalogue {
+struct AssertionIndex {
   // A variable of a premise, or one of its leaves, and its place there.
   struct Probe {
     uint64_t place;
@@ -45,7 +45,7 @@ struct Catalogue {
     bool takes_facts = false;
   };
 
-  explicit Catalogue(const Library& library);
+  explicit AssertionIndex(const Library& library);
 
   const Library& library;
   Trie facts, inferences;

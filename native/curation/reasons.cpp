@@ -13,7 +13,7 @@ constexpr uint32_t NEAR = 2;
 constexpr size_t MOST_PREMISES = 64;
 
 // Some of a proof's steps, by what their formulas have at each place.
-class Shelf {
+class StepIndex {
  public:
   void fill(const Terms& terms, const std::vector<LogicalStep>& steps,
             const std::vector<uint32_t>& chosen) {
@@ -65,12 +65,13 @@ class Shelf {
 
 class Finder {
  public:
-  Finder(Rewriting& proof, const Catalogue& catalogue, const Customs::Permit& permit)
+  Finder(Rewriting& proof, const AssertionIndex& assertions,
+         const Conventions::CitationFilter& filter)
       : proof_(proof),
-        catalogue_(catalogue),
+        assertions_(assertions),
         library_(proof.library),
         terms_(proof.formulas),
-        permit_(permit) {}
+        filter_(filter) {}
 
   std::vector<Reason> reasons(std::unordered_set<uint64_t>& examined) {
     std::unordered_map<Term, uint32_t> stating;
@@ -107,7 +108,7 @@ class Finder {
     near_.fill(terms_, proof_.steps, near);
     formula_ = proof_.steps[place_].formula;
     labels_.clear();
-    for (const Trie* trie : {&catalogue_.facts, &catalogue_.inferences})
+    for (const Trie* trie : {&assertions_.facts, &assertions_.inferences})
       trie->find(terms_, formula_, {}, labels_);
     for (Id label : labels_) {
       if (label >= proof_.theorem) continue;
@@ -120,21 +121,21 @@ class Finder {
       settle(whole_);
       // A fact is a step more, which a step with no premises cannot make up for.
       for (by_fact_ = 0, fuel_ = RULE_FUEL; by_fact_ < count && !near.empty(); ++by_fact_)
-        if (catalogue_.premises[label][by_fact_].takes_facts) settle(near_);
+        if (assertions_.premises[label][by_fact_].takes_facts) settle(near_);
     }
   }
 
   // Finds steps for the premises that have none, the one with the fewest candidates first.
-  void settle(const Shelf& shelf) {
-    View<uint32_t> fewest{shelf.all.data(), uint32_t(shelf.all.size())};
+  void settle(const StepIndex& index) {
+    View<uint32_t> fewest{index.all.data(), uint32_t(index.all.size())};
     size_t chosen = NONE;
     for (size_t n = 0; n < premises_.size(); ++n) {
       if (premises_[n] != NONE || n == by_fact_) continue;
       if (chosen == NONE) chosen = n;
-      for (const Catalogue::Probe& probe : catalogue_.premises[label_][n].probes) {
+      for (const AssertionIndex::Probe& probe : assertions_.premises[label_][n].probes) {
         Term part = resolved(probe.leaf);
         if (part == NONE) continue;
-        View<uint32_t> steps = shelf.having(probe.place, part);
+        View<uint32_t> steps = index.having(probe.place, part);
         if (!steps.size || (steps.size == 1 && steps[0] == place_)) return;
         if (steps.size < fewest.size) fewest = steps, chosen = n;
       }
@@ -146,7 +147,7 @@ class Finder {
          ++n) {
       Term formula =
           proof_.steps[premises_[chosen] = fewest[n < middle ? middle - 1 - n : n]].formula;
-      if (formula != formula_ && matcher_.match(rule_->premises[chosen], formula)) settle(shelf);
+      if (formula != formula_ && matcher_.match(rule_->premises[chosen], formula)) settle(index);
       matcher_.undo(before);
     }
     premises_[chosen] = NONE;
@@ -187,7 +188,7 @@ class Finder {
       return;
     Term pattern = rule_->premises[by_fact_];
     facts_.clear();
-    catalogue_.facts.find(terms_, pattern, matcher_.values, facts_);
+    assertions_.facts.find(terms_, pattern, matcher_.values, facts_);
     for (Id fact : facts_) {
       const Rule& rule = library_.rules[fact];
       if (fact >= proof_.theorem) continue;
@@ -226,7 +227,7 @@ class Finder {
   }
 
   bool may_use(Id label, const std::vector<Term>& values) {
-    bool holds = permit_.allows(label);
+    bool holds = filter_.allows(label);
     each_disjoint_pair(library_.rules[label], [&](uint32_t one, uint32_t other) {
       for (Symbol a : variables_in(values[one]))
         for (Symbol b : variables_in(values[other]))
@@ -236,12 +237,12 @@ class Finder {
   }
 
   Rewriting& proof_;
-  const Catalogue& catalogue_;
+  const AssertionIndex& assertions_;
   const Library& library_;
   Terms& terms_;
-  const Customs::Permit& permit_;
+  const Conventions::CitationFilter& filter_;
   Matcher matcher_{terms_}, aside_{terms_};
-  Shelf whole_, near_;
+  StepIndex whole_, near_;
   std::unordered_map<Term, uint32_t> fact_steps_;
   std::unordered_map<Term, std::vector<Symbol>> variables_;
   std::vector<Reason> found_;
@@ -259,10 +260,10 @@ class Finder {
 
 }  // namespace
 
-std::vector<Reason> other_reasons(Rewriting& proof, const Catalogue& catalogue,
-                                  const Customs::Permit& permit,
+std::vector<Reason> other_reasons(Rewriting& proof, const AssertionIndex& assertions,
+                                  const Conventions::CitationFilter& filter,
                                   std::unordered_set<uint64_t>& examined) {
-  return Finder(proof, catalogue, permit).reasons(examined);
+  return Finder(proof, assertions, filter).reasons(examined);
 }
 
 }  // namespace mm

@@ -19,8 +19,8 @@ struct Reason {
 
 // The facts that they need are added to the proof's steps. A step is passed over if it was
 // `examined` with the same steps below it.
-std::vector<Reason> other_reasons(Rewriting& proof, const Catalogue& catalogue,
-                                  const Customs::Permit& permit,
+std::vector<Reason> other_reasons(Rewriting& proof, const AssertionIndex& assertions,
+                                  const Conventions::CitationFilter& filter,
                                   std::unordered_set<uint64_t>& examined);
 
 }  // namespace mm

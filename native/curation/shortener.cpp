@@ -103,11 +103,11 @@ class Chooser {
 Shortened Shortener::shorten(Id theorem, std::string_view proof) const {
   Shortened result{std::string(proof), {}};
   std::unordered_set<uint64_t> examined;
-  Customs::Permit permit(customs_, theorem);
+  Conventions::CitationFilter filter(conventions_, theorem);
   int64_t fuel = TRIAL_FUEL;
   for (bool goes_on = true; goes_on && fuel > 0;) {
-    Rewriting rewriting(catalogue_.library, theorem, result.proof);
-    Chooser chooser(rewriting, other_reasons(rewriting, catalogue_, permit, examined), fuel);
+    Rewriting rewriting(assertions_.library, theorem, result.proof);
+    Chooser chooser(rewriting, other_reasons(rewriting, assertions_, filter, examined), fuel);
     if (result.size.bytes == NONE) result.size = chooser.size;
     chooser.improve();
     goes_on = std::tie(chooser.size.bytes, chooser.size.steps) <

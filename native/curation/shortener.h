@@ -13,15 +13,15 @@ struct Shortened {
 // It never changes, so threads share it.
 class Shortener {
  public:
-  Shortener(const Library& library, const Customs& customs)
-      : catalogue_(library), customs_(customs) {}
+  Shortener(const Library& library, const Conventions& conventions)
+      : assertions_(library), conventions_(conventions) {}
 
   // The proof must be valid. The result has no more steps, and needs no further `$d`.
   Shortened shorten(Id theorem, std::string_view proof) const;
 
  private:
-  Catalogue catalogue_;
-  const Customs& customs_;
+  AssertionIndex assertions_;
+  const Conventions& conventions_;
 };
 
 }  // namespace mm

@@ -54,10 +54,11 @@ Stated Statements::stated(ProofTerms& terms, const Scheme& scheme, Id place,
   Stated stated;
   std::vector<Id> names(scheme.variables.size(), NONE);
   std::set<Symbol> restricted;
-  auto after = std::partition_point(db.seams.begin(), db.seams.end(),
-                                    [&](const Seam& seam) { return seam.next <= place; });
-  for (uint32_t last = after == db.seams.begin() ? NONE : after[-1].last_disjoint; last != NONE;
-       last = db.disjoints[last].previous)
+  auto after =
+      std::partition_point(db.boundaries.begin(), db.boundaries.end(),
+                           [&](const Boundary& boundary) { return boundary.next <= place; });
+  for (uint32_t last = after == db.boundaries.begin() ? NONE : after[-1].last_disjoint;
+       last != NONE; last = db.disjoints[last].previous)
     for (Symbol variable : db.view(db.disjoints[last].variables)) restricted.insert(variable);
   auto is_free = [&](Id choice) {
     return choice < place && (choice < foreign.first || choice >= foreign.second) &&

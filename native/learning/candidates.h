@@ -8,28 +8,29 @@
 
 namespace mm {
 
-constexpr uint32_t MARKS = STANDING_MARKS + 13;
+constexpr uint32_t MARKS = PRIOR_MARKS + 13;
 using Marks = std::array<uint8_t, MARKS>;
 
-class Scout {
+class CandidateFinder {
  public:
   struct Outcome {
     Marks marks;
     // Formulas that are still to be proved.
     uint32_t left;
     // What closes each formula after the step, or NONE.
-    std::vector<Known::Closer> closers;
+    std::vector<FactBase::Closer> closers;
   };
 
   // Only the assertions before `horizon` are offered.
-  Scout(const Habits& habits, Environment& environment, Id horizon, int64_t forward_fuel);
+  CandidateFinder(const UsageStats& stats, Environment& environment, Id horizon,
+                  int64_t forward_fuel);
 
-  // Puts a goal on the workbench, and gives the labels that may fit its focus.
+  // Puts a goal on the proof state, and gives the labels that may fit its focus.
   const std::vector<Id>& visit(Term goal);
   // Takes a formula as given, and gives the labels that may have it as a premise.
   const std::vector<Id>& visit_premise(Term formula);
   // What closes the goal at once, or NONE.
-  Known::Closer closer();
+  FactBase::Closer closer();
   // Nothing if the label does not fit, or leads back to the focus.
   std::optional<Outcome> look(Id label);
   // The label's variables that stay unbound, and that one of its premises has.
@@ -38,11 +39,11 @@ class Scout {
   std::string step_of(Id label, const Outcome* outcome) const;
 
   Environment& environment;
-  Workbench& bench;
+  ProofState& state;
   const Id horizon;
-  Known known;
-  Outlook outlook;
-  Describer describer;
+  FactBase fact_base;
+  Priors priors;
+  Featurizer featurizer;
   std::vector<Ref> formulas;
   size_t focus = 0;
 
@@ -53,12 +54,12 @@ class Scout {
     uint8_t best_fact = 0, best_hypothesis = 0;
   };
 
-  Prospect& prospect_of(Ref formula, const Known::Shape& shape);
+  Prospect& prospect_of(Ref formula, const FactBase::Shape& shape);
   void choose_focus();
   std::optional<Outcome> outcome_of(Id label, uint32_t frame);
 
   std::unordered_map<uint64_t, Prospect> prospects_;
-  std::vector<Known::Shape> shapes_;
+  std::vector<FactBase::Shape> shapes_;
   std::vector<Id> labels_, found_;
 };
 

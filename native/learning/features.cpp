@@ -17,15 +17,15 @@ uint64_t key(uint64_t first, More... more) {
 
 template <size_t N, class... Parts>
 void add(Bag<N>& bag, Parts... parts) {
-  Word word = Word(1 + key(parts...) % UINT16_MAX);
-  for (Word& slot : bag)
-    if (slot == 0 || slot == word) {
-      slot = word;
+  Feature feature = Feature(1 + key(parts...) % UINT16_MAX);
+  for (Feature& slot : bag)
+    if (slot == 0 || slot == feature) {
+      slot = feature;
       return;
     }
 }
 
-struct Spot {
+struct Occurrence {
   Term term;
   // `path` has the syntax axioms above it, `place` only the first, and `parent` only the last.
   uint64_t path, place, parent;
@@ -35,143 +35,153 @@ struct Spot {
 };
 
 // From the root down. What is under the root's first child, often an antecedent, comes later.
-std::vector<Spot> spots_of(const Habits& habits, const Terms& terms, Term root, size_t most) {
+std::vector<Occurrence> occurrences_of(const UsageStats& stats, const Terms& terms, Term root,
+                                       size_t most) {
   auto name_of = [&](const Node& node) {
     return node.is_work()
                ? key(WORK,
-                     habits.library.db.name(habits.library.grammar.typecodes[node.work_type()])[0])
-               : habits.names[node.head];
+                     stats.library.db.name(stats.library.grammar.typecodes[node.work_type()])[0])
+               : stats.names[node.head];
   };
-  std::vector<Spot> spots{{root, 0, 0, 0, 0, 0, 0, 0}};
-  for (size_t n = 0; n < spots.size(); ++n) {
-    const Node& node = terms[spots[n].term];
-    spots[n].outline = spots[n].name = name_of(node);
-    Spot above = spots[n];
+  std::vector<Occurrence> occurrences{{root, 0, 0, 0, 0, 0, 0, 0}};
+  for (size_t n = 0; n < occurrences.size(); ++n) {
+    const Node& node = terms[occurrences[n].term];
+    occurrences[n].outline = occurrences[n].name = name_of(node);
+    Occurrence above = occurrences[n];
     for (uint32_t k = node.arity; k--;) {
       const Node& child = terms[node.children[k]];
-      if (!child.arity && !child.is_work() && habits.library.db.statements[child.head].kind != 'f')
-        spots[n].outline = key(spots[n].outline, k, name_of(child));
-      if (spots.size() < 2 * most)
-        spots.push_back({node.children[k], key(above.path, above.name, k),
-                         key(n ? above.place : above.name, k), key(above.name, k), 0, 0,
-                         above.depth + 1, above.rank + 1 + (!n && !k)});
+      if (!child.arity && !child.is_work() && stats.library.db.statements[child.head].kind != 'f')
+        occurrences[n].outline = key(occurrences[n].outline, k, name_of(child));
+      if (occurrences.size() < 2 * most)
+        occurrences.push_back({node.children[k], key(above.path, above.name, k),
+                               key(n ? above.place : above.name, k), key(above.name, k), 0, 0,
+                               above.depth + 1, above.rank + 1 + (!n && !k)});
     }
   }
-  std::stable_sort(spots.begin(), spots.end(), [](auto& a, auto& b) { return a.rank < b.rank; });
-  spots.resize(std::min(most, spots.size()));
-  return spots;
+  std::stable_sort(occurrences.begin(), occurrences.end(),
+                   [](auto& a, auto& b) { return a.rank < b.rank; });
+  occurrences.resize(std::min(most, occurrences.size()));
+  return occurrences;
 }
 
-const Spot* first_with(const std::vector<Spot>& spots, Term term) {
-  auto found = std::find_if(spots.begin(), spots.end(), [&](auto& s) { return s.term == term; });
-  return found == spots.end() ? nullptr : &*found;
+const Occurrence* first_with(const std::vector<Occurrence>& occurrences, Term term) {
+  auto found =
+      std::find_if(occurrences.begin(), occurrences.end(), [&](auto& s) { return s.term == term; });
+  return found == occurrences.end() ? nullptr : &*found;
 }
 
 template <size_t N>
-void add_spot(Bag<N>& bag, const std::vector<Spot>& spots, const Spot& spot) {
-  if (spot.depth <= 4) add(bag, PATH, spot.path, spot.name);
-  if (spot.outline != spot.name) add(bag, OUTLINE, spot.parent, spot.outline);
-  if (spot.outline != spot.name && spot.depth <= 2) add(bag, OUTLINE, spot.path, spot.outline);
-  if (spot.depth > 1) add(bag, NEAR, spot.parent, spot.name);
-  if (const Spot* twin = first_with(spots, spot.term); twin != &spot && spot.depth <= 4)
-    add(bag, TWIN, twin->place, spot.place);
+void add_occurrence(Bag<N>& bag, const std::vector<Occurrence>& occurrences,
+                    const Occurrence& occurrence) {
+  if (occurrence.depth <= 4) add(bag, PATH, occurrence.path, occurrence.name);
+  if (occurrence.outline != occurrence.name)
+    add(bag, OUTLINE, occurrence.parent, occurrence.outline);
+  if (occurrence.outline != occurrence.name && occurrence.depth <= 2)
+    add(bag, OUTLINE, occurrence.path, occurrence.outline);
+  if (occurrence.depth > 1) add(bag, NEAR, occurrence.parent, occurrence.name);
+  if (const Occurrence* twin = first_with(occurrences, occurrence.term);
+      twin != &occurrence && occurrence.depth <= 4)
+    add(bag, TWIN, twin->place, occurrence.place);
 }
 
 }  // namespace
 
-RuleWords words_of_rule(const Habits& habits, Id label) {
-  const Rule& rule = habits.library.rules[label];
-  const Terms& terms = habits.library.terms;
-  RuleWords bag{};
+RuleFeatures features_of_rule(const UsageStats& stats, Id label) {
+  const Rule& rule = stats.library.rules[label];
+  const Terms& terms = stats.library.terms;
+  RuleFeatures bag{};
   if (rule.conclusion == NONE) return add(bag, GIVEN), bag;
-  if (habits.users[label].size() >= USES_FOR_A_NAME)
-    for (int copy : {0, 1, 2}) add(bag, NAME, copy, habits.names[label]);
-  std::vector<Spot> concluded = spots_of(habits, terms, rule.conclusion, 24);
+  if (stats.users[label].size() >= USES_FOR_A_NAME)
+    for (int copy : {0, 1, 2}) add(bag, NAME, copy, stats.names[label]);
+  std::vector<Occurrence> concluded = occurrences_of(stats, terms, rule.conclusion, 24);
   add(bag, COUNT, rule.premises.size(), rule.disjoint.empty());
   add(bag, COUNT, magnitude(terms[rule.conclusion].size), rule.premises.empty(), 0);
   for (size_t n = 0; n < concluded.size() && !bag[rule.premises.empty() ? 47 : 29]; ++n)
-    add_spot(bag, concluded, concluded[n]);
+    add_occurrence(bag, concluded, concluded[n]);
   // The last premise is most often the one that matters.
   for (size_t n = rule.premises.size(), back = 0; n-- && back < 4; ++back)
-    for (const Spot& spot : spots_of(habits, terms, rule.premises[n], back ? 4 : 8)) {
-      const Spot* same = first_with(concluded, spot.term);
-      if (same) add(bag, LINK, back, spot.path, same->place);
-      else add(bag, HIDDEN, back, spot.path, spot.outline);
+    for (const Occurrence& occurrence :
+         occurrences_of(stats, terms, rule.premises[n], back ? 4 : 8)) {
+      const Occurrence* same = first_with(concluded, occurrence.term);
+      if (same) add(bag, LINK, back, occurrence.path, same->place);
+      else add(bag, HIDDEN, back, occurrence.path, occurrence.outline);
     }
-  for (Id symbol : habits.symbols[label]) add(bag, SYMBOL, habits.names[symbol]);
+  for (Id symbol : stats.symbols[label]) add(bag, SYMBOL, stats.names[symbol]);
   return bag;
 }
 
-Describer::Describer(const Habits& habits, const Workbench& bench)
-    : habits_(habits), bench_(bench) {
-  add(theorem_, COUNT, magnitude(bench.essentials.size()), 0, 0);
-  std::vector<std::pair<Spot, bool>> all;
+Featurizer::Featurizer(const UsageStats& stats, const ProofState& state)
+    : stats_(stats), state_(state) {
+  add(theorem_, COUNT, magnitude(state.essentials.size()), 0, 0);
+  std::vector<std::pair<Occurrence, bool>> all;
   auto read = [&](Id statement, bool is_given) {
-    for (const Spot& spot : spots_of(habits, bench.terms, bench.library.formulas[statement], 48))
-      all.emplace_back(spot, is_given);
+    for (const Occurrence& occurrence :
+         occurrences_of(stats, state.terms, state.library.formulas[statement], 48))
+      all.emplace_back(occurrence, is_given);
   };
-  for (Id hypothesis : bench.essentials) read(hypothesis, true);
-  read(bench.theorem, false);
+  for (Id hypothesis : state.essentials) read(hypothesis, true);
+  read(state.theorem, false);
   std::stable_sort(all.begin(), all.end(),
                    [](auto& a, auto& b) { return a.first.depth < b.first.depth; });
-  for (const auto& [spot, is_given] : all) {
-    uint64_t place = key(is_given, spot.depth <= 2 ? spot.path : 1);
-    places_.emplace(spot.term, place);
-    if (parts_.size() < 200) parts_.emplace_back(spot.term, place);
-    if (spot.depth <= 2 && !theorem_[39]) add(theorem_, GIVEN, place, spot.outline);
+  for (const auto& [occurrence, is_given] : all) {
+    uint64_t place = key(is_given, occurrence.depth <= 2 ? occurrence.path : 1);
+    places_.emplace(occurrence.term, place);
+    if (parts_.size() < 200) parts_.emplace_back(occurrence.term, place);
+    if (occurrence.depth <= 2 && !theorem_[39]) add(theorem_, GIVEN, place, occurrence.outline);
   }
-  for (Id symbol : habits.symbols[bench.theorem]) add(theorem_, SYMBOL, habits.names[symbol], 0);
+  for (Id symbol : stats.symbols[state.theorem]) add(theorem_, SYMBOL, stats.names[symbol], 0);
 }
 
-GoalWords Describer::words_of(const std::vector<Ref>& formulas, size_t focus) const {
-  const Terms& terms = bench_.terms;
-  GoalWords words{{}, {}, theorem_};
-  std::vector<Spot> spots = spots_of(habits_, terms, formulas[focus].term, 56);
+GoalFeatures Featurizer::features_of(const std::vector<Ref>& formulas, size_t focus) const {
+  const Terms& terms = state_.terms;
+  GoalFeatures features{{}, {}, theorem_};
+  std::vector<Occurrence> occurrences = occurrences_of(stats_, terms, formulas[focus].term, 56);
   const Node& whole = terms[formulas[focus].term];
-  add(words.focus, COUNT, magnitude(whole.size), whole.is_open);
-  for (const Spot& spot : spots) {
-    add_spot(words.focus, spots, spot);
-    if (spot.depth > 3 || terms[spot.term].is_open) continue;
-    auto found = places_.find(spot.term);
-    add(words.focus, GIVEN, spot.place, found == places_.end() ? 0 : found->second);
+  add(features.focus, COUNT, magnitude(whole.size), whole.is_open);
+  for (const Occurrence& occurrence : occurrences) {
+    add_occurrence(features.focus, occurrences, occurrence);
+    if (occurrence.depth > 3 || terms[occurrence.term].is_open) continue;
+    auto found = places_.find(occurrence.term);
+    add(features.focus, GIVEN, occurrence.place, found == places_.end() ? 0 : found->second);
   }
-  add(words.others, COUNT, formulas.size(), std::min<size_t>(focus, 3), 0, 0);
-  for (size_t away = 1; away < formulas.size() && !words.others.back(); ++away)
+  add(features.others, COUNT, formulas.size(), std::min<size_t>(focus, 3), 0, 0);
+  for (size_t away = 1; away < formulas.size() && !features.others.back(); ++away)
     for (size_t n : {focus - away, focus + away}) {
       if (n >= formulas.size()) continue;
-      for (const Spot& spot : spots_of(habits_, terms, formulas[n].term, 9)) {
-        const Spot* same = first_with(spots, spot.term);
-        if (same) add(words.others, LINK, spot.path, same->place, terms[spot.term].is_open);
-        else add(words.others, HIDDEN, spot.path, spot.outline);
+      for (const Occurrence& occurrence : occurrences_of(stats_, terms, formulas[n].term, 9)) {
+        const Occurrence* same = first_with(occurrences, occurrence.term);
+        if (same)
+          add(features.others, LINK, occurrence.path, same->place, terms[occurrence.term].is_open);
+        else add(features.others, HIDDEN, occurrence.path, occurrence.outline);
       }
     }
-  return words;
+  return features;
 }
 
-std::vector<Piece> Describer::pieces_for(Term focus, Id label, size_t variable,
-                                         uint32_t type) const {
-  const Terms& terms = bench_.terms;
-  if (type == NONE) type = terms[bench_.library.rules[label].variables[variable]].work_type();
-  uint64_t whose = key(habits_.names[label], variable);
+std::vector<Piece> Featurizer::pieces_for(Term focus, Id label, size_t variable,
+                                          uint32_t type) const {
+  const Terms& terms = state_.terms;
+  if (type == NONE) type = terms[state_.library.rules[label].variables[variable]].work_type();
+  uint64_t whose = key(stats_.names[label], variable);
   std::vector<Piece> pieces{{NONE, {}}};
-  add(pieces[0].words, HIDDEN), add(pieces[0].words, HIDDEN, whose);
+  add(pieces[0].features, HIDDEN), add(pieces[0].features, HIDDEN, whose);
   auto offer = [&](Term term, uint64_t place) {
     const Node& node = terms[term];
-    if (node.is_open || bench_.library.grammar.type_of(bench_.db.formula(node.head)[0]) != type)
+    if (node.is_open || state_.library.grammar.type_of(state_.db.formula(node.head)[0]) != type)
       return;
     auto piece =
         std::find_if(pieces.begin(), pieces.end(), [&](auto& p) { return p.term == term; });
     if (piece == pieces.end()) {
       if (pieces.size() == PIECES) return;
       piece = pieces.insert(piece, Piece{term, {}});
-      add(piece->words, NAME, whose, habits_.names[node.head]);
-      add(piece->words, COUNT, habits_.names[node.head], magnitude(node.size));
+      add(piece->features, NAME, whose, stats_.names[node.head]);
+      add(piece->features, COUNT, stats_.names[node.head], magnitude(node.size));
     }
-    add(piece->words, LINK, whose, place), add(piece->words, LINK, place);
+    add(piece->features, LINK, whose, place), add(piece->features, LINK, place);
   };
-  std::vector<Spot> spots = spots_of(habits_, terms, focus, 24);
-  for (size_t n = 0; n < std::max(spots.size(), parts_.size()); ++n) {
-    if (n < spots.size()) offer(spots[n].term, key(PATH, spots[n].path));
+  std::vector<Occurrence> occurrences = occurrences_of(stats_, terms, focus, 24);
+  for (size_t n = 0; n < std::max(occurrences.size(), parts_.size()); ++n) {
+    if (n < occurrences.size()) offer(occurrences[n].term, key(PATH, occurrences[n].path));
     if (n < parts_.size()) offer(parts_[n].first, parts_[n].second);
   }
   return pieces;

@@ -1,7 +1,7 @@
-// What the networks read: formulas as bags of hashed words.
+// What the networks read: formulas as bags of hashed features.
 //
-// A word stands for a path of syntax axioms, or for two places that hold the same tree. It is made
-// of labels and not of places in the database, so a model outlives edits to that.
+// A feature stands for a path of syntax axioms, or for two places that hold the same tree. It is
+// made of labels and not of places in the database, so a model outlives edits to that.
 #pragma once
 
 #include "learning/usage_stats.h"
@@ -10,41 +10,41 @@
 namespace mm {
 
 // 0 fills the rest of a bag.
-using Word = uint16_t;
+using Feature = uint16_t;
 template <size_t N>
-using Bag = std::array<Word, N>;
+using Bag = std::array<Feature, N>;
 
 constexpr size_t PIECES = 16;
 
-struct GoalWords {
+struct GoalFeatures {
   // The formula that a step is chosen for, the others of its goal, and the theorem.
   Bag<112> focus;
   Bag<40> others;
   Bag<56> theorem;
 };
-using RuleWords = Bag<56>;
+using RuleFeatures = Bag<56>;
 
 // A formula that may be put in for a variable.
 struct Piece {
   Term term;
-  Bag<6> words;
+  Bag<6> features;
 };
 
-// All that is no assertion has the same words, which stand for a hypothesis.
-RuleWords words_of_rule(const Habits& habits, Id label);
+// All that is no assertion has the same features, which stand for a hypothesis.
+RuleFeatures features_of_rule(const UsageStats& stats, Id label);
 
-class Describer {
+class Featurizer {
  public:
-  Describer(const Habits& habits, const Workbench& bench);
+  Featurizer(const UsageStats& stats, const ProofState& state);
 
-  GoalWords words_of(const std::vector<Ref>& formulas, size_t focus) const;
+  GoalFeatures features_of(const std::vector<Ref>& formulas, size_t focus) const;
   // Parts of the focus and the theorem, for a rule's variable. The first is NONE: to leave it open.
   // With a `type`, they are for a work variable inside its value.
   std::vector<Piece> pieces_for(Term focus, Id label, size_t variable, uint32_t type = NONE) const;
 
  private:
-  const Habits& habits_;
-  const Workbench& bench_;
+  const UsageStats& stats_;
+  const ProofState& state_;
   Bag<56> theorem_{};
   // Trees of the theorem's statement with their places, the shallowest first.
   std::vector<std::pair<Term, uint64_t>> parts_;

@@ -20,69 +20,70 @@ std::vector<Id> variables_in(const Database& db, const Terms& terms, Term term) 
 
 }  // namespace
 
-Forge::Forge(const Habits& habits, const Network* network, Environment& environment,
-             std::string is_barred, uint32_t seed)
-    : habits_(habits),
+Synthesizer::Synthesizer(const UsageStats& stats, const Network* network, Environment& environment,
+                         std::string is_barred, uint32_t seed)
+    : stats_(stats),
       network_(network),
-      scout_(habits, environment, environment.bench.theorem, 0),
-      bench_(environment.bench),
+      finder_(stats, environment, environment.state.theorem, 0),
+      state_(environment.state),
       is_barred_(std::move(is_barred)),
-      chance_(seed),
-      steps_(logical_steps(bench_.library, bench_.theorem,
-                           bench_.db.statements[bench_.theorem].proof, bench_.terms)) {
-  if (is_barred_.size() != bench_.db.statements.size()) throw std::invalid_argument("one for each");
+      rng_(seed),
+      steps_(logical_steps(state_.library, state_.theorem,
+                           state_.db.statements[state_.theorem].proof, state_.terms)) {
+  if (is_barred_.size() != state_.db.statements.size()) throw std::invalid_argument("one for each");
 }
 
-std::vector<Term> Forge::proofs_of(const std::vector<LogicalStep>& steps) {
+std::vector<Term> Synthesizer::proofs_of(const std::vector<LogicalStep>& steps) {
   std::vector<Term> proofs;
   for (const LogicalStep& step : steps) {
     std::vector<Term> premises;
     for (uint32_t premise : step.premises) premises.push_back(proofs[premise]);
     bool is_barred = is_barred_[step.label] || std::count(premises.begin(), premises.end(), NONE);
     proofs.push_back(
-        is_barred ? NONE : applied(bench_.db, bench_.terms, step.label, step.values, premises));
+        is_barred ? NONE : applied(state_.db, state_.terms, step.label, step.values, premises));
   }
   return proofs;
 }
 
-size_t Forge::draw(std::vector<float> scores) {
+size_t Synthesizer::draw(std::vector<float> scores) {
   normalise(scores);
-  float left = uniform(chance_);
+  float left = uniform(rng_);
   size_t n = 0;
   while (n + 1 < scores.size() && (left -= std::exp(scores[n])) > 0) ++n;
   return n;
 }
 
-std::vector<Made> Forge::grow(size_t count) {
+std::vector<SyntheticTheorem> Synthesizer::grow(size_t count) {
   std::vector<Term> proofs = proofs_of(steps_);
   std::vector<uint32_t> sizes;
   std::unordered_set<Term> seen;
   for (const LogicalStep& step : steps_) {
-    uint32_t size = bench_.db.statements[step.label].kind != 'e';
+    uint32_t size = state_.db.statements[step.label].kind != 'e';
     for (uint32_t premise : step.premises) size = std::min(size + sizes[premise], MOST_STEPS);
     seen.insert(step.formula);
     Term proof = proofs[sizes.size()];
-    if (proof != NONE && size < MOST_STEPS / 2 && bench_.terms[step.formula].size < LARGEST_FORMULA)
+    if (proof != NONE && size < MOST_STEPS / 2 && state_.terms[step.formula].size < LARGEST_FORMULA)
       pool_.push_back({step.formula, proof, size});
     sizes.push_back(size);
   }
-  std::vector<Made> made;
+  std::vector<SyntheticTheorem> made;
   bool goes_on = false;
   for (size_t n = 0; n < TRIES_FOR_A_THEOREM * count && made.size() < count && !pool_.empty(); ++n)
     try {
-      Proved given = goes_on && chance_() % 4 ? pool_.back() : pool_[chance_() % pool_.size()];
+      Proved given = goes_on && rng_() % 4 ? pool_.back() : pool_[rng_() % pool_.size()];
       goes_on = false;
       std::vector<Id> labels;
       std::vector<float> scores;
-      for (Id label : scout_.visit_premise(given.formula))
+      for (Id label : finder_.visit_premise(given.formula))
         if (!is_barred_[label]) labels.push_back(label);
-      if (network_) reading_ = network_->read(scout_.describer.words_of(scout_.formulas, 0));
+      if (network_) reading_ = network_->read(finder_.featurizer.features_of(finder_.formulas, 0));
       for (Id label : labels)
-        scores.push_back(network_ ? network_->glance(reading_, label, scout_.outlook[label]) : 0);
+        scores.push_back(network_ ? network_->coarse_score(reading_, label, finder_.priors[label])
+                                  : 0);
       for (size_t k = 0; k < TRIES && !goes_on && !labels.empty(); ++k) {
         std::optional<Proved> next = step_from(given, labels[draw(scores)]);
         if (!next || next->steps > MOST_STEPS || !seen.insert(next->formula).second) continue;
-        std::optional<Made> theorem = made_of(next->formula, next->proof);
+        std::optional<SyntheticTheorem> theorem = theorem_of(next->formula, next->proof);
         if (!(goes_on = theorem.has_value())) continue;
         pool_.push_back(*next);
         if (next->steps > 1) made.push_back(std::move(*theorem));
@@ -92,36 +93,36 @@ std::vector<Made> Forge::grow(size_t count) {
   return made;
 }
 
-std::optional<Forge::Proved> Forge::step_from(const Proved& given, Id label) {
-  const Rule& rule = bench_.library.rules[label];
-  bench_.start(FUEL);
-  Use use{label, bench_.open(label)};
+std::optional<Synthesizer::Proved> Synthesizer::step_from(const Proved& given, Id label) {
+  const Rule& rule = state_.library.rules[label];
+  state_.start(FUEL);
+  Use use{label, state_.open(label)};
   std::vector<size_t> order(rule.premises.size());
   std::iota(order.begin(), order.end(), 0);
-  shuffle(order, chance_);
+  shuffle(order, rng_);
   std::vector<Proved> premises(order.size(), {NONE, NONE, 0});
   auto take = [&](size_t n, const Proved& proved) {
-    Workbench::Mark mark = bench_.mark();
-    if (bench_.unifier.unify({rule.premises[n], use.frame}, {proved.formula, 0}))
+    ProofState::Mark mark = state_.mark();
+    if (state_.unifier.unify({rule.premises[n], use.frame}, {proved.formula, 0}))
       premises[n] = proved;
-    else bench_.undo(mark);
+    else state_.undo(mark);
     return premises[n].proof != NONE;
   };
   if (std::none_of(order.begin(), order.end(), [&](size_t n) { return take(n, given); }))
     return std::nullopt;
   std::vector<std::pair<size_t, Use>> by_facts;
   for (size_t n : order) {
-    for (size_t k = 0, start = chance_(); k < pool_.size() && premises[n].proof == NONE; ++k)
+    for (size_t k = 0, start = rng_(); k < pool_.size() && premises[n].proof == NONE; ++k)
       take(n, pool_[(start + k) % pool_.size()]);
     if (premises[n].proof != NONE) continue;
     Ref premise{rule.premises[n], use.frame};
     std::vector<Id> facts;
     std::vector<float> scores;
-    bench_.find(bench_.library.facts, premise, bench_.theorem, facts);
+    state_.find(state_.library.facts, premise, state_.theorem, facts);
     if (facts.empty()) return std::nullopt;
-    for (Id fact : facts) scores.push_back(network_ ? std::log(scout_.outlook[fact].weight) : 0);
+    for (Id fact : facts) scores.push_back(network_ ? std::log(finder_.priors[fact].weight) : 0);
     Id fact = facts[draw(scores)];
-    uint32_t frame = is_barred_[fact] ? NONE : bench_.fit(premise, fact);
+    uint32_t frame = is_barred_[fact] ? NONE : state_.fit(premise, fact);
     if (frame == NONE) return std::nullopt;
     by_facts.push_back({n, {fact, frame}});
   }
@@ -131,25 +132,27 @@ std::optional<Forge::Proved> Forge::step_from(const Proved& given, Id label) {
     premises[n] = *proved;
   }
   std::optional<Proved> next = finish(use, premises);
-  if (!next || bench_.terms[next->formula].size > LARGEST_FORMULA) return std::nullopt;
+  if (!next || state_.terms[next->formula].size > LARGEST_FORMULA) return std::nullopt;
   Ref formula{next->formula, 0};
-  return scout_.known.closer_of(formula, scout_.known.shape_of(formula)) == NONE ? next
-                                                                                 : std::nullopt;
+  return finder_.fact_base.closer_of(formula, finder_.fact_base.shape_of(formula)) == NONE
+             ? next
+             : std::nullopt;
 }
 
 // Variables that are still free get parts of the setting.
-std::optional<Forge::Proved> Forge::finish(Use use, const std::vector<Proved>& premises) {
-  const Rule& rule = bench_.library.rules[use.label];
-  Unifier& unifier = bench_.unifier;
+std::optional<Synthesizer::Proved> Synthesizer::finish(Use use,
+                                                       const std::vector<Proved>& premises) {
+  const Rule& rule = state_.library.rules[use.label];
+  Unifier& unifier = state_.unifier;
   std::vector<Term> values, proofs;
   bool is_stuck = false;
   for (size_t n = 0; n < rule.variables.size() && !is_stuck; ++n) {
     auto fill = [&](Ref work) {
       std::vector<Term> choices;
       std::vector<float> scores;
-      uint32_t type = bench_.terms[work.term].work_type();
+      uint32_t type = state_.terms[work.term].work_type();
       for (const Piece& piece :
-           scout_.describer.pieces_for(scout_.formulas[0].term, use.label, n, type))
+           finder_.featurizer.pieces_for(finder_.formulas[0].term, use.label, n, type))
         if (piece.term != NONE) {
           choices.push_back(piece.term);
           scores.push_back(network_ ? network_->score_of(reading_, piece) : 0);
@@ -159,34 +162,33 @@ std::optional<Forge::Proved> Forge::finish(Use use, const std::vector<Proved>& p
       unifier.bind(unifier.slot_of(work), {chosen, 0});
       return chosen;
     };
-    values.push_back(unifier.build({rule.variables[n], use.frame}, bench_.terms, fill));
+    values.push_back(unifier.build({rule.variables[n], use.frame}, state_.terms, fill));
   }
   if (is_stuck) return std::nullopt;
   uint32_t steps = 1;
   for (const Proved& premise : premises) proofs.push_back(premise.proof), steps += premise.steps;
   Term formula =
-      unifier.build({rule.conclusion, use.frame}, bench_.terms, [](Ref work) { return work.term; });
-  return Proved{formula, applied(bench_.db, bench_.terms, use.label, values, proofs), steps};
+      unifier.build({rule.conclusion, use.frame}, state_.terms, [](Ref work) { return work.term; });
+  return Proved{formula, applied(state_.db, state_.terms, use.label, values, proofs), steps};
 }
 
-std::optional<Made> Forge::unfold() {
+std::optional<SyntheticTheorem> Synthesizer::unfold() {
   std::vector<uint32_t> places;
   for (uint32_t n = 0; n < steps_.size(); ++n)
-    if (!habits_.cited[steps_[n].label].empty() && !is_barred_[steps_[n].label])
-      places.push_back(n);
+    if (!stats_.cited[steps_[n].label].empty() && !is_barred_[steps_[n].label]) places.push_back(n);
   if (places.empty() || steps_.size() > 2 * MOST_STEPS) return std::nullopt;
-  uint32_t place = places[chance_() % places.size()];
-  std::vector<LogicalStep> steps = with_inlined(bench_.library, steps_, place, bench_.terms);
+  uint32_t place = places[rng_() % places.size()];
+  std::vector<LogicalStep> steps = with_inlined(state_.library, steps_, place, state_.terms);
   if (steps.size() > steps_.size() + MOST_STEPS) return std::nullopt;
   Term proof = proofs_of(steps).back();
-  return proof == NONE ? std::nullopt : made_of(steps_.back().formula, proof);
+  return proof == NONE ? std::nullopt : theorem_of(steps_.back().formula, proof);
 }
 
 // Nothing if a `$d` cannot hold, or a variable is out of scope at the database's end.
-std::optional<Made> Forge::made_of(Term formula, Term proof) {
-  const Database& db = bench_.db;
-  const Terms& terms = bench_.terms;
-  Made made{{}, bench_.library.text_of(terms, formula), {}, {}};
+std::optional<SyntheticTheorem> Synthesizer::theorem_of(Term formula, Term proof) {
+  const Database& db = state_.db;
+  const Terms& terms = state_.terms;
+  SyntheticTheorem made{{}, state_.library.text_of(terms, formula), {}, {}};
   std::vector<Id> mandatory = variables_in(db, terms, formula);
   for (Term part : subtrees(terms, proof)) {
     const Node& node = terms[part];
@@ -194,10 +196,10 @@ std::optional<Made> Forge::made_of(Term formula, Term proof) {
     if (cited.kind == 'f' && cited.scope_end != NONE) return std::nullopt;
     if (cited.kind == 'e') {
       made.hypotheses.push_back(node.head);
-      for (Id id : variables_in(db, terms, bench_.library.formulas[node.head]))
+      for (Id id : variables_in(db, terms, state_.library.formulas[node.head]))
         mandatory.push_back(id);
     }
-    const Rule& rule = bench_.library.rules[node.head];
+    const Rule& rule = state_.library.rules[node.head];
     std::vector<std::vector<Id>> inside;
     for (uint32_t n = 0; n < node.arity && !rule.disjoint.empty(); ++n)
       if (db.statements[db.hypotheses(node.head)[n]].kind == 'f')

@@ -8,23 +8,23 @@
 
 namespace mm {
 
-struct Made {
+struct SyntheticTheorem {
   // Those of the setting that the proof uses.
   std::vector<Id> hypotheses;
   std::string formula, proof;
   std::set<std::pair<std::string_view, std::string_view>> disjoint;
 };
 
-class Forge {
+class Synthesizer {
  public:
   // It cites nothing that `is_barred`. With no `network`, its choices are even.
-  Forge(const Habits& habits, const Network* network, Environment& environment,
-        std::string is_barred, uint32_t seed);
+  Synthesizer(const UsageStats& stats, const Network* network, Environment& environment,
+              std::string is_barred, uint32_t seed);
 
   // By forward steps from the hypotheses and the steps of the theorem's proof.
-  std::vector<Made> grow(size_t count);
+  std::vector<SyntheticTheorem> grow(size_t count);
   // The theorem again, with a lemma's own proof in place of its label.
-  std::optional<Made> unfold();
+  std::optional<SyntheticTheorem> unfold();
 
  private:
   struct Proved {
@@ -42,14 +42,14 @@ class Forge {
   size_t draw(std::vector<float> scores);
   std::optional<Proved> step_from(const Proved& given, Id label);
   std::optional<Proved> finish(Use use, const std::vector<Proved>& premises);
-  std::optional<Made> made_of(Term formula, Term proof);
+  std::optional<SyntheticTheorem> theorem_of(Term formula, Term proof);
 
-  const Habits& habits_;
+  const UsageStats& stats_;
   const Network* network_;
-  Scout scout_;
-  Workbench& bench_;
+  CandidateFinder finder_;
+  ProofState& state_;
   std::string is_barred_;
-  std::mt19937 chance_;
+  std::mt19937 rng_;
   std::vector<LogicalStep> steps_;
   std::vector<Proved> pool_;
   Network::Reading reading_{};

@@ -22,28 +22,28 @@ float dot(const float (&a)[N], const float* b) {
 }
 
 template <size_t N, size_t WIDTH>
-void add_bag(float* sum, const Bag<N>& bag, const float (&table)[WORDS][WIDTH]) {
+void add_bag(float* sum, const Bag<N>& bag, const float (&table)[FEATURES][WIDTH]) {
   size_t count = std::find(bag.begin(), bag.end(), 0) - bag.begin();
   for (size_t n = 0; n < count; ++n) add_scaled(sum, 1 / std::sqrt(float(count)), table[bag[n]]);
 }
 
 }  // namespace
 
-Network::Network(const Habits& habits, std::string_view weights)
-    : habits(habits), weights_(new Weights), rules_(habits.names.size()) {
+Network::Network(const UsageStats& stats, std::string_view weights)
+    : stats(stats), weights_(new Weights), rules_(stats.names.size()) {
   if (weights.size() != sizeof(Weights))
     throw std::invalid_argument("the weights have another size");
   std::memcpy(weights_.get(), weights.data(), weights.size());
   for (Id id = 0; id < rules_.size(); ++id)
-    add_bag(rules_[id].data(), words_of_rule(habits, id), weights_->rule_words);
+    add_bag(rules_[id].data(), features_of_rule(stats, id), weights_->rule_words);
 }
 
-Network::Reading Network::read(const GoalWords& words) const {
+Network::Reading Network::read(const GoalFeatures& features) const {
   const Weights& w = *weights_;
   float input[3 * GOAL_WIDTH] = {}, hidden[HIDDEN_WIDTH] = {}, output[OUTPUTS] = {};
-  add_bag(input, words.focus, w.goal_words);
-  add_bag(input + GOAL_WIDTH, words.others, w.goal_words);
-  add_bag(input + 2 * GOAL_WIDTH, words.theorem, w.goal_words);
+  add_bag(input, features.focus, w.goal_words);
+  add_bag(input + GOAL_WIDTH, features.others, w.goal_words);
+  add_bag(input + 2 * GOAL_WIDTH, features.theorem, w.goal_words);
   add_scaled(hidden, 1, w.inner_bias), add_scaled(output, 1, w.outer_bias);
   for (size_t n = 0; n < 3 * GOAL_WIDTH; ++n) add_scaled(hidden, input[n], w.inner[n]);
   for (size_t n = 0; n < HIDDEN_WIDTH; ++n)
@@ -53,13 +53,13 @@ Network::Reading Network::read(const GoalWords& words) const {
   return reading;
 }
 
-float Network::glance(const Reading& goal, Id label, const Outlook::Standing& standing) const {
+float Network::coarse_score(const Reading& goal, Id label, const Priors::Prior& prior) const {
   float score = dot(goal.for_rules, rules_[label].data());
-  for (size_t n = 0; n < STANDING_MARKS; ++n) score += weights_->standings[n][standing.marks[n]];
+  for (size_t n = 0; n < PRIOR_MARKS; ++n) score += weights_->standings[n][prior.marks[n]];
   return score;
 }
 
-float Network::second_look(const Reading& goal, Id label, const Marks& marks) const {
+float Network::outcome_score(const Reading& goal, Id label, const Marks& marks) const {
   float hidden[MARK_WIDTH] = {};
   add_scaled(hidden, 1, goal.for_marks);
   for (size_t n = 0; n < MARKS; ++n) add_scaled(hidden, 1, weights_->marks[n][marks[n]]);
@@ -71,7 +71,7 @@ float Network::second_look(const Reading& goal, Id label, const Marks& marks) co
 
 float Network::score_of(const Reading& goal, const Piece& piece) const {
   float sum[RULE_WIDTH] = {};
-  add_bag(sum, piece.words, weights_->rule_words);
+  add_bag(sum, piece.features, weights_->rule_words);
   return dot(goal.for_pieces, sum);
 }
 

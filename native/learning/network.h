@@ -5,7 +5,7 @@
 
 namespace mm {
 
-constexpr size_t WORDS = 1 << 16, GOAL_WIDTH = 128, HIDDEN_WIDTH = 256, RULE_WIDTH = 64;
+constexpr size_t FEATURES = 1 << 16, GOAL_WIDTH = 128, HIDDEN_WIDTH = 256, RULE_WIDTH = 64;
 constexpr size_t MARK_WIDTH = 48;
 
 class Network {
@@ -16,26 +16,26 @@ class Network {
   };
 
   // The weights are one run of floats, in the order of the members below.
-  Network(const Habits& habits, std::string_view weights);
+  Network(const UsageStats& stats, std::string_view weights);
 
-  Reading read(const GoalWords& words) const;
+  Reading read(const GoalFeatures& features) const;
   // Cheap enough for every assertion that the index gives.
-  float glance(const Reading& goal, Id label, const Outlook::Standing& standing) const;
+  float coarse_score(const Reading& goal, Id label, const Priors::Prior& prior) const;
   // What a look at the step's outcome adds to that.
-  float second_look(const Reading& goal, Id label, const Marks& marks) const;
+  float outcome_score(const Reading& goal, Id label, const Marks& marks) const;
   float score_of(const Reading& goal, const Piece& piece) const;
   // The odds that a goal can be proved, from the log of its steps' summed exponentiated scores.
   float payoff(const Reading& goal, float total) const;
 
-  const Habits& habits;
+  const UsageStats& stats;
 
  private:
   static constexpr size_t OUTPUTS = sizeof(Reading) / sizeof(float);
   struct Weights {
-    float goal_words[WORDS][GOAL_WIDTH], rule_words[WORDS][RULE_WIDTH];
+    float goal_words[FEATURES][GOAL_WIDTH], rule_words[FEATURES][RULE_WIDTH];
     float inner[3 * GOAL_WIDTH][HIDDEN_WIDTH], inner_bias[HIDDEN_WIDTH];
     float outer[HIDDEN_WIDTH][OUTPUTS], outer_bias[OUTPUTS];
-    float standings[STANDING_MARKS][LEVELS], marks[MARKS][LEVELS][MARK_WIDTH];
+    float standings[PRIOR_MARKS][LEVELS], marks[MARKS][LEVELS][MARK_WIDTH];
     float rule_to_marks[RULE_WIDTH][MARK_WIDTH], from_marks[MARK_WIDTH], total_to_payoff;
   };
 

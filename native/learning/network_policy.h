@@ -5,25 +5,25 @@
 
 namespace mm {
 
-class Guide {
+class NetworkPolicy {
  public:
-  struct Advice {
+  struct Proposal {
     // With their log-probabilities, the likeliest first.
     std::vector<std::pair<std::string, float>> steps;
     float payoff = 0;
   };
 
-  Guide(const Network& network, Environment& environment, int64_t forward_fuel);
+  NetworkPolicy(const Network& network, Environment& environment, int64_t forward_fuel);
 
   // It looks at the outcomes of `breadth` steps, and gives those not far below the likeliest.
-  Advice advise(Term goal, size_t breadth, float lowest, float piece_odds);
+  Proposal propose(Term goal, size_t breadth, float lowest, float piece_odds);
 
  private:
   std::optional<std::pair<std::string, float>> substitution(const Network::Reading& reading,
                                                             Id label);
 
   const Network& network_;
-  Scout scout_;
+  CandidateFinder finder_;
   std::vector<std::pair<float, Id>> ranked_;
 };
 

@@ -34,10 +34,11 @@ ProofGraph graph_of(const Library& library, Id theorem, uint32_t inlined) {
     }
   for (uint32_t place = 0; place < steps.size(); ++place) {
     const LogicalStep& step = steps[place];
-    size_t end = graph.words.size() + STEP_WORDS;
+    size_t end = graph.features.size() + STEP_FEATURES;
     auto say = [&](Kind kind, uint64_t value) {
-      if (graph.words.size() < end)
-        graph.words.push_back(uint16_t(1 + mix(hash_of_head(kind), value) % (STEP_VOCABULARY - 1)));
+      if (graph.features.size() < end)
+        graph.features.push_back(
+            uint16_t(1 + mix(hash_of_head(kind), value) % (STEP_VOCABULARY - 1)));
     };
     uint64_t size = terms[step.formula].size;
     say(LABEL, name_of(step.label));
@@ -51,14 +52,14 @@ ProofGraph graph_of(const Library& library, Id theorem, uint32_t inlined) {
       say(GROWTH, magnitude(8 * size / terms[steps[parent].formula].size));
     }
     std::vector<std::tuple<Term, uint64_t, uint32_t>> waiting{{step.formula, 0, 0}};
-    for (size_t next = 0; next < waiting.size() && graph.words.size() < end; ++next) {
+    for (size_t next = 0; next < waiting.size() && graph.features.size() < end; ++next) {
       auto [part, path, depth] = waiting[next];
       const Node& node = terms[part];
       say(PATH, path = mix(path + 1, name_of(node.head)));
       for (uint32_t n = 0; n < node.arity && depth < DEEPEST_PATH; ++n)
         waiting.emplace_back(node.children[n], mix(path, n), depth + 1);
     }
-    graph.words.resize(end);
+    graph.features.resize(end);
     graph.labels.push_back(step.label);
     graph.is_inlined.push_back(inlined != NONE && place >= inlined &&
                                place + before <= inlined + steps.size());

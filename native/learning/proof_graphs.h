@@ -1,15 +1,15 @@
-// Proofs as REFACTOR's network reads them: each step a bag of hashed words, and its premises.
+// Proofs as REFACTOR's network reads them: each step a bag of hashed features, and its premises.
 #pragma once
 
 #include "terms/deduction.h"
 
 namespace mm {
 
-constexpr uint32_t STEP_WORDS = 24, STEP_VOCABULARY = 1 << 15;
+constexpr uint32_t STEP_FEATURES = 24, STEP_VOCABULARY = 1 << 15;
 
 struct ProofGraph {
   // STEP_WORDS for each step, filled up with zeros.
-  std::vector<uint16_t> words;
+  std::vector<uint16_t> features;
   // A premise's place and then its step's, for each.
   std::vector<int32_t> edges;
   std::vector<Id> labels;

@@ -12,7 +12,7 @@ constexpr size_t CANDIDATES = 24;
 
 // Python reads these as an array of records.
 struct Example {
-  GoalWords words;
+  GoalFeatures features;
   Bag<6> pieces[PIECES];
   // The right one is first. A hypothesis is 0.
   Id labels[CANDIDATES];
@@ -24,15 +24,15 @@ struct Example {
   uint8_t label_count, has_right_label, piece_count, right_piece;
 };
 
-class Teacher {
+class ExampleBuilder {
  public:
-  Teacher(const Habits& habits, Environment& environment, Id horizon, uint32_t seed);
+  ExampleBuilder(const UsageStats& stats, Environment& environment, Id horizon, uint32_t seed);
 
   // Up to `most` steps of a valid proof, and for some a goal that a wrong step leads to.
-  void teach_proof(std::string_view proof, size_t most, float wrong_share);
+  void add_proof(std::string_view proof, size_t most, float wrong_share);
   // Its steps as choices of what to do with a premise, for the generator of theorems.
-  void teach_forward(std::string_view proof, size_t most);
-  void teach_payoff(Term goal, float payoff);
+  void add_forward(std::string_view proof, size_t most);
+  void add_payoff(Term goal, float payoff);
 
   std::vector<Example> examples;
 
@@ -47,24 +47,22 @@ class Teacher {
   bool begin(const std::vector<Id>& labels, Id right, float payoff, const Look& look);
   bool begin_backward(const std::vector<Id>& labels, Id right, float payoff);
   void add_pieces(const LogicalStep& step, const std::vector<size_t>& variables);
-  void teach_wrong_step(Term goal);
+  void add_wrong_step(Term goal);
   void follow(Job job, const std::vector<LogicalStep>& steps, std::vector<uint32_t>& roots,
               float wrong_share);
 
-  Scout scout_;
-  std::mt19937 chance_;
+  CandidateFinder finder_;
+  std::mt19937 rng_;
   std::vector<Id> drawn_;
-  size_t taught_ = 0;
+  size_t added_ = 0;
 };
 
 // From 0 to 1, and neither. The standard distributions differ from one library to the next.
-inline float uniform(std::mt19937& chance) {
-  return (float(chance() >> 9) + 0.5f) / float(1 << 23);
-}
+inline float uniform(std::mt19937& rng) { return (float(rng() >> 9) + 0.5f) / float(1 << 23); }
 
 template <class T>
-void shuffle(std::vector<T>& items, std::mt19937& chance) {
-  for (size_t n = items.size(); n > 1; --n) std::swap(items[n - 1], items[chance() % n]);
+void shuffle(std::vector<T>& items, std::mt19937& rng) {
+  for (size_t n = items.size(); n > 1; --n) std::swap(items[n - 1], items[rng() % n]);
 }
 
 }  // namespace mm

@@ -36,7 +36,7 @@ void each_node(const Library& library, Id assertion, const Visit& visit) {
 
 }  // namespace
 
-Habits::Habits(const Library& library, const Proofs& proofs) : library(library) {
+UsageStats::UsageStats(const Library& library, const Proofs& proofs) : library(library) {
   const Database& db = library.db;
   size_t count = db.statements.size();
   cited.resize(count), users.resize(count), symbols.resize(count);
@@ -59,11 +59,11 @@ Habits::Habits(const Library& library, const Proofs& proofs) : library(library) 
   for (float& length : lengths) length = std::sqrt(length + 1);
 }
 
-float Habits::rarity(size_t assertions) const {
+float UsageStats::rarity(size_t assertions) const {
   return std::log(float(names.size() + 1) / float(assertions + 1));
 }
 
-std::vector<uint64_t> Habits::traits_of(Id assertion) const {
+std::vector<uint64_t> UsageStats::traits_of(Id assertion) const {
   std::vector<uint64_t> traits;
   each_node(library, assertion, [&](const Node& node, bool is_concluded) {
     uint64_t outline = mix(1, names[node.head]);
@@ -74,23 +74,23 @@ std::vector<uint64_t> Habits::traits_of(Id assertion) const {
   return traits;
 }
 
-Outlook::Outlook(const Habits& habits, Id theorem, Id horizon)
-    : habits_(habits),
+Priors::Priors(const UsageStats& stats, Id theorem, Id horizon)
+    : stats_(stats),
       horizon_(horizon),
-      standings_(horizon),
+      priors_(horizon),
       likeness_(horizon),
       votes_(horizon),
-      is_own_symbol_(habits.names.size()) {
-  for (Id symbol : habits.symbols[theorem]) is_own_symbol_[symbol] = true;
+      is_own_symbol_(stats.names.size()) {
+  for (Id symbol : stats.symbols[theorem]) is_own_symbol_[symbol] = true;
   std::vector<Id> alike;
-  for (uint64_t trait : habits.traits_of(theorem)) {
-    const std::vector<Id>& all = habits.having.at(trait);
+  for (uint64_t trait : stats.traits_of(theorem)) {
+    const std::vector<Id>& all = stats.having.at(trait);
     size_t count = std::lower_bound(all.begin(), all.end(), horizon) - all.begin();
-    float weight = std::pow(habits.rarity(all.size()), 2.0f) / habits.lengths[theorem];
+    float weight = std::pow(stats.rarity(all.size()), 2.0f) / stats.lengths[theorem];
     // Of a common trait, only the nearest holders count.
     for (size_t n = count > COMMONEST_TRAIT ? count - COMMONEST_TRAIT / 8 : 0; n < count; ++n) {
-      if (likeness_[all[n]] == 0 && !habits.cited[all[n]].empty()) alike.push_back(all[n]);
-      likeness_[all[n]] += weight / habits.lengths[all[n]];
+      if (likeness_[all[n]] == 0 && !stats.cited[all[n]].empty()) alike.push_back(all[n]);
+      likeness_[all[n]] += weight / stats.lengths[all[n]];
     }
   }
   auto end = alike.begin() + std::ptrdiff_t(std::min(NEIGHBOURS, alike.size()));
@@ -98,36 +98,36 @@ Outlook::Outlook(const Habits& habits, Id theorem, Id horizon)
     return std::pair(likeness_[a], a) > std::pair(likeness_[b], b);
   });
   for (auto one = alike.begin(); one != end; ++one) {
-    const std::vector<Id>& used = habits.cited[*one];
+    const std::vector<Id>& used = stats.cited[*one];
     float vote = std::pow(likeness_[*one], 3.0f) / std::sqrt(1 + float(used.size()) / 16);
     for (Id label : used) votes_[label] += vote;
   }
 }
 
-const Outlook::Standing& Outlook::operator[](Id label) {
-  static const Standing of_hypothesis{{15, 15, 15, 15, 15, 15, 15}, 1e9};
-  if (label >= horizon_ || habits_.library.db.statements[label].kind == 'e') return of_hypothesis;
-  Standing& standing = standings_[label];
-  if (standing.weight > 0) return standing;
-  const std::vector<Id>& users = habits_.users[label];
+const Priors::Prior& Priors::operator[](Id label) {
+  static const Prior of_hypothesis{{15, 15, 15, 15, 15, 15, 15}, 1e9};
+  if (label >= horizon_ || stats_.library.db.statements[label].kind == 'e') return of_hypothesis;
+  Prior& prior = priors_[label];
+  if (prior.weight > 0) return prior;
+  const std::vector<Id>& users = stats_.users[label];
   size_t uses = std::lower_bound(users.begin(), users.end(), horizon_) - users.begin();
   size_t age = horizon_ - label, idle = uses ? horizon_ - users[uses - 1] : 0, foreign = 0;
   uint32_t rarest = NONE;
-  for (Id symbol : habits_.symbols[label])
-    if (is_own_symbol_[symbol]) rarest = std::min(rarest, habits_.spread[symbol]);
-    else foreign += habits_.spread[symbol] * 16 < habits_.names.size() ? 3 : 1;
+  for (Id symbol : stats_.symbols[label])
+    if (is_own_symbol_[symbol]) rarest = std::min(rarest, stats_.spread[symbol]);
+    else foreign += stats_.spread[symbol] * 16 < stats_.names.size() ? 3 : 1;
   float likeness = likeness_[label], votes = votes_[label];
-  standing.marks = {magnitude(age / 2),
-                    magnitude(uses),
-                    uses ? magnitude(1 + idle / 2) : uint8_t(0),
-                    magnitude(uint64_t(votes * 4096)),
-                    capped(size_t(std::sqrt(likeness) * 16)),
-                    capped(foreign),
-                    magnitude(rarest)};
+  prior.marks = {magnitude(age / 2),
+                 magnitude(uses),
+                 uses ? magnitude(1 + idle / 2) : uint8_t(0),
+                 magnitude(uint64_t(votes * 4096)),
+                 capped(size_t(std::sqrt(likeness) * 16)),
+                 capped(foreign),
+                 magnitude(rarest)};
   float use = uses ? std::sqrt(float(uses)) * (0.2f + 10 / std::sqrt(float(idle) + 50)) : 0.1f;
-  standing.weight = (use + 300 / float(age + 10) + 100 * votes + 100 * likeness * likeness) /
-                    float(1 + foreign * foreign / 4);
-  return standing;
+  prior.weight = (use + 300 / float(age + 10) + 100 * votes + 100 * likeness * likeness) /
+                 float(1 + foreign * foreign / 4);
+  return prior;
 }
 
 }  // namespace mm

@@ -10,17 +10,17 @@
 namespace mm {
 
 // A mark is a small number that says something of a step. The networks have a weight for each.
-constexpr uint32_t LEVELS = 16, STANDING_MARKS = 7;
+constexpr uint32_t LEVELS = 16, PRIOR_MARKS = 7;
 
 inline uint8_t capped(size_t count) { return uint8_t(std::min<size_t>(count, LEVELS - 1)); }
 // 0, 1, 2 to 3, 4 to 7 and so on.
 inline uint8_t magnitude(uint64_t count) { return capped(count ? 64 - __builtin_clzll(count) : 0); }
 
-struct Habits {
+struct UsageStats {
   // Each training theorem, in order, with the assertions in its proof.
   using Proofs = std::vector<std::pair<Id, std::vector<Id>>>;
 
-  Habits(const Library& library, const Proofs& proofs);
+  UsageStats(const Library& library, const Proofs& proofs);
 
   // What its statement is compared by.
   std::vector<uint64_t> traits_of(Id assertion) const;
@@ -37,21 +37,21 @@ struct Habits {
 };
 
 // How each assertion before `horizon` stands to one theorem.
-class Outlook {
+class Priors {
  public:
-  struct Standing {
-    std::array<uint8_t, STANDING_MARKS> marks{};
+  struct Prior {
+    std::array<uint8_t, PRIOR_MARKS> marks{};
     // A rough guess at its odds, by which wrong steps are drawn for training.
     float weight = 0;
   };
 
-  Outlook(const Habits& habits, Id theorem, Id horizon);
-  const Standing& operator[](Id label);
+  Priors(const UsageStats& stats, Id theorem, Id horizon);
+  const Prior& operator[](Id label);
 
  private:
-  const Habits& habits_;
+  const UsageStats& stats_;
   Id horizon_;
-  std::vector<Standing> standings_;
+  std::vector<Prior> priors_;
   std::vector<float> likeness_, votes_;
   std::vector<bool> is_own_symbol_;
 };

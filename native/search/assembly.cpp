@@ -1,6 +1,6 @@
 // Makes a whole proof of a search's steps.
 //
-// The search saw each goal alone. Here all steps are taken again on one workbench, so that what a
+// The search saw each goal alone. Here all steps are taken again on one proof state, so that what a
 // later step binds reaches the earlier ones. What is still unbound then becomes a variable.
 #include "search/environment.h"
 #include "terms/proof_trees.h"
@@ -21,14 +21,14 @@ std::string Environment::assemble(const std::vector<ProofNode>& nodes) try {
   std::vector<Job> jobs{
       {uint32_t(nodes.size() - 1), {{{load(root, ASSEMBLY_FUEL)[0], 0}}, root, {}}}};
   uses_.resize(1);
-  std::vector<Workbench::Apart> all_conditions;
+  std::vector<ProofState::Apart> all_conditions;
   // A goal with no work variable needs each proof only once.
   std::map<std::pair<uint32_t, Term>, uint32_t> proved;
   while (!jobs.empty()) {
     Job job = std::move(jobs.back());
     jobs.pop_back();
     std::vector<Open>& open = job.cluster.formulas;
-    if (!bench.terms[job.cluster.goal].is_open) {
+    if (!state.terms[job.cluster.goal].is_open) {
       auto [earlier, is_new] = proved.try_emplace({job.node, job.cluster.goal}, open[0].use);
       if (!is_new) {
         uses_[open[0].use].same_as = earlier->second;
@@ -36,25 +36,25 @@ std::string Environment::assemble(const std::vector<ProofNode>& nodes) try {
       }
     }
     const auto& [step, parts] = nodes.at(job.node);
-    bench.apart = std::move(job.cluster.conditions);
-    size_t inherited = bench.apart.size();
+    state.apart = std::move(job.cluster.conditions);
+    size_t inherited = state.apart.size();
     std::optional<std::vector<Cluster>> clusters = take(open, step) ? split(open) : std::nullopt;
     if (!clusters || clusters->size() != parts.size())
       throw Fault(Fault::invalid, "the step " + in_quotes(step) + " does not fit its place");
     if (uses_.size() > MAX_USES) throw OutOfFuel{};
-    all_conditions.insert(all_conditions.end(), bench.apart.begin() + std::ptrdiff_t(inherited),
-                          bench.apart.end());
+    all_conditions.insert(all_conditions.end(), state.apart.begin() + std::ptrdiff_t(inherited),
+                          state.apart.end());
     for (size_t n = 0; n < parts.size(); ++n) {
       if (parts[n] >= job.node) throw std::out_of_range("a proof's parts must come before it");
       jobs.push_back({parts[n], std::move((*clusters)[n])});
     }
   }
-  bench.apart = std::move(all_conditions);
-  std::vector<Workbench::Apart> pending;
-  bench.respects_disjoint(&pending);
+  state.apart = std::move(all_conditions);
+  std::vector<ProofState::Apart> pending;
+  state.respects_disjoint(&pending);
   fill_with_dummies(pending);
   std::vector<Term> proofs(uses_.size(), NONE);
-  return compressed_proof(bench.db, bench.db.hypotheses(bench.theorem), bench.terms,
+  return compressed_proof(state.db, state.db.hypotheses(state.theorem), state.terms,
                           proof_of(0, proofs, 0));
 } catch (OutOfFuel&) {
   throw Fault(Fault::too_large, "the proof is too large to be written");
@@ -62,38 +62,38 @@ std::string Environment::assemble(const std::vector<ProofNode>& nodes) try {
 
 // With `unlike`, a dummy variable that is none of those.
 Term Environment::any_variable(Ref work, const std::vector<Id>* unlike) {
-  const Database& db = bench.db;
-  Symbol typecode = bench.library.grammar.typecodes[bench.terms[work.term].work_type()];
+  const Database& db = state.db;
+  Symbol typecode = state.library.grammar.typecodes[state.terms[work.term].work_type()];
   if (!unlike)
-    for (Id id : db.hypotheses(bench.theorem))
-      if (db.formula(id)[0] == typecode) return bench.terms.make(id);
+    for (Id id : db.hypotheses(state.theorem))
+      if (db.formula(id)[0] == typecode) return state.terms.make(id);
   Id constant = NONE;
-  for (Id id = 0; id < bench.theorem; ++id) {
-    if (db.formula(id)[0] != typecode || !db.can_cite(bench.theorem, id)) continue;
+  for (Id id = 0; id < state.theorem; ++id) {
+    if (db.formula(id)[0] != typecode || !db.can_cite(state.theorem, id)) continue;
     if (id >= foreign.first && id < foreign.second) continue;
-    if (bench.library.grammar.is_syntax_axiom(id) && !db.hypotheses(id).size) constant = id;
-    if (db.statements[id].kind == 'f' && !bench.is_mandatory(id) &&
+    if (state.library.grammar.is_syntax_axiom(id) && !db.hypotheses(id).size) constant = id;
+    if (db.statements[id].kind == 'f' && !state.is_mandatory(id) &&
         !(unlike && std::count(unlike->begin(), unlike->end(), id)))
-      return bench.terms.make(id);
+      return state.terms.make(id);
   }
-  if (constant != NONE) return bench.terms.make(constant);
+  if (constant != NONE) return state.terms.make(constant);
   throw Fault(Fault::incomplete,
               "no variable of type " + in_quotes(db.name(typecode)) + " is left");
 }
 
-void Environment::fill_with_dummies(const std::vector<Workbench::Apart>& pending) {
-  Unifier& unifier = bench.unifier;
+void Environment::fill_with_dummies(const std::vector<ProofState::Apart>& pending) {
+  Unifier& unifier = state.unifier;
   std::map<uint32_t, std::pair<Ref, std::vector<Ref>>> rivals;
   for (auto [a, b] : pending)
     for (auto [one, other] : {std::pair(a, b), std::pair(b, a)})
-      if (bench.terms[one.term].is_work()) {
+      if (state.terms[one.term].is_work()) {
         auto& [work, others] = rivals[unifier.slot_of(one)];
         work = one;
         others.push_back(other);
       }
   for (const auto& [slot, entry] : rivals) {
     std::vector<Id> taken;
-    for (Ref other : entry.second) taken.push_back(bench.terms[unifier.resolve(other).term].head);
+    for (Ref other : entry.second) taken.push_back(state.terms[unifier.resolve(other).term].head);
     unifier.bind(slot, {any_variable(entry.first, &taken), 0});
   }
 }
@@ -105,16 +105,16 @@ Term Environment::proof_of(uint32_t number, std::vector<Term>& proofs, uint32_t 
   if (use.same_as != NONE) return proofs[number] = proof_of(use.same_as, proofs, depth + 1);
   auto fill = [&](Ref work) {
     Term variable = any_variable(work, nullptr);
-    bench.unifier.bind(bench.unifier.slot_of(work), {variable, 0});
+    state.unifier.bind(state.unifier.slot_of(work), {variable, 0});
     return variable;
   };
-  auto variable = bench.library.rules[use.label].variables.begin();
+  auto variable = state.library.rules[use.label].variables.begin();
   std::vector<Term> children;
-  for (Id hypothesis : bench.db.hypotheses(use.label))
-    children.push_back(bench.db.statements[hypothesis].kind == 'f'
-                           ? bench.unifier.build({*variable++, use.frame}, bench.terms, fill)
+  for (Id hypothesis : state.db.hypotheses(use.label))
+    children.push_back(state.db.statements[hypothesis].kind == 'f'
+                           ? state.unifier.build({*variable++, use.frame}, state.terms, fill)
                            : proof_of(use.first_premise++, proofs, depth + 1));
-  return proofs[number] = bench.terms.make(use.label, children);
+  return proofs[number] = state.terms.make(use.label, children);
 }
 
 }  // namespace mm

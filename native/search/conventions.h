@@ -5,25 +5,25 @@
 
 namespace mm {
 
-class Customs {
+class Conventions {
  public:
   // No theorem up to `last` may come to rest on `label`.
-  struct Ground {
+  struct Dependency {
     Id label, last;
   };
 
   // `mathboxes` has the first statement of each.
-  Customs(const Database& db, const std::vector<Ground>& grounds,
-          const std::vector<Id>& discouraged, std::vector<Id> mathboxes);
+  Conventions(const Database& db, const std::vector<Dependency>& dependencies,
+              const std::vector<Id>& discouraged, std::vector<Id> mathboxes);
 
   // For one theorem. It belongs to one thread.
-  class Permit {
+  class CitationFilter {
    public:
-    Permit(const Customs& customs, Id theorem);
+    CitationFilter(const Conventions& conventions, Id theorem);
     bool allows(Id assertion) const;
 
    private:
-    const Customs& customs_;
+    const Conventions& conventions_;
     Id theorem_, own_mathbox_;
     std::vector<Id> cited_;
     std::vector<uint64_t> forbidden_;
@@ -33,10 +33,10 @@ class Customs {
   const uint64_t* rests_on(Id assertion) const { return &bits_[assertion * words_]; }
 
   const Database& db_;
-  std::vector<Ground> grounds_;
+  std::vector<Dependency> dependencies_;
   std::vector<bool> is_discouraged_;
   std::vector<Id> mathboxes_;
-  // For each statement, a bit for each ground.
+  // For each statement, a bit for each dependency.
   size_t words_;
   std::vector<uint64_t> bits_;
 };

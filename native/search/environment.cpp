@@ -23,22 +23,22 @@ std::vector<std::string_view> words_of(std::string_view line) {
 }  // namespace
 
 Environment::Environment(const Library& library, Id theorem)
-    : bench(library, theorem), root(goal_of(library.formulas[theorem])) {}
+    : state(library, theorem), root(goal_of(library.formulas[theorem])) {}
 
-Term Environment::goal_of(Term formula) { return bench.terms.make(GOAL, {&formula, 1}); }
+Term Environment::goal_of(Term formula) { return state.terms.make(GOAL, {&formula, 1}); }
 
 std::vector<Ref> Environment::load(Term goal, int64_t fuel) {
-  if (goal >= bench.terms.count() || (bench.terms[goal].head & (GOAL | WORK)) != GOAL)
+  if (goal >= state.terms.count() || (state.terms[goal].head & (GOAL | WORK)) != GOAL)
     throw std::out_of_range("no such goal");
-  const Node& node = bench.terms[goal];
-  bench.start(fuel);
+  const Node& node = state.terms[goal];
+  state.start(fuel);
   uses_.clear();
-  bench.unifier.new_frame(node.head - GOAL);
+  state.unifier.new_frame(node.head - GOAL);
   std::vector<Ref> formulas;
   for (Term part : node) {
-    const Node& inner = bench.terms[part];
+    const Node& inner = state.terms[part];
     if (inner.head == APART)
-      bench.apart.push_back({{inner.children[0], 0}, {inner.children[1], 0}});
+      state.apart.push_back({{inner.children[0], 0}, {inner.children[1], 0}});
     else formulas.push_back({part, 0});
   }
   return formulas;
@@ -46,14 +46,14 @@ std::vector<Ref> Environment::load(Term goal, int64_t fuel) {
 
 std::string Environment::text_of(Term goal) const {
   std::string text;
-  text.reserve(4 * bench.terms[goal].size + 16);
-  for (Term part : bench.terms[goal]) {
+  text.reserve(4 * state.terms[goal].size + 16);
+  for (Term part : state.terms[goal]) {
     if (!text.empty()) text += '\n';
-    bool is_condition = bench.terms[part].head == APART;
-    text += is_condition ? "$d" : bench.db.name(bench.library.grammar.provable);
+    bool is_condition = state.terms[part].head == APART;
+    text += is_condition ? "$d" : state.db.name(state.library.grammar.provable);
     for (Term term :
-         is_condition ? View<Term>{bench.terms[part].children, 2} : View<Term>{&part, 1})
-      bench.library.grammar.print(bench.terms, term, text);
+         is_condition ? View<Term>{state.terms[part].children, 2} : View<Term>{&part, 1})
+      state.library.grammar.print(state.terms, term, text);
   }
   return text;
 }
@@ -101,12 +101,12 @@ bool Environment::take_line(std::vector<Open>& open, std::string_view line) {
     if (read.ptr != end || read.ec != std::errc()) return false;
   }
   if (at == words.size() || --position >= open.size()) return false;
-  Id label = bench.db.labels.find(words[at]);
-  if (!bench.may_use(label)) return false;
+  Id label = state.db.labels.find(words[at]);
+  if (!state.may_use(label)) return false;
   Open target = open[position];
-  uint32_t frame = bench.fit(target.formula, label);
+  uint32_t frame = state.fit(target.formula, label);
   if (frame == NONE || !substitute(label, frame, words, at + 1)) return false;
-  const std::vector<Term>& premises = bench.library.rules[label].premises;
+  const std::vector<Term>& premises = state.library.rules[label].premises;
   auto next = open.erase(open.begin() + std::ptrdiff_t(position));
   next = open.insert(next, premises.size(), Open{});
   if (target.use != NONE) uses_[target.use] = {label, frame, uint32_t(uses_.size())};
@@ -119,7 +119,7 @@ bool Environment::take_line(std::vector<Open>& open, std::string_view line) {
 
 bool Environment::substitute(Id label, uint32_t frame, const std::vector<std::string_view>& words,
                              size_t at) {
-  const Database& db = bench.db;
+  const Database& db = state.db;
   std::vector<Symbol> symbols;
   for (; at < words.size(); ++at) {
     if (words.size() - at < 4 || words[at] != "{{" || words[at + 2] != ":") return false;
@@ -129,7 +129,7 @@ bool Environment::substitute(Id label, uint32_t frame, const std::vector<std::st
     for (Id hypothesis : db.hypotheses(label))
       if (db.statements[hypothesis].kind == 'f') {
         if (db.formula(hypothesis)[1] == name)
-          variable = bench.library.rules[label].variables[number];
+          variable = state.library.rules[label].variables[number];
         ++number;
       }
     if (variable == NONE) return false;
@@ -141,19 +141,19 @@ bool Environment::substitute(Id label, uint32_t frame, const std::vector<std::st
     for (at += 3; at < words.size() && !is_end(); ++at)
       if (symbols.emplace_back(db.symbols.find(words[at])) == NONE) return false;
     if (at == words.size()) return false;
-    Term value = bench.library.grammar.parse({symbols.data(), uint32_t(symbols.size())},
-                                             bench.terms[variable].work_type(), bench.theorem,
-                                             bench.theorem, bench.terms);
-    if (value == NONE || !bench.unifier.unify({variable, frame}, {value, 0})) return false;
+    Term value = state.library.grammar.parse({symbols.data(), uint32_t(symbols.size())},
+                                             state.terms[variable].work_type(), state.theorem,
+                                             state.theorem, state.terms);
+    if (value == NONE || !state.unifier.unify({variable, frame}, {value, 0})) return false;
   }
   return true;
 }
 
 std::optional<std::vector<Environment::Cluster>> Environment::split(const std::vector<Open>& open) {
-  Unifier& unifier = bench.unifier;
-  Terms& terms = bench.terms;
-  std::vector<Workbench::Apart> pending;
-  if (!bench.respects_disjoint(&pending)) return std::nullopt;
+  Unifier& unifier = state.unifier;
+  Terms& terms = state.terms;
+  std::vector<ProofState::Apart> pending;
+  if (!state.respects_disjoint(&pending)) return std::nullopt;
 
   // Formulas are joined by a work variable, or by a condition between two.
   std::vector<uint32_t> leaders(open.size());
@@ -206,7 +206,7 @@ std::optional<std::vector<Environment::Cluster>> Environment::split(const std::v
       cluster.formulas.push_back(open[n]);
       parts.push_back(unifier.build(open[n].formula, terms, rename));
     }
-    if (Id hypothesis = count ? NONE : bench.hypothesis_for(parts[0]); hypothesis != NONE) {
+    if (Id hypothesis = count ? NONE : state.hypothesis_for(parts[0]); hypothesis != NONE) {
       if (open[first].use != NONE) uses_[open[first].use].label = hypothesis;
       continue;
     }
@@ -231,17 +231,17 @@ std::optional<std::vector<Environment::Cluster>> Environment::split(const std::v
 
 std::vector<Id> Environment::fitting(Term goal, uint32_t position) {
   Ref formula = load(goal, SURVEY_FUEL).at(position);
-  std::vector<Id> labels = bench.essentials, found;
-  for (const Index* index : {&bench.library.facts, &bench.library.inferences})
-    bench.find(*index, formula, bench.theorem, labels);
-  Workbench::Mark mark = bench.mark();
+  std::vector<Id> labels = state.essentials, found;
+  for (const Index* index : {&state.library.facts, &state.library.inferences})
+    state.find(*index, formula, state.theorem, labels);
+  ProofState::Mark mark = state.mark();
   for (Id label : labels) {
-    bench.unifier.fuel = STEP_FUEL;
+    state.unifier.fuel = STEP_FUEL;
     try {
-      if (bench.fit(formula, label) != NONE && bench.respects_disjoint()) found.push_back(label);
+      if (state.fit(formula, label) != NONE && state.respects_disjoint()) found.push_back(label);
     } catch (OutOfFuel&) {
     }
-    bench.undo(mark);
+    state.undo(mark);
   }
   return found;
 }
@@ -249,15 +249,15 @@ std::vector<Id> Environment::fitting(Term goal, uint32_t position) {
 // The premise that the fewest hypotheses fit goes first, or a rule with ten would take ages to
 // fail.
 bool Environment::close_by_hypotheses(std::vector<Term> premises, uint32_t frame) {
-  if (premises.empty()) return bench.respects_disjoint();
-  bench.unifier.burn(uint32_t(premises.size()));
-  Workbench::Mark mark = bench.mark();
+  if (premises.empty()) return state.respects_disjoint();
+  state.unifier.burn(uint32_t(premises.size()));
+  ProofState::Mark mark = state.mark();
   std::vector<Id> fewest, fit;
   size_t chosen = 0;
   for (size_t n = 0; n < premises.size(); ++n, fit.clear()) {
-    for (Id hypothesis : bench.essentials) {
-      if (bench.fit({premises[n], frame}, hypothesis) != NONE) fit.push_back(hypothesis);
-      bench.undo(mark);
+    for (Id hypothesis : state.essentials) {
+      if (state.fit({premises[n], frame}, hypothesis) != NONE) fit.push_back(hypothesis);
+      state.undo(mark);
     }
     if (fit.empty()) return false;
     if (!n || fit.size() < fewest.size()) fewest = fit, chosen = n;
@@ -265,17 +265,17 @@ bool Environment::close_by_hypotheses(std::vector<Term> premises, uint32_t frame
   Ref premise{premises[chosen], frame};
   premises.erase(premises.begin() + std::ptrdiff_t(chosen));
   for (Id hypothesis : fewest) {
-    bench.fit(premise, hypothesis);
+    state.fit(premise, hypothesis);
     if (close_by_hypotheses(premises, frame)) return true;
-    bench.undo(mark);
+    state.undo(mark);
   }
   return false;
 }
 
 Id Environment::generalisation() {
   for (Id label : fitting(root, 0)) try {
-      uint32_t frame = bench.fit(load(root, STEP_FUEL)[0], label);
-      const Rule& rule = bench.library.rules[label];
+      uint32_t frame = state.fit(load(root, STEP_FUEL)[0], label);
+      const Rule& rule = state.library.rules[label];
       if (rule.is_usable && close_by_hypotheses(rule.premises, frame)) return label;
     } catch (OutOfFuel&) {
     }

@@ -40,10 +40,10 @@ class Environment {
   // An assertion that proves the theorem from its hypotheses in one step, or NONE.
   Id generalisation();
 
-  // Clears the workbench, and puts a goal's formulas on it.
+  // Clears the proof state, and puts a goal's formulas on it.
   std::vector<Ref> load(Term goal, int64_t fuel);
 
-  Workbench bench;
+  ProofState state;
   Term root;
   // No dummy variable is taken from this range of statements.
   std::pair<Id, Id> foreign{};
@@ -62,14 +62,14 @@ class Environment {
   struct Cluster {
     std::vector<Open> formulas;
     Term goal;
-    std::vector<Workbench::Apart> conditions;
+    std::vector<ProofState::Apart> conditions;
   };
 
   bool take(std::vector<Open>& open, std::string_view step);
   bool take_line(std::vector<Open>& open, std::string_view line);
   bool substitute(Id label, uint32_t frame, const std::vector<std::string_view>& words, size_t at);
   std::optional<std::vector<Cluster>> split(const std::vector<Open>& open);
-  void fill_with_dummies(const std::vector<Workbench::Apart>& pending);
+  void fill_with_dummies(const std::vector<ProofState::Apart>& pending);
   Term proof_of(uint32_t use, std::vector<Term>& proofs, uint32_t depth);
   Term any_variable(Ref work, const std::vector<Id>* unlike);
   bool close_by_hypotheses(std::vector<Term> premises, uint32_t frame);

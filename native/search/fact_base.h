@@ -6,7 +6,7 @@
 
 namespace mm {
 
-class Known {
+class FactBase {
  public:
   // A label, or DERIVED plus a place in `derived_`.
   using Closer = uint32_t;
@@ -21,9 +21,9 @@ class Known {
   };
 
   // It knows the assertions before `horizon`.
-  Known(Workbench& bench, Id horizon);
+  FactBase(ProofState& state, Id horizon);
 
-  // Reasons forward from the hypotheses, the plainest results first. It clears the workbench.
+  // Reasons forward from the hypotheses, the plainest results first. It clears the proof state.
   void derive(int64_t fuel);
 
   Shape shape_of(Ref formula, uint32_t depth = 0);
@@ -52,7 +52,7 @@ class Known {
   const std::vector<Id>& facts_like(Ref formula, const Shape& shape);
   void activate(uint32_t number);
 
-  Workbench& bench_;
+  ProofState& state_;
   Id horizon_;
   std::unordered_set<uint64_t> familiar_;
   std::unordered_map<Term, uint32_t> novelties_;

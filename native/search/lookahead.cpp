@@ -5,7 +5,7 @@
 namespace mm {
 namespace {
 
-constexpr Known::Closer UNDECIDED = NONE, OPEN = NONE - 1;
+constexpr FactBase::Closer UNDECIDED = NONE, OPEN = NONE - 1;
 constexpr int64_t GOAL_FUEL = 20'000'000, RULE_FUEL = 1500;
 constexpr uint32_t MOST_OPEN = 4;
 constexpr float STEP_COST = 1, OPEN_COST = 0.5f, NOVELTY_COST = 0.5f, GROWTH_COST = 0.3f;
@@ -22,17 +22,17 @@ uint32_t detail_of(const Terms& terms, Term pattern) {
 }  // namespace
 
 Lookahead::Lookahead(Environment& environment, int64_t forward_fuel)
-    : environment_(environment), bench_(environment.bench), known_(bench_, bench_.theorem) {
-  known_.derive(forward_fuel);
+    : environment_(environment), state_(environment.state), fact_base_(state_, state_.theorem) {
+  fact_base_.derive(forward_fuel);
 }
 
 std::optional<std::string> Lookahead::closing(Term goal) try {
   Ref formula = environment_.load(goal, GOAL_FUEL)[0];
-  goal_ = known_.shape_of(formula);
-  Known::Closer closer = goal_.is_open ? NONE : known_.closer_of(formula, goal_);
+  goal_ = fact_base_.shape_of(formula);
+  FactBase::Closer closer = goal_.is_open ? NONE : fact_base_.closer_of(formula, goal_);
   if (closer == NONE) return std::nullopt;
   std::string step;
-  known_.write(closer, 1, step);
+  fact_base_.write(closer, 1, step);
   return step;
 } catch (OutOfFuel&) {
   return std::nullopt;
@@ -42,21 +42,21 @@ std::vector<std::pair<std::string, float>> Lookahead::moves(Term goal, size_t mo
   if (std::optional<std::string> step = closing(goal)) return {{*step, 0.0f}};
   Ref formula = environment_.load(goal, GOAL_FUEL)[0];
   std::vector<Id> labels;
-  bench_.find(bench_.library.inferences, formula, bench_.theorem, labels);
+  state_.find(state_.library.inferences, formula, state_.theorem, labels);
   found_.clear();
-  Workbench::Mark mark = bench_.mark();
+  ProofState::Mark mark = state_.mark();
   int64_t fuel = GOAL_FUEL;
   // The empty set hashes to 0.
   for (size_t n = 0; n < labels.size() && fuel > 0 && !found_.count(0); ++n) {
-    bench_.unifier.fuel = RULE_FUEL;
+    state_.unifier.fuel = RULE_FUEL;
     move_.label = labels[n];
-    move_.closers.assign(bench_.library.rules[labels[n]].premises.size(), UNDECIDED);
+    move_.closers.assign(state_.library.rules[labels[n]].premises.size(), UNDECIDED);
     try {
-      if ((frame_ = bench_.fit(formula, labels[n])) != NONE) settle(0);
+      if ((frame_ = state_.fit(formula, labels[n])) != NONE) settle(0);
     } catch (OutOfFuel&) {
     }
-    bench_.undo(mark);
-    fuel -= RULE_FUEL - bench_.unifier.fuel;
+    state_.undo(mark);
+    fuel -= RULE_FUEL - state_.unifier.fuel;
   }
   if (found_.count(0)) return {{text_of(found_[0]), 0.0f}};
   std::vector<std::pair<float, uint64_t>> order;
@@ -69,17 +69,17 @@ std::vector<std::pair<std::string, float>> Lookahead::moves(Term goal, size_t mo
 }
 
 void Lookahead::settle(uint32_t left_open) {
-  const std::vector<Term>& premises = bench_.library.rules[move_.label].premises;
-  bench_.unifier.burn(uint32_t(premises.size()));
-  const std::vector<Known::Closer>* candidates = nullptr;
+  const std::vector<Term>& premises = state_.library.rules[move_.label].premises;
+  state_.unifier.burn(uint32_t(premises.size()));
+  const std::vector<FactBase::Closer>* candidates = nullptr;
   size_t chosen = 0, undecided = 0;
   uint32_t largest = 0;
   for (size_t n = 0; n < premises.size(); ++n) {
     if (move_.closers[n] != UNDECIDED) continue;
     Ref premise{premises[n], frame_};
-    Known::Shape shape = known_.shape_of(premise);
+    FactBase::Shape shape = fact_base_.shape_of(premise);
     if (!shape.is_open) {
-      Known::Closer closer = known_.closer_of(premise, shape);
+      FactBase::Closer closer = fact_base_.closer_of(premise, shape);
       move_.closers[n] = closer == NONE ? OPEN : closer;
       if (closer != NONE || left_open < MOST_OPEN) settle(left_open + (closer == NONE));
       move_.closers[n] = UNDECIDED;
@@ -87,13 +87,14 @@ void Lookahead::settle(uint32_t left_open) {
     }
     ++undecided;
     if (shape.size > largest)
-      largest = shape.size, chosen = n, candidates = &known_.candidates(premise, shape);
+      largest = shape.size, chosen = n, candidates = &fact_base_.candidates(premise, shape);
   }
   if (!candidates) return record();
-  Workbench::Mark mark = bench_.mark();
-  for (Known::Closer closer : *candidates) {
-    if (known_.close({premises[chosen], frame_}, move_.closers[chosen] = closer)) settle(left_open);
-    bench_.undo(mark);
+  ProofState::Mark mark = state_.mark();
+  for (FactBase::Closer closer : *candidates) {
+    if (fact_base_.close({premises[chosen], frame_}, move_.closers[chosen] = closer))
+      settle(left_open);
+    state_.undo(mark);
   }
   // The other premises may yet fill in this one's work variables.
   move_.closers[chosen] = OPEN;
@@ -102,18 +103,18 @@ void Lookahead::settle(uint32_t left_open) {
 }
 
 void Lookahead::record() {
-  const Rule& rule = bench_.library.rules[move_.label];
+  const Rule& rule = state_.library.rules[move_.label];
   Move move = move_;
   uint64_t left = 0;
-  uint32_t size = 0, novelty = 0, detail = detail_of(bench_.terms, rule.conclusion);
+  uint32_t size = 0, novelty = 0, detail = detail_of(state_.terms, rule.conclusion);
   move.cost = STEP_COST;
   for (size_t n = 0; n < move.closers.size(); ++n) {
-    Known::Closer& closer = move.closers[n];
+    FactBase::Closer& closer = move.closers[n];
     if (closer == OPEN) {
       Ref premise{rule.premises[n], frame_};
-      Known::Shape shape = known_.shape_of(premise);
+      FactBase::Shape shape = fact_base_.shape_of(premise);
       if (shape.is_open || shape.hash == goal_.hash) return;
-      if ((closer = known_.closer_of(premise, shape)) == NONE) {
+      if ((closer = fact_base_.closer_of(premise, shape)) == NONE) {
         closer = OPEN;
         left += shape.hash;
         size += shape.size;
@@ -122,25 +123,25 @@ void Lookahead::record() {
         continue;
       }
     }
-    move.cost += CLOSER_COST * known_.cost_of(closer);
-    detail += closer < Known::DERIVED
-                  ? detail_of(bench_.terms, bench_.library.rules[closer].conclusion)
+    move.cost += CLOSER_COST * fact_base_.cost_of(closer);
+    detail += closer < FactBase::DERIVED
+                  ? detail_of(state_.terms, state_.library.rules[closer].conclusion)
                   : 8;
   }
   move.cost +=
       NOVELTY_COST * float(novelty) + GROWTH_COST * float(size - std::min(size, goal_.size));
   move.cost += DETAIL_GAIN / std::sqrt(float(1 + detail));
   auto earlier = found_.find(left);
-  if ((earlier == found_.end() || move.cost < earlier->second.cost) && bench_.respects_disjoint())
+  if ((earlier == found_.end() || move.cost < earlier->second.cost) && state_.respects_disjoint())
     found_[left] = std::move(move);
 }
 
 std::string Lookahead::text_of(const Move& move) const {
-  std::string step(bench_.db.statements[move.label].label);
+  std::string step(state_.db.statements[move.label].label);
   // From the last, so that the others keep their positions.
   for (size_t position = move.closers.size(); position; --position)
     if (move.closers[position - 1] != OPEN)
-      known_.write(move.closers[position - 1], position, step);
+      fact_base_.write(move.closers[position - 1], position, step);
   return step;
 }
 

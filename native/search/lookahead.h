@@ -1,6 +1,6 @@
 // The steps of the search that has no training. It reads statements alone, and no proof.
 //
-// A step applies an assertion, and closes enough of its premises by what is `Known` that the
+// A step applies an assertion, and closes enough of its premises from the `FactBase` that the
 // others have no work variable left. So it guesses no substitution.
 #pragma once
 
@@ -23,7 +23,7 @@ class Lookahead {
     float cost;
     Id label;
     // For each premise, what closes it, or OPEN.
-    std::vector<Known::Closer> closers;
+    std::vector<FactBase::Closer> closers;
   };
 
   void settle(uint32_t left_open);
@@ -31,9 +31,9 @@ class Lookahead {
   std::string text_of(const Move& move) const;
 
   Environment& environment_;
-  Workbench& bench_;
-  Known known_;
-  Known::Shape goal_{};
+  ProofState& state_;
+  FactBase fact_base_;
+  FactBase::Shape goal_{};
   Move move_;
   uint32_t frame_ = 0;
   // The cheapest for each set of formulas that is left, by its hash.

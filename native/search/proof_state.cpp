@@ -9,7 +9,7 @@ uint64_t pair_of(Id a, Id b) { return uint64_t(std::min(a, b)) << 32 | std::max(
 
 }  // namespace
 
-Workbench::Workbench(const Library& library, Id theorem)
+ProofState::ProofState(const Library& library, Id theorem)
     : library(library), db(library.db), theorem(theorem), terms(&library.terms) {
   if (library.rules.at(theorem).conclusion == NONE ||
       db.formula(theorem)[0] != library.grammar.provable)
@@ -26,34 +26,34 @@ Workbench::Workbench(const Library& library, Id theorem)
   }
 }
 
-bool Workbench::may_use(Id label) const {
+bool ProofState::may_use(Id label) const {
   return label < theorem &&
-         ((library.rules[label].is_usable && (!permit || permit->allows(label))) ||
+         ((library.rules[label].is_usable && (!filter || filter->allows(label))) ||
           (db.statements[label].kind == 'e' && db.can_cite(theorem, label)));
 }
 
-void Workbench::impose(const Rule& rule, uint32_t frame) {
+void ProofState::impose(const Rule& rule, uint32_t frame) {
   each_disjoint_pair(rule, [&](uint32_t one, uint32_t other) {
     unifier.burn(0);
     apart.push_back({{rule.variables[one], frame}, {rule.variables[other], frame}});
   });
 }
 
-void Workbench::find(const Index& index, Ref formula, Id horizon, std::vector<Id>& labels) {
+void ProofState::find(const Index& index, Ref formula, Id horizon, std::vector<Id>& labels) {
   std::ptrdiff_t first = std::ptrdiff_t(labels.size());
   index.find(terms, unifier, formula, horizon, labels);
-  auto is_barred = [&](Id label) { return !permit->allows(label); };
-  if (permit)
+  auto is_barred = [&](Id label) { return !filter->allows(label); };
+  if (filter)
     labels.erase(std::remove_if(labels.begin() + first, labels.end(), is_barred), labels.end());
 }
 
-uint32_t Workbench::open(Id label) {
+uint32_t ProofState::open(Id label) {
   uint32_t frame = unifier.new_frame(library.rules[label].variables.size());
   impose(library.rules[label], frame);
   return frame;
 }
 
-uint32_t Workbench::fit(Ref formula, Id label) {
+uint32_t ProofState::fit(Ref formula, Id label) {
   const Rule& rule = library.rules[label];
   uint32_t frame = unifier.new_frame(rule.variables.size());
   Term stated = rule.conclusion == NONE ? library.formulas[label] : rule.conclusion;
@@ -62,7 +62,7 @@ uint32_t Workbench::fit(Ref formula, Id label) {
   return frame;
 }
 
-Workbench::Overlap Workbench::overlap(Term pattern, Ref formula) const {
+ProofState::Overlap ProofState::overlap(Term pattern, Ref formula) const {
   const Node &part = terms[pattern], &node = terms[(formula = unifier.resolve(formula)).term];
   if (part.is_work()) return {};
   if (node.head != part.head) return {0, part.size};
@@ -74,7 +74,7 @@ Workbench::Overlap Workbench::overlap(Term pattern, Ref formula) const {
   return sum;
 }
 
-void Workbench::variables_of(Ref formula, std::vector<Ref>& found) {
+void ProofState::variables_of(Ref formula, std::vector<Ref>& found) {
   found.clear();
   unifier.all_leaves(formula, true, [&](Ref leaf) {
     const Node& node = terms[leaf.term];
@@ -87,7 +87,7 @@ void Workbench::variables_of(Ref formula, std::vector<Ref>& found) {
   });
 }
 
-bool Workbench::respects_disjoint(std::vector<Apart>* pending, size_t first) {
+bool ProofState::respects_disjoint(std::vector<Apart>* pending, size_t first) {
   for (size_t n = first; n < apart.size(); ++n) {
     auto [one, other] = apart[n];
     variables_of(one, left_);
@@ -109,13 +109,13 @@ bool Workbench::respects_disjoint(std::vector<Apart>* pending, size_t first) {
   return true;
 }
 
-Id Workbench::hypothesis_for(Term formula) const {
+Id ProofState::hypothesis_for(Term formula) const {
   for (Id id : essentials)
     if (library.formulas[id] == formula) return id;
   return NONE;
 }
 
-bool Workbench::is_mandatory(Id floating) const {
+bool ProofState::is_mandatory(Id floating) const {
   View<Id> hypotheses = db.hypotheses(theorem);
   return std::binary_search(hypotheses.begin(), hypotheses.end(), floating);
 }

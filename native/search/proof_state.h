@@ -9,7 +9,7 @@
 
 namespace mm {
 
-class Workbench {
+class ProofState {
  public:
   struct Mark {
     Unifier::Mark bindings;
@@ -19,7 +19,7 @@ class Workbench {
   using Apart = std::pair<Ref, Ref>;
 
   // Throws a `Fault` if the theorem has no trees.
-  Workbench(const Library& library, Id theorem);
+  ProofState(const Library& library, Id theorem);
 
   Mark mark() const { return {unifier.mark(), apart.size()}; }
   void undo(Mark mark) {
@@ -62,7 +62,7 @@ class Workbench {
   std::vector<Apart> apart;
   std::vector<Id> essentials;
   // For a proof that is to replace the library's own.
-  std::optional<Customs::Permit> permit;
+  std::optional<Conventions::CitationFilter> filter;
 
  private:
   void impose(const Rule& rule, uint32_t frame);

@@ -63,7 +63,7 @@ struct Disjoint {
 };
 
 // The end of a statement or block at the outermost level.
-struct Seam {
+struct Boundary {
   // Its last character.
   const char* last;
   Id next;
@@ -106,7 +106,7 @@ struct Database {
   std::deque<File> files;
   std::vector<Statement> statements;
   std::vector<Disjoint> disjoints;
-  std::vector<Seam> seams;
+  std::vector<Boundary> boundaries;
   std::vector<uint32_t> numbers;
   std::vector<std::string_view> symbol_names;
   // For each symbol, all its `$f` statements.

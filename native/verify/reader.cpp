@@ -104,7 +104,7 @@ class Reader {
       else if (token == "$[") include(scanner, token, file);
       else read_labelled(scanner, token);
       if (blocks.empty())
-        db.seams.push_back(
+        db.boundaries.push_back(
             {scanner.position() - 1, Id(db.statements.size()), last_disjoint, !essentials.empty()});
     }
     if (!blocks.empty()) refuse(blocks.back().opening, "this block is never closed");

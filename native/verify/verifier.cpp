@@ -295,21 +295,21 @@ class Verifier {
 
 }  // namespace
 
-Ruling check_answer(const Database& db, Id theorem, std::string_view text) {
-  Ruling ruling;
+CheckResult check_answer(const Database& db, Id theorem, std::string_view text) {
+  CheckResult result;
   try {
     require_characters(text);
     Verifier verifier(db);
-    ruling.fault = verifier.run(theorem, text, &ruling.extra_disjoint);
-    if (!ruling.fault) ruling.assertions = assertions_among(db, std::move(verifier.steps));
+    result.fault = verifier.run(theorem, text, &result.extra_disjoint);
+    if (!result.fault) result.assertions = assertions_among(db, std::move(verifier.steps));
   } catch (Fault& fault) {
-    ruling.fault = std::move(fault);
+    result.fault = std::move(fault);
   }
-  if (ruling.fault && ruling.fault->at) {
-    ruling.fault->line = 1 + uint32_t(std::count(text.data(), ruling.fault->at, '\n'));
-    ruling.fault->at = nullptr;
+  if (result.fault && result.fault->at) {
+    result.fault->line = 1 + uint32_t(std::count(text.data(), result.fault->at, '\n'));
+    result.fault->at = nullptr;
   }
-  return ruling;
+  return result;
 }
 
 std::vector<Fault> verify_all(const Database& db, unsigned threads) {

@@ -8,7 +8,7 @@
 
 namespace mm {
 
-struct Ruling {
+struct CheckResult {
   // Its line is within the answer.
   std::optional<Fault> fault;
   std::vector<Id> assertions;
@@ -17,7 +17,7 @@ struct Ruling {
 };
 
 // A proof of `theorem` in place of its own. Dummy variables are disjoint from all others.
-Ruling check_answer(const Database& db, Id theorem, std::string_view text);
+CheckResult check_answer(const Database& db, Id theorem, std::string_view text);
 
 // The first fault of each proof that has one, in the database's order.
 std::vector<Fault> verify_all(const Database& db, unsigned threads);

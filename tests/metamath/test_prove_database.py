@@ -32,7 +32,7 @@ def test_no_fill_rests_on_an_unproved_theorem(tmp_path):
     assert "0 are wrong and 2 incomplete" in cli("mm", "verify", path, status=1).stdout
 
 
-CUSTOMS = """
+CONVENTIONS = """
 $c A B C D E $.  wa $a wff A $.  wb $a wff B $.  wc $a wff C $.  wd $a wff D $.  we $a wff E $.
 $( (New usage is discouraged.) $)
 ax-a $a |- A $.
@@ -55,8 +55,8 @@ foreign $p |- E $= ? $.
 """
 
 
-def test_fills_keep_the_customs_of_a_database_of_several_files(tmp_path):
-    saved(tmp_path, CUSTOMS, "customs.mm")
+def test_fills_keep_the_conventions_of_a_database_of_several_files(tmp_path):
+    saved(tmp_path, CONVENTIONS, "customs.mm")
     path = saved(tmp_path, f"{LOGIC}$[ customs.mm $]\n")
     done = cli("prove", path, "--search-time", 0.2, status=1)
     assert dict(re.findall(r"mm:\d+: (\w+): (.*)", done.stderr)) == {

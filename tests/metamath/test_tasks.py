@@ -83,14 +83,12 @@ HYPOTHESES = ["|- p", "|- r", "|- ( p -> ( r -> q ) )", "|- ( r -> r )", "|- A. 
 
 
 @given(st.lists(st.sampled_from(HYPOTHESES), min_size=2, unique=True), st.randoms())
-def test_order_of_hypotheses_and_names_make_no_other_statement(tmp_path_factory, some, chance):
+def test_order_of_hypotheses_and_names_make_no_other_statement(tmp_path_factory, some, rng):
     def block(label, hypotheses):
         given = "".join(f"{label}.{n} $e {one} $. " for n, one in enumerate(hypotheses))
         return f"${{ {given}{label} $a |- q $. $}}\n"
 
-    renamed = [
-        one.translate(str.maketrans("prxy", "rpyz")) for one in chance.sample(some, len(some))
-    ]
+    renamed = [one.translate(str.maketrans("prxy", "rpyz")) for one in rng.sample(some, len(some))]
     text = LOGIC + block("a", some) + block("b", renamed) + block("c", some[1:])
     database = Database(saved(tmp_path_factory.getbasetemp(), text, "twins.mm"))
     a, b, c = (canonical(database, one) for one in database.of_kinds("a")[-3:])

@@ -52,9 +52,9 @@ def test_includes_are_read_once_and_a_cycle_is_named(tmp_path):
 
 
 def test_mutants_get_the_verdict_of_metamath(tmp_path):
-    mutator, chance, verdicts = Mutator(opening("hol", 30_000)), random.Random(0), set()
+    mutator, rng, verdicts = Mutator(opening("hol", 30_000)), random.Random(0), set()
     for _ in range(60):
-        kind, text = mutator.mutant(chance)
+        kind, text = mutator.mutant(rng)
         fault = first_fault(path := saved(tmp_path, text))
         assert (fault is None) == metamath_accepts(path), (kind, fault)
         verdicts.add(fault is None)
@@ -85,10 +85,10 @@ def test_hostile_file_gets_a_clear_error(text, cause, tmp_path):
 SPACES = st.sampled_from([" ", "\n", "\r\n", "\t", "\f", "\n\n ", " $( a ` comment ` $) "])
 
 
-@given(chance=st.randoms(), spaces=st.lists(SPACES, min_size=1), bom=st.booleans())
-def test_spacing_and_comments_change_nothing(tmp_path_factory, chance, spaces, bom):
+@given(rng=st.randoms(), spaces=st.lists(SPACES, min_size=1), bom=st.booleans())
+def test_spacing_and_comments_change_nothing(tmp_path_factory, rng, spaces, bom):
     words = LOGIC.replace("$( Add an antecedent. $)", "").split()
-    picks = random.Random(chance.random())
+    picks = random.Random(rng.random())
     text = "\ufeff" * bom + "".join(word + picks.choice(spaces) for word in words)
     assert first_fault(saved(tmp_path_factory.getbasetemp(), text)) is None
 

@@ -56,7 +56,7 @@ class Database:
         """An answer's fault, its assertions, and the `$d` pairs that its dummy variables need."""
     def recode(self, theorem: int, text: str, compressed: bool, room: int = 0) -> str:
         """With `room`, its labels are ordered to fill lines of so many characters."""
-    def seams(self) -> list[tuple[int, int, int]]:
+    def boundaries(self) -> list[tuple[int, int, int]]:
         """After each outermost statement or block: the next statement, the file and the offset."""
 
 def read_database(path: bytes, /) -> Database: ...
@@ -93,50 +93,50 @@ class Lookahead:
 
 EXAMPLE_BYTES: int
 
-class Habits:
+class UsageStats:
     def __init__(self, library: Library, proofs: Sequence[tuple[int, Sequence[int]]], /) -> None:
         """Each training theorem, in order, with the assertions in its proof."""
-    def rule_words(self) -> bytes: ...
+    def rule_features(self) -> bytes: ...
 
 class Network:
-    def __init__(self, habits: Habits, weights: bytes, /) -> None: ...
+    def __init__(self, usage_stats: UsageStats, weights: bytes, /) -> None: ...
 
-class Guide:
+class NetworkPolicy:
     def __init__(
         self, network: Network, environment: Environment, forward_fuel: int, /
     ) -> None: ...
-    def advise(
+    def propose(
         self, goal: int, breadth: int, lowest: float, piece_odds: float, /
     ) -> tuple[list[tuple[str, float]], float]:
         """Steps with their log-probabilities, and the goal's payoff."""
 
-class Teacher:
+class ExampleBuilder:
     def __init__(
-        self, habits: Habits, environment: Environment, horizon: int, seed: int, /
+        self, usage_stats: UsageStats, environment: Environment, horizon: int, seed: int, /
     ) -> None: ...
-    def teach_proof(self, proof: str, most: int, wrong_share: float, /) -> None: ...
-    def teach_forward(self, proof: str, most: int, /) -> None: ...
-    def teach_payoff(self, goal: int, payoff: float, /) -> None: ...
+    def add_proof(self, proof: str, most: int, wrong_share: float, /) -> None: ...
+    def add_forward(self, proof: str, most: int, /) -> None: ...
+    def add_payoff(self, goal: int, payoff: float, /) -> None: ...
     def examples(self) -> bytes: ...
 
-class Made:
+class SyntheticTheorem:
     hypotheses: list[int]
     formula: str
     proof: str
     disjoint: set[tuple[str, str]]
 
-class Forge:
+class Synthesizer:
     def __init__(
         self,
-        habits: Habits,
+        usage_stats: UsageStats,
         network: Network | None,
         environment: Environment,
         is_barred: bytes,
         seed: int,
         /,
     ) -> None: ...
-    def grow(self, count: int, /) -> list[Made]: ...
-    def unfold(self) -> Made | None: ...
+    def grow(self, count: int, /) -> list[SyntheticTheorem]: ...
+    def unfold(self) -> SyntheticTheorem | None: ...
 
 # For each distinct step, its label and its premises' places. Hypothesis n has the label -1 - n.
 Outline: TypeAlias = list[tuple[int, list[int]]]
@@ -204,11 +204,11 @@ class Corpus:
 
 def replaced(library: Library, theorem: int, replacements: Sequence[Replacement], /) -> str: ...
 
-class Customs:
+class Conventions:
     def __init__(
         self,
         database: Database,
-        grounds: Mapping[int, int],
+        dependencies: Mapping[int, int],
         discouraged: Sequence[int],
         mathboxes: Sequence[int],
         /,
@@ -216,14 +216,14 @@ class Customs:
     def impose_on(self, environment: Environment, /) -> None: ...
 
 class Shortener:
-    def __init__(self, library: Library, customs: Customs, /) -> None: ...
+    def __init__(self, library: Library, conventions: Conventions, /) -> None: ...
     def shorten(self, theorem: int, proof: str, /) -> tuple[str, int, int]:
         """A proof that is no longer, with its bytes and its steps."""
 
-STEP_WORDS: int
+STEP_FEATURES: int
 STEP_VOCABULARY: int
 
 def graph_of(
     library: Library, theorem: int, /, inlined: int | None = None
 ) -> tuple[bytes, bytes, bytes, bytes]:
-    """Its words, edges, labels and marks."""
+    """Its features, edges, labels and marks."""

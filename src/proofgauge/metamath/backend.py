@@ -77,14 +77,14 @@ class MetamathSession(Session):
         if fault:
             line = lines_before + fault.line if fault.line else None
             return _refusal(False, REASONS.get(fault.kind, "error"), words_of(fault), line)
-        grounds, label = self.database.grounds_of(assertions), self.database.label
-        if unproved := grounds & self.database.faults.keys():
+        dependencies, label = self.database.dependencies_of(assertions), self.database.label
+        if unproved := dependencies & self.database.faults.keys():
             return _refusal(False, "hole", f"it rests on the unproved `{label(min(unproved))}`")
-        extra = grounds - self.database.grounds_of([self._theorem])
+        extra = dependencies - self.database.dependencies_of([self._theorem])
         return Verdict(
             accepted=True,
             guarantee=GUARANTEE,
-            axioms=tuple(sorted(map(label, grounds))),
+            axioms=tuple(sorted(map(label, dependencies))),
             extra_axioms=tuple(sorted(map(label, extra))),
             extra_dv=tuple(pairs),
             seconds=round(seconds, 3),

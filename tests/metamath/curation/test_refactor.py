@@ -17,7 +17,7 @@ from helpers import cli, read_jsonl, write_jsonl
 
 from proofgauge.core import InputError
 from proofgauge.metamath.curation.apply import apply
-from proofgauge.metamath.curation.conventions import Customs
+from proofgauge.metamath.curation.conventions import Conventions
 from proofgauge.metamath.curation.guard import breaches
 from proofgauge.metamath.curation.refactor import LemmaFilter, refactor
 from proofgauge.metamath.database.model import Database
@@ -46,9 +46,9 @@ def heading(name):
     return f"$(\n#*#*#*#\n   Mathbox for {name}\n#*#*#*#\n$)\n"
 
 
-def refactored(path, *patterns, **taste):
+def refactored(path, *patterns, **lemma_filter):
     output = path.with_name("out.mm")
-    refactor(path, output, patterns, LemmaFilter(**taste), None, None, "proofgauge", None)
+    refactor(path, output, patterns, LemmaFilter(**lemma_filter), None, None, "proofgauge", None)
     assert metamath_accepts(output)
     return Database(output), [
         row["label"] for row in read_jsonl(path.with_name("out.changes.jsonl"))
@@ -238,7 +238,7 @@ def test_lemma_takes_no_variable_of_another_mathbox(tmp_path):
     late = saved(
         tmp_path, path.read_text() + "late $p |- ( s -> T. ) $= wtru ws ax-tru a1i $.", "late.mm"
     )
-    assert list(breaches(Customs(Database(path)), Customs(Database(late)))) == [
+    assert list(breaches(Conventions(Database(path)), Conventions(Database(late)))) == [
         ("late", "ws is in another mathbox")
     ]
 
@@ -274,8 +274,8 @@ def test_labels_and_limits_choose(tmp_path):
     path = sketched(tmp_path, EARLY + users("u") + users("v"))
     new, (label,) = refactored(path, "v*")
     assert citers(new, label) == [f"v{n}" for n in range(6)]
-    for taste in ({"min_uses": 13}, {"max_symbols": 5}, {"max_hypotheses": 0}):
-        assert refactored(path, **taste)[1] == []
+    for lemma_filter in ({"min_uses": 13}, {"max_symbols": 5}, {"max_hypotheses": 0}):
+        assert refactored(path, **lemma_filter)[1] == []
 
 
 def test_includes_line_ends_and_unproved_theorems(tmp_path):
@@ -345,16 +345,16 @@ def test_network_learns_and_its_marks_become_lemmas(tmp_path):
     cli("extract", path, "--held-out", 0.1, "-o", tasks)
     how = TrainOptions(method="refactor", layers=2, width=32, steps=200, learning_rate=0.01)
     train(str(tasks), model, how, LocalOptions())
-    course = TrainingSplit.of_tasks(load_tasks(tasks), "")
-    taught, held = (examples_of(course, split, 0) for split in ("train", "valid"))
-    baseline = exact_share(held, baseline_scores(taught, held))
+    split = TrainingSplit.of_tasks(load_tasks(tasks), "")
+    learned, held = (examples_of(split, name, 0) for name in ("train", "valid"))
+    baseline = exact_share(held, baseline_scores(learned, held))
     assert Marker.load(model).assess(held)["exact match"] > baseline
 
     def inlined(graphs):
         return {tuple(graph.labels[graph.is_inlined]) for graph in graphs}
 
     # Other theorems may have the same proof, but most that are held out are new.
-    assert len(inlined(held) - inlined(taught)) > len(inlined(held)) * 0.8
+    assert len(inlined(held) - inlined(learned)) > len(inlined(held)) * 0.8
     refactor(
         path, tmp_path / "out.mm", (), LemmaFilter(min_uses=3), "network", model, "proofgauge", None
     )

@@ -18,7 +18,7 @@ from helpers import cli, command, read_jsonl, wait_until, write_jsonl
 from proofgauge.core import InputError
 from proofgauge.metamath import _native
 from proofgauge.metamath.curation.apply import apply
-from proofgauge.metamath.curation.conventions import Customs
+from proofgauge.metamath.curation.conventions import Conventions
 from proofgauge.metamath.curation.guard import breaches
 from proofgauge.metamath.curation.shorten import ShortenOptions, shorten
 from proofgauge.metamath.curation.shortening import size_of
@@ -72,7 +72,7 @@ def test_part_of_a_proof_gives_way_to_an_earlier_theorem(tmp_path):
 
 @pytest.mark.parametrize("prover", ["none", "auto"])
 @pytest.mark.parametrize("bar", BARS)
-def test_customs_bar_what_would_verify(bar, prover, tmp_path):
+def test_conventions_bar_what_would_verify(bar, prover, tmp_path):
     before, mark, cause = BARS[bar]
     path = library(tmp_path, before, mark)
     new, _ = shortened(path, "long", prover=prover)
@@ -173,7 +173,7 @@ def test_metamath_traces_no_new_axiom(real):
 
 def test_measured_size_is_the_written_one():
     database = Database(debian("nf"))
-    shortener = _native.Shortener(database.library, Customs(database).native)
+    shortener = _native.Shortener(database.library, Conventions(database).native)
     for theorem in list(database.step_counts(database.of_kinds("p")))[::40]:
         proof, size, steps = shortener.shorten(theorem, database.native.proof(theorem))
         assert size == len(database.native.recode(theorem, proof, True))
@@ -226,9 +226,9 @@ def test_failed_model_is_no_result_and_is_asked_again(server, tmp_path):
     ],
 )
 def test_guard(old, new, cause, tmp_path):
-    before = Customs(Database(saved(tmp_path, LOGIC)))
+    before = Conventions(Database(saved(tmp_path, LOGIC)))
     assert not list(breaches(before, before))
-    after = Customs(Database(saved(tmp_path, LOGIC.replace(old, new), "new.mm")))
+    after = Conventions(Database(saved(tmp_path, LOGIC.replace(old, new), "new.mm")))
     assert cause in " ".join(next(breaches(before, after)))
 
 

@@ -16,7 +16,7 @@ from proofgauge.metamath.database.writing import rewritten
 from proofgauge.metamath.learning import shapes
 from proofgauge.metamath.learning.experience import critic_targets, explore, outcomes
 from proofgauge.metamath.learning.folder import load_network, read_weights
-from proofgauge.metamath.learning.searchers import Briefing, Searcher
+from proofgauge.metamath.learning.searchers import Searcher, SearcherConfig
 from proofgauge.metamath.learning.synth import synth
 from proofgauge.metamath.learning.training_split import TrainingSplit
 from proofgauge.metamath.proving.network_policy import NetworkPolicy
@@ -58,16 +58,18 @@ def test_layout_is_the_native_one():
 
 
 def test_tiny_model_learns_and_ranks_assertions_that_it_never_saw(library, model, tmp_path):
-    course = TrainingSplit.of_tasks(load_tasks(library), "")
-    database = course.database
-    used = {label for _, cited in course.citations for label in cited}
+    split = TrainingSplit.of_tasks(load_tasks(library), "")
+    database = split.database
+    used = {label for _, cited in split.citations for label in cited}
 
     def likelihoods(folder):
         """Of each held-out proof's last label, where no training proof has it, and else."""
         network, sums = load_network(folder, read_record(folder), database), [0.0, 0.0]
-        for theorem in course.held_out:
+        for theorem in split.held_out:
             env, last = MetamathProofEnv(database, theorem), database.library.trace(theorem)[-1][0]
-            steps, _ = _native.Guide(network, env.native, 0).advise(env.native.root, 999, -99, 1)
+            steps, _ = _native.NetworkPolicy(network, env.native, 0).propose(
+                env.native.root, 999, -99, 1
+            )
             odds = [
                 2.718**score for step, score in steps if step.split()[0] == database.label(last)
             ]
@@ -90,17 +92,19 @@ def test_native_networks_compute_what_was_trained(library, model):
 
     from proofgauge.metamath.learning.network import Networks
 
-    course = TrainingSplit.of_tasks(load_tasks(library), "")
-    database, networks = course.database, Networks(course.habits, 0, read_weights(model))
+    split = TrainingSplit.of_tasks(load_tasks(library), "")
+    database, networks = split.database, Networks(split.usage_stats, 0, read_weights(model))
     network, compared = load_network(model, read_record(model), database), 0
     # So early that every assertion that fits is among an example's candidates.
-    for theorem in course.taught[:25]:
+    for theorem in split.train_theorems[:25]:
         env = MetamathProofEnv(database, theorem)
-        steps, payoff = _native.Guide(network, env.native, 0).advise(env.native.root, 99, -99, 1)
-        teacher = _native.Teacher(course.habits, env.native, theorem, 0)
-        teacher.teach_payoff(env.native.root, 1)
+        steps, payoff = _native.NetworkPolicy(network, env.native, 0).propose(
+            env.native.root, 99, -99, 1
+        )
+        builder = _native.ExampleBuilder(split.usage_stats, env.native, theorem, 0)
+        builder.add_payoff(env.native.root, 1)
         if 1 < len(steps) < shapes.CANDIDATES:
-            loss = networks.assess(np.frombuffer(teacher.examples(), shapes.EXAMPLE))["payoff"]
+            loss = networks.assess(np.frombuffer(builder.examples(), shapes.EXAMPLE))["payoff"]
             assert np.exp(-loss) == pytest.approx(payoff, abs=1e-3)
             compared += 1
     assert compared > 5
@@ -121,9 +125,9 @@ def test_each_search_proves_with_it_and_metamath_agrees(search, library, model, 
 
 def with_other_held_out_proofs(library, folder):
     """Each is made to take a detour, so that it has other steps and cites other labels."""
-    course = TrainingSplit.of_tasks(load_tasks(library), "")
-    database, proofs = course.database, {}
-    for theorem in (t for t in course.held_out if t > database.theorem("mp2b")):
+    split = TrainingSplit.of_tasks(load_tasks(library), "")
+    database, proofs = split.database, {}
+    for theorem in (t for t in split.held_out if t > database.theorem("mp2b")):
         env = MetamathProofEnv(database, theorem)
         proof = replayed(env)
         proofs[theorem] = env.text_of(type(proof)("idi", (proof,)))
@@ -163,16 +167,16 @@ def test_no_held_out_proof_reaches_a_model_or_a_synthetic_theorem(library, tmp_p
 
 
 def test_searches_of_test_statements_learn_the_same_whatever_their_proofs(library, model, tmp_path):
-    def lessons(tasks):
-        course = TrainingSplit.of_tasks(load_tasks(tasks), "")
-        database, weights = course.database, shapes.packed(read_weights(model))
-        searcher = Searcher(Briefing(database.path, database.sha256, course.citations, 20))
-        return [searcher.search(t, 0, weights) for t in course.in_split("test")[3:9]]
+    def reports(tasks):
+        split = TrainingSplit.of_tasks(load_tasks(tasks), "")
+        database, weights = split.database, shapes.packed(read_weights(model))
+        searcher = Searcher(SearcherConfig(database.path, database.sha256, split.citations, 20))
+        return [searcher.search(t, 0, weights) for t in split.in_split("test")[3:9]]
 
-    ours = lessons(library)
+    ours = reports(library)
     assert all(report.is_proved for report in ours)
     assert any(report.examples for report in ours)
-    assert ours == lessons(with_other_held_out_proofs(library, tmp_path))
+    assert ours == reports(with_other_held_out_proofs(library, tmp_path))
 
 
 def test_base_that_has_seen_what_is_held_out_is_refused(library, model, tmp_path):
@@ -220,10 +224,10 @@ def test_damaged_mismatched_and_overfamiliar_models(library, model, tmp_path):
 
 
 def test_search_gives_its_goals_values(library, model):
-    course = TrainingSplit.of_tasks(load_tasks(library), "")
-    network, values = load_network(model, read_record(model), course.database), set()
-    for theorem in course.in_split("valid")[-30:]:
-        env = MetamathProofEnv(course.database, theorem)
+    split = TrainingSplit.of_tasks(load_tasks(library), "")
+    network, values = load_network(model, read_record(model), split.database), set()
+    for theorem in split.in_split("valid")[-30:]:
+        env = MetamathProofEnv(split.database, theorem)
         graph, proof = explore(env, NetworkPolicy(network, env, 0.1), "htps", 0.1)
         assert dict(outcomes(graph))[env.root] == (proof is not None)
         assert (dict(critic_targets(graph)).get(env.root) == 1) == (proof is not None)
@@ -291,9 +295,9 @@ def test_task_with_no_reference_lends_only_its_statement(library, tmp_path):
     rows = [
         row | {"reference": None} if n % 2 else row for n, row in enumerate(read_jsonl(library))
     ]
-    course = TrainingSplit.of_tasks(load_tasks(write_jsonl(tmp_path / "half.jsonl", rows)), "")
-    taught = {row["id"] for row in rows if row["reference"] and row["split"] == "train"}
-    assert set(map(course.database.label, course.taught)) == taught
+    split = TrainingSplit.of_tasks(load_tasks(write_jsonl(tmp_path / "half.jsonl", rows)), "")
+    train_theorems = {row["id"] for row in rows if row["reference"] and row["split"] == "train"}
+    assert set(map(split.database.label, split.train_theorems)) == train_theorems
 
 
 def test_prove_with_a_model_on_a_database_that_has_grown(library, model, tmp_path):

@@ -6,7 +6,7 @@ from proofgauge import ProofgaugeError, load_tasks
 from proofgauge.metamath import _native
 from proofgauge.metamath.database.model import Database
 from proofgauge.metamath.database.splits import canonical
-from proofgauge.metamath.learning.synthetic import Sieve, Theorem, synthetic_in
+from proofgauge.metamath.learning.synthetic import Theorem, TheoremFilter, synthetic_in
 from proofgauge.metamath.learning.training_split import TrainingSplit
 
 
@@ -14,23 +14,24 @@ from proofgauge.metamath.learning.training_split import TrainingSplit
 def test_theorems_hold_are_new_and_cite_nothing_held_out(kind, library, tmp_path):
     cli("mm", "synth", library, "-n", 200, "--kind", kind, "-o", output := tmp_path / "out.mm")
     assert metamath_accepts(output)
-    course, database = TrainingSplit.of_tasks(load_tasks(library), ""), Database(output)
-    new = synthetic_in(database, course)
+    split, database = TrainingSplit.of_tasks(load_tasks(library), ""), Database(output)
+    new = synthetic_in(database, split)
     assert len(new) == 200
-    assert not {label for t in new for label in database.native.cited(t)} & set(course.held_out)
+    assert not {label for t in new for label in database.native.cited(t)} & set(split.held_out)
     assert all(max(database.native.cited(t)) < horizon for t, horizon in new.items())
     statements = {canonical(database, theorem) for theorem in new}
     if kind == "forward":
-        conclusions = {canonical(database, theorem, False) for theorem in course.held_out}
+        conclusions = {canonical(database, theorem, False) for theorem in split.held_out}
         assert not conclusions & {canonical(database, theorem, False) for theorem in new}
-    habits = _native.Habits(database.library, course.citations)
-    teachers = {
-        t: _native.Teacher(habits, _native.Environment(database.library, t), new[t], 0) for t in new
+    usage_stats = _native.UsageStats(database.library, split.citations)
+    builders = {
+        t: _native.ExampleBuilder(usage_stats, _native.Environment(database.library, t), new[t], 0)
+        for t in new
     }
-    for theorem, teacher in teachers.items():
-        teacher.teach_proof(database.native.proof(theorem), 16, 0)
-    assert sum(bool(teacher.examples()) for teacher in teachers.values()) > 180
-    known = course.held_out if kind == "unfold" else course.database.of_kinds("ap")
+    for theorem, builder in builders.items():
+        builder.add_proof(database.native.proof(theorem), 16, 0)
+    assert sum(bool(builder.examples()) for builder in builders.values()) > 180
+    known = split.held_out if kind == "unfold" else split.database.of_kinds("ap")
     assert not statements & {canonical(database, one) for one in known}
     assert len(statements) == 200 or kind == "unfold"
 
@@ -42,10 +43,10 @@ def test_disjoint_variables_are_declared(tmp_path):
     assert metamath_accepts(output)
 
 
-def test_sieve(library, tmp_path):
-    course = TrainingSplit.of_tasks(load_tasks(library), "")
-    held = course.database.label(theorem := course.held_out[-1])
-    hypotheses = list(map(course.database.formula, course.database.essentials(theorem)))
+def test_theorem_filter(library, tmp_path):
+    split = TrainingSplit.of_tasks(load_tasks(library), "")
+    held = split.database.label(theorem := split.held_out[-1])
+    hypotheses = list(map(split.database.formula, split.database.essentials(theorem)))
     good = Theorem(
         "forward",
         [],
@@ -59,11 +60,11 @@ def test_sieve(library, tmp_path):
         Theorem(
             "unfold",
             hypotheses,
-            course.database.formula(theorem),
+            split.database.formula(theorem),
             labels=[held, *range(len(hypotheses))],
         ),
     ]
-    kept = Sieve(course, tmp_path / "draft.mm").keep([good, *others])
+    kept = TheoremFilter(split, tmp_path / "draft.mm").keep([good, *others])
     assert [one.formula for one in kept] == [good.formula]
 
 

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from proofgauge.core import InputError
 from proofgauge.core.files.jsonl import write_rows, write_whole
 from proofgauge.core.files.outputs import Kind
-from proofgauge.metamath.curation.account import Account
+from proofgauge.metamath.curation.change_report import ChangeReport
 from proofgauge.metamath.curation.changes import Change, read_changes
-from proofgauge.metamath.curation.conventions import Customs
+from proofgauge.metamath.curation.conventions import Conventions
 from proofgauge.metamath.curation.drafting import refactored, with_proofs
 from proofgauge.metamath.curation.guard import breaches
 from proofgauge.metamath.curation.lemmas import Lemma, Refactoring
@@ -29,10 +29,10 @@ CHANGES, REPORT, JOURNAL = ".changes.jsonl", ".report.md", ".journal.jsonl"
 
 
 @dataclass(frozen=True)
-class Edition:
+class Revision:
     """A valid database as one file, and what is to become of it."""
 
-    customs: Customs
+    conventions: Conventions
     chosen: Sequence[int]
     output: Path
     scratch: Path
@@ -46,18 +46,18 @@ class Edition:
 
     def publish(self, text: bytes, lemmas: Sequence[Lemma], proofs: Sequence[Change]) -> None:
         new = self.draft("output.mm", text)
-        for label, cause in breaches(self.customs, Customs(new)):
+        for label, cause in breaches(self.conventions, Conventions(new)):
             raise InputError(f"nothing is written, because of {label}: {cause}")
-        account = Account(self.customs.database, new, lemmas, proofs)
-        write_whole(self.beside(REPORT), map(str.encode, account.markdown()))
+        change_report = ChangeReport(self.conventions.database, new, lemmas, proofs)
+        write_whole(self.beside(REPORT), map(str.encode, change_report.markdown()))
         write_whole(self.output, [text])
-        print(account.summary)
+        print(change_report.summary)
         log.info("Wrote %s, and its report %s.", self.output, self.beside(REPORT))
 
     def proofs_in(self, changes: Sequence[Change]) -> dict[int, str]:
         """They come from the journal, which anyone may have edited."""
         try:
-            return {_theorem_of(self.customs.database, one): one.proof or "" for one in changes}
+            return {_theorem_of(self.conventions.database, one): one.proof or "" for one in changes}
         except InputError as error:
             raise InputError(str(error), self.beside(JOURNAL)) from None
 
@@ -70,9 +70,9 @@ def _beside(output: Path, suffix: str) -> Path:
 
 
 @contextmanager
-def edition_of(
+def revision_of(
     source: Path, patterns: Sequence[str], output: Path, written: Sequence[str], *read: Path
-) -> Iterator[Edition]:
+) -> Iterator[Revision]:
     """`written` has the suffixes of the files that go beside the output."""
     database, chosen = choose(source, patterns)
     if output.exists() and not output.is_file():
@@ -87,15 +87,15 @@ def edition_of(
             write_whole(joined := Path(folder) / database.path.name, [whole])
             database = open_database(joined)
         (scratch := Path(folder) / "drafts").mkdir()
-        yield Edition(Customs(database), list(chosen), output, scratch)
+        yield Revision(Conventions(database), list(chosen), output, scratch)
 
 
 def apply(source: Path, changes: Path, patterns: Sequence[str], output: Path) -> None:
     rows = list(read_changes(changes))
     wanted = set(matching([change.label for _, change in rows], patterns, changes))
     rows = [(line, change) for line, change in rows if change.label in wanted]
-    with edition_of(source, (), output, (), changes) as edition:
-        customs, database = edition.customs, edition.customs.database
+    with revision_of(source, (), output, (), changes) as revision:
+        conventions, database = revision.conventions, revision.conventions.database
         proofs = {}
         for line, change in rows:
             if change.proof is not None:
@@ -103,14 +103,17 @@ def apply(source: Path, changes: Path, patterns: Sequence[str], output: Path) ->
                     proofs[_theorem_of(database, change)] = change.proof
         text, lemmas = with_proofs(database, proofs), []
         if len(proofs) < len(rows):
-            base = Customs(edition.draft("base.mm", text)) if proofs else customs
-            refactoring = Refactoring(base, edition.chosen)
+            base = Conventions(revision.draft("base.mm", text)) if proofs else conventions
+            refactoring = Refactoring(base, revision.chosen)
             for line, change in rows:
                 if change.term is not None:
                     with _blaming(changes, line):
                         _add(refactoring, change, may_be_idle=bool(proofs))
-            text, lemmas = refactored(refactoring, edition.scratch / "draft.mm"), refactoring.lemmas
-        edition.publish(text, lemmas, [change for _, change in rows if change.proof is not None])
+            text, lemmas = (
+                refactored(refactoring, revision.scratch / "draft.mm"),
+                refactoring.lemmas,
+            )
+        revision.publish(text, lemmas, [change for _, change in rows if change.proof is not None])
 
 
 @contextmanager
@@ -135,7 +138,7 @@ def _add(refactoring: Refactoring, change: Change, may_be_idle: bool) -> None:
     """Other proofs may have taken all of a lemma's places."""
     terms, database = refactoring.terms, refactoring.database
     term = terms.native.tidied(terms.read(change.term or ""))
-    for cited in refactoring.customs.discouraged.intersection(terms.labels(term)):
+    for cited in refactoring.conventions.discouraged.intersection(terms.labels(term)):
         raise InputError(f"new usage of {database.label(cited)} is discouraged")
     named = {name: database.theorem(name) for name in change.users or ()}
     users = sorted(theorem for theorem in named.values() if theorem is not None)

@@ -14,14 +14,14 @@ MARKUP = re.compile(rb"\$\(\s+\$j\s(.*?)\$\)", re.DOTALL)
 USAGE = re.compile(r"""\busage\s+['"](\S+?)['"]\s+avoids\b([^;]*)""")
 
 
-class Seam(NamedTuple):
+class Boundary(NamedTuple):
     """A place at the outermost level, where a new theorem may stand."""
 
     next_statement: int
     offset: int
 
 
-class Customs:
+class Conventions:
     """For a database of one file."""
 
     def __init__(self, database: Database) -> None:
@@ -36,12 +36,12 @@ class Customs:
         self.discouraged = {a for a, c in comments.items() if "(New usage is discouraged.)" in c}
 
     @cached_property
-    def _mathbox_headings(self) -> list[Seam]:
+    def _mathbox_headings(self) -> list[Boundary]:
         native = self.database.native
         marker = native.find("mathbox")
         statements = range(len(self.database.kinds))
         return [
-            Seam(
+            Boundary(
                 bisect_left(statements, found.end(), key=lambda s: native.start(s)[2]), found.end()
             )
             for found in MATHBOX.finditer(self._text, native.start(marker)[2] if marker else 0)
@@ -66,18 +66,23 @@ class Customs:
         return self.mathbox_of(cited) not in (None, self.mathbox_of(citing))
 
     @cached_property
-    def _seams(self) -> list[Seam]:
-        seams = [Seam(statement, offset) for statement, _, offset in self.database.native.seams()]
-        outermost = {seam.next_statement for seam in seams}
-        return sorted(seams + [s for s in self._mathbox_headings if s.next_statement in outermost])
+    def _boundaries(self) -> list[Boundary]:
+        boundaries = [
+            Boundary(statement, offset)
+            for statement, _, offset in self.database.native.boundaries()
+        ]
+        outermost = {boundary.next_statement for boundary in boundaries}
+        return sorted(
+            boundaries + [s for s in self._mathbox_headings if s.next_statement in outermost]
+        )
 
-    def seam_after(self, statement: int) -> Seam | None:
-        place = bisect_left(self._seams, (statement + 1, 0))
-        return self._seams[place] if place < len(self._seams) else None
+    def boundary_after(self, statement: int) -> Boundary | None:
+        place = bisect_left(self._boundaries, (statement + 1, 0))
+        return self._boundaries[place] if place < len(self._boundaries) else None
 
-    def seam_before(self, statement: int) -> Seam | None:
-        place = bisect_left(self._seams, (statement + 1, 0))
-        return self._seams[place - 1] if place else None
+    def boundary_before(self, statement: int) -> Boundary | None:
+        place = bisect_left(self._boundaries, (statement + 1, 0))
+        return self._boundaries[place - 1] if place else None
 
     @cached_property
     def avoided(self) -> list[tuple[int, int]]:
@@ -88,31 +93,35 @@ class Customs:
             for label, avoided in USAGE.findall(markup.decode())
             for name in re.findall(r"""[^'"\s]+""", avoided)
         )
-        return [(user, ground) for user, ground in pairs if user is not None and ground is not None]
+        return [
+            (user, dependency)
+            for user, dependency in pairs
+            if user is not None and dependency is not None
+        ]
 
     @cached_property
-    def grounds(self) -> dict[int, int]:
+    def dependencies(self) -> dict[int, int]:
         """What no proof may come to rest on, each with the last theorem for which that holds.
 
         Those are the axioms, definitions and unproved theorems, and all that a `$j usage` avoids.
         """
         database = self.database
-        grounds: dict[int, int] = {}
-        for theorem, ground in self.avoided:
-            grounds[ground] = max(theorem, grounds.get(ground, 0))
+        dependencies: dict[int, int] = {}
+        for theorem, dependency in self.avoided:
+            dependencies[dependency] = max(theorem, dependencies.get(dependency, 0))
         axioms = [a for a in database.of_kinds("a") if not database.is_syntax(a)]
-        return grounds | dict.fromkeys([*axioms, *database.faults], len(database.kinds))
+        return dependencies | dict.fromkeys([*axioms, *database.faults], len(database.kinds))
 
     @cached_property
-    def native(self) -> _native.Customs:
-        return self.barring(self.grounds)
+    def native(self) -> _native.Conventions:
+        return self.barring(self.dependencies)
 
-    def barring(self, grounds: dict[int, int]) -> _native.Customs:
-        return _native.Customs(
-            self.database.native, grounds, sorted(self.discouraged), self.mathboxes
+    def barring(self, dependencies: dict[int, int]) -> _native.Conventions:
+        return _native.Conventions(
+            self.database.native, dependencies, sorted(self.discouraged), self.mathboxes
         )
 
-    def proof_env(self, theorem: int, native: _native.Customs) -> MetamathProofEnv:
+    def proof_env(self, theorem: int, native: _native.Conventions) -> MetamathProofEnv:
         """One whose steps cite only what `native` allows."""
         env = MetamathProofEnv(self.database, theorem)
         native.impose_on(env.native)

@@ -81,7 +81,7 @@ def _proved(refactoring: Refactoring, lemma: Lemma, draft: Database, place: int)
 
 def _insertions(text: bytes, lemmas: Sequence[Lemma], texts: Sequence[str]) -> Iterator[Splice]:
     for lemma, new in zip(lemmas, texts, strict=True):
-        rest = LINE_END.match(text, lemma.fit.seam.offset)
-        at = rest.end() if rest else lemma.fit.seam.offset
+        rest = LINE_END.match(text, lemma.fit.boundary.offset)
+        at = rest.end() if rest else lemma.fit.boundary.offset
         whole = f"\n\n{new}" if rest else f"\n\n{new}\n"
         yield at, at, whole.replace("\n", line_end_of(text)).encode()

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from proofgauge.metamath.curation.conventions import Customs
+from proofgauge.metamath.curation.conventions import Conventions
 from proofgauge.metamath.database.model import Database
 from proofgauge.metamath.database.reading import words_of
 
 
-def breaches(before: Customs, after: Customs) -> Iterator[tuple[str, str]]:
+def breaches(before: Conventions, after: Conventions) -> Iterator[tuple[str, str]]:
     """A label, and what is wrong there."""
     old, new = before.database, after.database
     unproved = set(map(old.label, old.faults))
@@ -22,7 +22,7 @@ def breaches(before: Customs, after: Customs) -> Iterator[tuple[str, str]]:
     elif not wrong:
         yield from _changed_statements(old, new, places)
         yield from _new_citations(before, after, places)
-        yield from _new_grounds(before, new, places)
+        yield from _new_dependencies(before, new, places)
 
 
 def _changed_statements(
@@ -39,7 +39,9 @@ def _changed_statements(
         yield new.label(place), "it would be a new axiom"
 
 
-def _new_citations(before: Customs, after: Customs, places: list[int]) -> Iterator[tuple[str, str]]:
+def _new_citations(
+    before: Conventions, after: Conventions, places: list[int]
+) -> Iterator[tuple[str, str]]:
     old, new = before.database, after.database
     origins = {place: statement for statement, place in enumerate(places)}
     for theorem in new.of_kinds("p"):
@@ -64,21 +66,26 @@ def named_by(database: Database, theorem: int, proof: str | None = None) -> set[
     return {*database.native.hypotheses(theorem), *(one for one in listed if one is not None)}
 
 
-def is_at_home(customs: Customs, theorem: int, proof: str) -> bool:
+def respects_mathboxes(conventions: Conventions, theorem: int, proof: str) -> bool:
     """A model's substitution, or a lemma's statement, may bring in another mathbox's syntax."""
-    added = named_by(customs.database, theorem, proof) - named_by(customs.database, theorem)
-    return not any(customs.is_foreign(one, theorem) for one in added)
+    added = named_by(conventions.database, theorem, proof) - named_by(conventions.database, theorem)
+    return not any(conventions.is_foreign(one, theorem) for one in added)
 
 
 def _with_label(database: Database, statement: int, cause: str) -> tuple[str, str]:
     return database.label(statement), cause
 
 
-def _new_grounds(before: Customs, new: Database, places: list[int]) -> Iterator[tuple[str, str]]:
-    old, grounds = before.database, list(before.grounds)
-    had, has = old.rests_on(grounds), new.rests_on([places[ground] for ground in grounds])
+def _new_dependencies(
+    before: Conventions, new: Database, places: list[int]
+) -> Iterator[tuple[str, str]]:
+    old, dependencies = before.database, list(before.dependencies)
+    had, has = (
+        old.rests_on(dependencies),
+        new.rests_on([places[dependency] for dependency in dependencies]),
+    )
     for theorem in old.of_kinds("p"):
         if gained := has[places[theorem]] & ~had[theorem]:
-            for bit, ground in enumerate(grounds):
-                if gained >> bit & 1 and theorem <= before.grounds[ground]:
-                    yield old.label(theorem), f"it would come to rest on {old.label(ground)}"
+            for bit, dependency in enumerate(dependencies):
+                if gained >> bit & 1 and theorem <= before.dependencies[dependency]:
+                    yield old.label(theorem), f"it would come to rest on {old.label(dependency)}"

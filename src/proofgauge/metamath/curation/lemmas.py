@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from proofgauge.metamath import _native
 from proofgauge.metamath.curation.changes import Change
-from proofgauge.metamath.curation.conventions import Customs, Seam
+from proofgauge.metamath.curation.conventions import Boundary, Conventions
 from proofgauge.metamath.curation.naming import Names, comment_for
 from proofgauge.metamath.curation.terms import MOST_STEPS, Terms
 
@@ -46,7 +46,7 @@ class Fit:
     """A term as a lemma in one place."""
 
     term: int
-    seam: Seam
+    boundary: Boundary
     # The statements whose variables it may not use.
     foreign: tuple[int, int]
     stated: _native.Stated
@@ -68,47 +68,53 @@ class Lemma:
 class Refactoring:
     """A database with the lemmas that it has taken so far."""
 
-    def __init__(self, customs: Customs, theorems: Iterable[int]) -> None:
+    def __init__(self, conventions: Conventions, theorems: Iterable[int]) -> None:
         """Only the proofs of `theorems` change."""
-        self.customs, self.database = customs, customs.database
+        self.conventions, self.database = conventions, conventions.database
         self.terms, self.names = Terms(self.database), Names(self.database)
-        self.theorems = list(self.database.step_counts(sorted(set(theorems) - customs.frozen)))
+        self.theorems = list(self.database.step_counts(sorted(set(theorems) - conventions.frozen)))
         self.corpus = _native.Corpus(self.terms.native, self.theorems)
         self.lemmas: list[Lemma] = []
 
     def fit(self, term: int, among: Sequence[int] | None = None) -> Fit | None:
         """Beside what it cites, or, if only one mathbox would use it, there."""
-        customs, labels = self.customs, self.terms.labels(term)
-        if not labels or not customs.discouraged.isdisjoint(labels):
+        conventions, labels = self.conventions, self.terms.labels(term)
+        if not labels or not conventions.discouraged.isdisjoint(labels):
             return None
         last = max(labels)
-        earliest = customs.seam_after(last)
-        if earliest is None or any(customs.is_foreign(label, last) for label in labels):
+        earliest = conventions.boundary_after(last)
+        if earliest is None or any(conventions.is_foreign(label, last) for label in labels):
             return None
-        reach = customs.mathbox_of(last) or range(len(self.database.kinds))
+        reach = conventions.mathbox_of(last) or range(len(self.database.kinds))
         uses = self.corpus.uses_of(term, earliest.next_statement, reach.stop, among)
         if not uses:
             return None
         users = [theorem for theorem, _ in uses]
-        home = customs.mathbox_of(users[0])
+        home = conventions.mathbox_of(users[0])
         is_private = home is not None and users[-1] in home and last not in home
         # At the earliest place there may be too few variables.
-        for seam in (None if is_private else earliest, customs.seam_before(users[0])):
-            foreign = customs.foreign_to(customs.mathbox_of(last) if seam == earliest else home)
-            if seam is None or not (
-                stated := self.terms.stated(term, seam.next_statement, foreign)
+        for boundary in (None if is_private else earliest, conventions.boundary_before(users[0])):
+            foreign = conventions.foreign_to(
+                conventions.mathbox_of(last) if boundary == earliest else home
+            )
+            if boundary is None or not (
+                stated := self.terms.stated(term, boundary.next_statement, foreign)
             ):
                 continue
             if (
-                seam != earliest
+                boundary != earliest
                 and home
-                and not (users[-1] in home and seam.next_statement in home)
+                and not (users[-1] in home and boundary.next_statement in home)
             ):
                 return None
-            if stated.is_named and stated.has_dummies and stated.last_syntax < seam.next_statement:
+            if (
+                stated.is_named
+                and stated.has_dummies
+                and stated.last_syntax < boundary.next_statement
+            ):
                 own = len(labels) + len(stated.hypotheses)
                 saving = sum(saved for _, saved in uses) - own
-                return Fit(term, seam, foreign, stated, users, saving)
+                return Fit(term, boundary, foreign, stated, users, saving)
         return None
 
     def take(self, fit: Fit, change: Change) -> None:
@@ -116,18 +122,18 @@ class Refactoring:
         self.names.take(change.label, len(fit.stated.hypotheses))
         self.lemmas.append(Lemma(change, fit))
 
-    def compressor_terms(self, taste: LemmaFilter) -> Iterator[int]:
+    def compressor_terms(self, lemma_filter: LemmaFilter) -> Iterator[int]:
         made = self.terms.native.compress_proofs(
             self.theorems,
-            sorted(self.customs.discouraged),
-            max(2, taste.min_uses),
-            taste.max_hypotheses + SPARE_HYPOTHESES,
+            sorted(self.conventions.discouraged),
+            max(2, lemma_filter.min_uses),
+            lemma_filter.max_hypotheses + SPARE_HYPOTHESES,
             MOST_LEMMA_STEPS,
         )
         for production in made.productions:
             yield from (production.term, *production.variants)
 
-    def choose(self, candidates: Mapping[int, str], taste: LemmaFilter, credit: str) -> int:
+    def choose(self, candidates: Mapping[int, str], lemma_filter: LemmaFilter, credit: str) -> int:
         """Takes the best of the terms, each given with its source, by saving for each symbol.
 
         Gives the number that were dropped only because the library has them.
@@ -138,13 +144,15 @@ class Refactoring:
             for term, source in candidates.items()
             if native.size(term) <= MOST_STEPS
         }
-        waiting = [(-_merit(fit), t) for t in tidy if _is_wanted(fit := self.fit(t), taste) and fit]
+        waiting = [
+            (-_merit(fit), t) for t in tidy if _is_wanted(fit := self.fit(t), lemma_filter) and fit
+        ]
         heapq.heapify(waiting)
         known = 0
         # Each lemma takes steps from the others, so a merit is worked out again when it is first.
-        while waiting and len(self.lemmas) < taste.limit:
+        while waiting and len(self.lemmas) < lemma_filter.limit:
             _, term = heapq.heappop(waiting)
-            if not (fit := self.fit(term)) or not _is_wanted(fit, taste):
+            if not (fit := self.fit(term)) or not _is_wanted(fit, lemma_filter):
                 continue
             if waiting and _merit(fit) < -waiting[0][0]:
                 heapq.heappush(waiting, (-_merit(fit), term))
@@ -166,12 +174,12 @@ def _merit(fit: Fit) -> float:
     return fit.saving / fit.symbols
 
 
-def _is_wanted(fit: Fit | None, taste: LemmaFilter) -> bool:
+def _is_wanted(fit: Fit | None, lemma_filter: LemmaFilter) -> bool:
     return (
         fit is not None
         and fit.saving > 0
-        and len(set(fit.users)) >= taste.min_uses
-        and len(fit.stated.hypotheses) <= taste.max_hypotheses
-        and fit.symbols <= taste.max_symbols
+        and len(set(fit.users)) >= lemma_filter.min_uses
+        and len(fit.stated.hypotheses) <= lemma_filter.max_hypotheses
+        and fit.symbols <= lemma_filter.max_symbols
         and fit.stated.conclusion not in fit.stated.hypotheses
     )

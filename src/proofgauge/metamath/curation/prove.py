@@ -12,8 +12,8 @@ from proofgauge.core.files.jsonl import write_whole
 from proofgauge.core.progress import progress
 from proofgauge.core.text import file_diff
 from proofgauge.metamath.backend import MetamathBackend
-from proofgauge.metamath.curation.conventions import Customs
-from proofgauge.metamath.curation.filling import Filling, Permits
+from proofgauge.metamath.curation.conventions import Conventions
+from proofgauge.metamath.curation.filling import Filling, HoleEnvs
 from proofgauge.metamath.database.model import Database, open_database
 from proofgauge.metamath.database.tasks import bare_tasks
 from proofgauge.metamath.database.writing import rewritten, spliced, splices_for
@@ -37,53 +37,53 @@ def prove(path: Path, write: bool, setup: ProverSetup) -> tuple[bool, bool]:
     proofs: dict[int, str] = {}
     with tempfile.TemporaryDirectory() as folder:
 
-        def draft() -> Customs:
+        def draft() -> Conventions:
             """With the proofs so far, and as one file."""
             if not proofs and len(database.native.paths()) == 1:
-                return Customs(database)
+                return Conventions(database)
             write_whole(file := Path(folder) / "draft.mm", rewritten(database, proofs))
             (current := open_database(file)).require_valid()
-            return Customs(current)
+            return Conventions(current)
 
-        customs = draft()
-        has_faults, wanted = False, sorted(database.faults.keys() - customs.frozen)
+        conventions = draft()
+        has_faults, wanted = False, sorted(database.faults.keys() - conventions.frozen)
         while wanted:
-            found, has_faults = _search(customs, wanted, setup)
+            found, has_faults = _search(conventions, wanted, setup)
             if not found:
                 break
             proofs |= found
-            customs = draft()
-            left = customs.database.faults.keys() - customs.frozen
+            conventions = draft()
+            left = conventions.database.faults.keys() - conventions.frozen
             wanted = [theorem for theorem in sorted(left) if theorem > min(found)]
     for theorem, fault in sorted(database.faults.items()):
-        outcome = _outcome(customs, theorem)
+        outcome = _outcome(conventions, theorem)
         log.info("%s:%d: %s: %s", fault.file, fault.line, fault.label, outcome)
     log.info("Filled %d of %d.", len(proofs), len(database.faults))
     _put_in(database, proofs, write)
     return len(proofs) == len(database.faults), has_faults
 
 
-def _outcome(customs: Customs, theorem: int) -> str:
-    database = customs.database
-    if theorem in customs.frozen:
+def _outcome(conventions: Conventions, theorem: int) -> str:
+    database = conventions.database
+    if theorem in conventions.frozen:
         return "left: changes to its proof are discouraged"
     if theorem in database.faults:
         return "left: no proof was found"
-    axioms = ", ".join(map(database.label, sorted(database.grounds_of([theorem]))))
+    axioms = ", ".join(map(database.label, sorted(database.dependencies_of([theorem]))))
     return f"filled, and rests on {axioms or 'no axiom'}"
 
 
 def _search(
-    customs: Customs, theorems: list[int], flags: ProverSetup
+    conventions: Conventions, theorems: list[int], flags: ProverSetup
 ) -> tuple[dict[int, str], bool]:
-    tasks, permits = bare_tasks(customs.database, theorems), Permits(customs)
+    tasks, envs = bare_tasks(conventions.database, theorems), HoleEnvs(conventions)
     options = Metamath().configure(dataclasses.replace(flags.options, project=None))
     with dataclasses.replace(flags, tasks=tasks, options=options) as setup:
         checker = setup.use_backend(MetamathBackend(options))
-        prover = dataclasses.replace(search_prover(setup), open_env=permits.open_env)
+        prover = dataclasses.replace(search_prover(setup), open_env=envs.open_env)
         attempt = outside_a_run(setup)
         jobs = [
-            (task, lambda session: attempt(prover, Filling(session, customs))) for task in tasks
+            (task, lambda session: attempt(prover, Filling(session, conventions))) for task in tasks
         ]
         attempts = checker.gather(jobs, progress, "Searching")
     for task, one in zip(tasks, attempts, strict=True):

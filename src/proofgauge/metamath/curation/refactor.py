@@ -12,7 +12,7 @@ from proofgauge.core.counting import counted
 from proofgauge.core.errors import needing_extra
 from proofgauge.core.options import require_positive
 from proofgauge.core.progress import progress
-from proofgauge.metamath.curation.apply import CHANGES, edition_of
+from proofgauge.metamath.curation.apply import CHANGES, revision_of
 from proofgauge.metamath.curation.drafting import refactored
 from proofgauge.metamath.curation.lemmas import LemmaFilter, Refactoring
 from proofgauge.metamath.curation.naming import CONTRIBUTOR, credit_for
@@ -27,13 +27,13 @@ def refactor(
     source: Path,
     output: Path,
     patterns: Sequence[str],
-    taste: LemmaFilter,
+    lemma_filter: LemmaFilter,
     candidates_from: Source | None,
     model: Path | None,
     contributor: str,
     day: date | None,
 ) -> None:
-    for name, value in dataclasses.asdict(taste).items():
+    for name, value in dataclasses.asdict(lemma_filter).items():
         if (name, value) != ("max_hypotheses", 0):
             require_positive(f"--{name.replace('_', '-')}", value)
         if value > 1_000_000:
@@ -43,9 +43,9 @@ def refactor(
         raise InputError("--model goes with --candidates network or both")
     if model and ((record := read_record(model)) is None or record.objective != "refactor"):
         raise InputError("it is no model that `train --method refactor` made", model)
-    with edition_of(source, patterns, output, [CHANGES]) as edition:
-        credit = credit_for(edition.customs.database, contributor, day)
-        refactoring = Refactoring(edition.customs, edition.chosen)
+    with revision_of(source, patterns, output, [CHANGES]) as revision:
+        credit = credit_for(revision.conventions.database, contributor, day)
+        refactoring = Refactoring(revision.conventions, revision.chosen)
         candidates: dict[int, str] = {}
         if model:
             with needing_extra("train", "the network"):
@@ -55,11 +55,11 @@ def refactor(
             )
             candidates |= dict.fromkeys(marked, "network")
         if candidates_from != "network":
-            for term in refactoring.compressor_terms(taste):
+            for term in refactoring.compressor_terms(lemma_filter):
                 candidates[term] = "both" if candidates.get(term) == "network" else "compressor"
         log.info("Choosing among %s.", counted(len(candidates), "candidate"))
-        if known := refactoring.choose(candidates, taste, credit):
+        if known := refactoring.choose(candidates, lemma_filter, credit):
             log.info("The library has %d of the good ones. `mm shorten` puts those to use.", known)
-        text = refactored(refactoring, edition.scratch / "draft.mm")
-        edition.publish(text, refactoring.lemmas, [])
-        edition.keep([lemma.change for lemma in refactoring.lemmas])
+        text = refactored(refactoring, revision.scratch / "draft.mm")
+        revision.publish(text, refactoring.lemmas, [])
+        revision.keep([lemma.change for lemma in refactoring.lemmas])

@@ -16,10 +16,10 @@ from proofgauge.core.progress import progress
 from proofgauge.core.verdict import Generated
 from proofgauge.metamath import _native
 from proofgauge.metamath.backend import MetamathBackend
-from proofgauge.metamath.curation.apply import CHANGES, JOURNAL, edition_of
+from proofgauge.metamath.curation.apply import CHANGES, JOURNAL, revision_of
 from proofgauge.metamath.curation.changes import Change
 from proofgauge.metamath.curation.drafting import with_proofs
-from proofgauge.metamath.curation.shortening import SHORTENER_VERSION, Contest
+from proofgauge.metamath.curation.shortening import SHORTENER_VERSION, ShorteningSession
 from proofgauge.metamath.database.tasks import bare_tasks
 from proofgauge.metamath.proving.proof_env import MetamathProofEnv
 from proofgauge.metamath.proving.searches import search_prover
@@ -63,10 +63,10 @@ def shorten(
     if search == "none" and model_options.model:
         raise InputError("--prover none uses no --model")
     with ExitStack() as stack:
-        edition = stack.enter_context(edition_of(source, patterns, output, [CHANGES, JOURNAL]))
-        customs, database = edition.customs, edition.customs.database
-        theorems = list(database.step_counts(sorted(set(edition.chosen) - customs.frozen)))
-        if left := len(edition.chosen) - len(theorems):
+        revision = stack.enter_context(revision_of(source, patterns, output, [CHANGES, JOURNAL]))
+        conventions, database = revision.conventions, revision.conventions.database
+        theorems = list(database.step_counts(sorted(set(revision.chosen) - conventions.frozen)))
+        if left := len(revision.chosen) - len(theorems):
             log.info("Left alone, as discouraged, unproved or syntax: %d.", left)
         tasks = bare_tasks(database, theorems)
         options = LocalOptions(jobs=jobs, backend="metamath")
@@ -78,24 +78,24 @@ def shorten(
         checker = setup.use_backend(MetamathBackend(options))
 
         def open_env(session: Session) -> MetamathProofEnv:
-            return customs.proof_env(database.required(session.task.id), customs.native)
+            return conventions.proof_env(database.required(session.task.id), conventions.native)
 
         is_searched = search != "none" and tasks
         prover = replace(search_prover(setup), open_env=open_env) if is_searched else None
         search_in = partial(outside_a_run(setup), prover) if prover else None
         settings = {"database": database.sha256, "shortener": SHORTENER_VERSION}
         settings |= {**prover.settings, "max_steps": limits.max_steps} if prover else {}
-        journal = stack.enter_context(open_journal(edition.beside(JOURNAL), Generated, settings))
-        # The lanes must stop before the journal closes.
+        journal = stack.enter_context(open_journal(revision.beside(JOURNAL), Generated, settings))
+        # The worker slots must stop before the journal closes.
         stack.callback(checker.close)
-        shortener = _native.Shortener(database.library, customs.native)
+        shortener = _native.Shortener(database.library, conventions.native)
 
         def attempt(session: Session) -> Generated:
             text, found_by, fault = "", None, None
             try:
-                contest = Contest(session.task, customs, shortener)
-                fault = contest.search(search_in, limits.max_steps) if search_in else None
-                text, found_by = contest.winner or ("", None)
+                shortening = ShorteningSession(session.task, conventions, shortener)
+                fault = shortening.search(search_in, limits.max_steps) if search_in else None
+                text, found_by = shortening.improvement or ("", None)
             except _native.Refusal as refusal:
                 log.warning("%s is left alone: %s.", session.task.id, refusal.args[0].cause)
             row = Generated(
@@ -126,12 +126,12 @@ def shorten(
                 counted(len(faults), "search", "searches"),
                 cause,
             )
-        rows = {row.task_id: row for _, row in read_journal(edition.beside(JOURNAL), Generated)}
+        rows = {row.task_id: row for _, row in read_journal(revision.beside(JOURNAL), Generated)}
         changes = [
             Change(label=task.id, proof=row.text, found_by=row.finish_reason or "")
             for task in tasks
             if (row := rows[task.id]).text
         ]
-        edition.publish(with_proofs(database, edition.proofs_in(changes)), [], changes)
-        edition.keep(changes)
+        revision.publish(with_proofs(database, revision.proofs_in(changes)), [], changes)
+        revision.keep(changes)
     return len(faults)

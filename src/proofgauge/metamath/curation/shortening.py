@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from proofgauge.core import Attempt, Session, Task, Verdict
 from proofgauge.metamath import _native
-from proofgauge.metamath.curation.conventions import Customs
-from proofgauge.metamath.curation.guard import is_at_home
+from proofgauge.metamath.curation.conventions import Conventions
+from proofgauge.metamath.curation.guard import respects_mathboxes
 from proofgauge.metamath.database.model import Database
 
 # It changes whenever a stored journal's proofs would be found otherwise.
@@ -19,12 +19,12 @@ class Shortest(NamedTuple):
     steps: int
 
 
-class Contest(Session):
-    """A session that keeps the shortest proof that it sees. Its searches keep to the customs."""
+class ShorteningSession(Session):
+    """A session that keeps the shortest proof that it sees, within the conventions."""
 
-    def __init__(self, task: Task, customs: Customs, shortener: _native.Shortener) -> None:
-        self.task, self._customs, self._shortener = task, customs, shortener
-        self._database = database = customs.database
+    def __init__(self, task: Task, conventions: Conventions, shortener: _native.Shortener) -> None:
+        self.task, self._conventions, self._shortener = task, conventions, shortener
+        self._database = database = conventions.database
         self._theorem = self._database.required(self.task.id)
         own = self._database.native.proof(self._theorem)
         self._to_beat = size_of(database, self._theorem)
@@ -39,10 +39,10 @@ class Contest(Session):
         return attempt(self).why_faulty if 1 < own_steps <= most_steps else None
 
     @property
-    def winner(self) -> tuple[str, str] | None:
+    def improvement(self) -> tuple[str, str] | None:
         """A shorter proof, and what found it."""
-        is_better = self._best.size < self._to_beat and is_at_home(
-            self._customs, self._theorem, self._best.proof
+        is_better = self._best.size < self._to_beat and respects_mathboxes(
+            self._conventions, self._theorem, self._best.proof
         )
         return (self._best.proof, self._found_by) if is_better else None
 
@@ -53,7 +53,7 @@ class Contest(Session):
         if not fault and not native.undeclared(self._theorem, pairs):
             found = self._shortened(text)
             is_better = found.size < self._best.size and found.steps <= self._best.steps
-            if is_better and is_at_home(self._customs, self._theorem, found.proof):
+            if is_better and respects_mathboxes(self._conventions, self._theorem, found.proof):
                 self._best, self._found_by = found, "search"
         return Verdict(accepted=False, reason="error")
 

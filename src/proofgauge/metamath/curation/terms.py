@@ -1,4 +1,4 @@
-"""Proof terms as text, such as `syl($1, adantr($2))`. `native/curation/proof_terms.h` says what they are."""
+"""Proof terms as text, such as `syl($1, adantr($2))`. See `native/curation/proof_terms.h`."""
 
 import re
 from collections.abc import Iterator

@@ -101,9 +101,11 @@ class Database:
     def is_syntax(self, assertion: int) -> bool:
         return self.formula(assertion).partition(" ")[0] in self._syntax_typecodes
 
-    def rests_on(self, grounds: Sequence[int]) -> dict[int, int]:
-        """For each assertion, a bit for each of the grounds that it is, or that its proof needs."""
-        bits = dict.fromkeys(self.of_kinds("ap"), 0) | {g: 1 << n for n, g in enumerate(grounds)}
+    def rests_on(self, dependencies: Sequence[int]) -> dict[int, int]:
+        """For each assertion, a bit for each dependency that it is, or that its proof needs."""
+        bits = dict.fromkeys(self.of_kinds("ap"), 0) | {
+            g: 1 << n for n, g in enumerate(dependencies)
+        }
         for theorem in self.of_kinds("p"):
             if theorem not in self.faults:
                 cited = map(bits.__getitem__, self.native.cited(theorem))
@@ -111,17 +113,18 @@ class Database:
         return bits
 
     @cached_property
-    def _grounds(self) -> tuple[list[int], dict[int, int]]:
+    def _dependencies(self) -> tuple[list[int], dict[int, int]]:
         """The axioms and unproved theorems, and a bit set of those for each assertion."""
         axioms = (a for a in self.of_kinds("a") if not self.label(a).startswith("df-"))
-        grounds = [*(axiom for axiom in axioms if not self.is_syntax(axiom)), *self.faults]
-        return grounds, self.rests_on(grounds)
+        dependencies = [*(axiom for axiom in axioms if not self.is_syntax(axiom)), *self.faults]
+        return dependencies, self.rests_on(dependencies)
 
-    def grounds_of(self, assertions: Iterable[int]) -> set[int]:
+    def dependencies_of(self, assertions: Iterable[int]) -> set[int]:
         """The axioms and unproved theorems that they rest on. Syntax and `df-` are left out."""
-        grounds, bits = self._grounds
+        dependencies, bits = self._dependencies
         return {
-            grounds[place] for place in _ones(reduce(or_, map(bits.__getitem__, assertions), 0))
+            dependencies[place]
+            for place in _ones(reduce(or_, map(bits.__getitem__, assertions), 0))
         }
 
     @cached_property
@@ -129,8 +132,10 @@ class Database:
         """The theorems that are unproved, or rest on one that is."""
         if not self.faults:
             return set()
-        grounds, bits = self._grounds
-        holes = sum(1 << place for place, ground in enumerate(grounds) if ground in self.faults)
+        dependencies, bits = self._dependencies
+        holes = sum(
+            1 << place for place, dependency in enumerate(dependencies) if dependency in self.faults
+        )
         return {assertion for assertion, rests_on in bits.items() if rests_on & holes}
 
     def outlines(self, theorems: Iterable[int]) -> "Iterator[tuple[int, _native.Outline]]":
@@ -144,7 +149,7 @@ class Database:
 
     def prepare_for_search(self) -> None:
         """So that no search pays for what all share. Raises `NoGrammar`."""
-        _ = self.library, self._grounds
+        _ = self.library, self._dependencies
 
     @cached_property
     def library(self) -> _native.Library:

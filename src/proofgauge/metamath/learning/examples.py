@@ -14,22 +14,22 @@ from proofgauge.metamath.learning.shapes import EXAMPLE, Examples
 
 # Goals that a wrong step leads to, for each right one. The payoff network learns from them.
 WRONG_SHARE = 0.25
-Lesson = Callable[[_native.Teacher, int], None]
+AddExamples = Callable[[_native.ExampleBuilder, int], None]
 
 
-def backward(database: Database, most: int) -> Lesson:
-    return lambda teacher, t: teacher.teach_proof(database.native.proof(t), most, WRONG_SHARE)
+def backward(database: Database, most: int) -> AddExamples:
+    return lambda builder, t: builder.add_proof(database.native.proof(t), most, WRONG_SHARE)
 
 
-def forward(database: Database, most: int) -> Lesson:
-    return lambda teacher, t: teacher.teach_forward(database.native.proof(t), most)
+def forward(database: Database, most: int) -> AddExamples:
+    return lambda builder, t: builder.add_forward(database.native.proof(t), most)
 
 
 def examples_of(
     database: Database,
-    habits: _native.Habits,
+    usage_stats: _native.UsageStats,
     theorems: Sequence[int],
-    lesson: Lesson,
+    add_examples: AddExamples,
     seed: int,
     jobs: int,
     progress: Progress,
@@ -39,11 +39,13 @@ def examples_of(
         with suppress(_native.Refusal):
             environment = _native.Environment(database.library, theorem)
             own_seed = seed_from(seed, theorem) or 0
-            lesson(
-                teacher := _native.Teacher(habits, environment, horizon_of(theorem), own_seed),
+            add_examples(
+                builder := _native.ExampleBuilder(
+                    usage_stats, environment, horizon_of(theorem), own_seed
+                ),
                 theorem,
             )
-            return teacher.examples()
+            return builder.examples()
         return b""
 
     data = bytearray()

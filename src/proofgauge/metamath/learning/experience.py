@@ -1,4 +1,4 @@
-"""What a search teaches: its shortest proof, and how its goals turned out."""
+"""What a search gives for training: its shortest proof, and how its goals turned out."""
 
 import heapq
 import itertools

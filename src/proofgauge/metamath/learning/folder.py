@@ -20,9 +20,9 @@ WEIGHTS, CITATIONS = "networks.safetensors", "citations.json"
 LEAST_IN_COMMON = 0.5
 
 
-def save_networks(folder: Path, weights: Weights, course: TrainingSplit) -> list[Path]:
-    label = course.database.label
-    cited = {label(theorem): list(map(label, used)) for theorem, used in course.citations}
+def save_networks(folder: Path, weights: Weights, split: TrainingSplit) -> list[Path]:
+    label = split.database.label
+    cited = {label(theorem): list(map(label, used)) for theorem, used in split.citations}
     write_whole(folder / WEIGHTS, [safetensors.numpy.save(weights)])
     write_whole(folder / CITATIONS, [msgspec.json.encode(cited)])
     return [folder / WEIGHTS, folder / CITATIONS]
@@ -71,5 +71,5 @@ def load_network(folder: Path, record: Record, database: Database) -> _native.Ne
         for name, labels in cited.items()
         if (theorem := places.get(name)) is not None
     )
-    habits = _native.Habits(database.library, citations)
-    return _native.Network(habits, shapes.packed(read_weights(folder)))
+    usage_stats = _native.UsageStats(database.library, citations)
+    return _native.Network(usage_stats, shapes.packed(read_weights(folder)))

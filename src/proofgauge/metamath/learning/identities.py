@@ -32,9 +32,9 @@ class Arithmetic:
         facts = [one for one in database.of_kinds("ap") if not database.native.hypotheses(one)]
         self._facts = {database.formula(one): database.label(one) for one in reversed(facts)}
 
-    def draw(self, chance: random.Random) -> Identity:
-        a, b = (chance.randrange(1, 10 ** chance.randint(1, MOST_DIGITS)) for _ in range(2))
-        sign = chance.choice(["+", "+", "x.", "x.", "/", "^"])
+    def draw(self, rng: random.Random) -> Identity:
+        a, b = (rng.randrange(1, 10 ** rng.randint(1, MOST_DIGITS)) for _ in range(2))
+        sign = rng.choice(["+", "+", "x.", "x.", "/", "^"])
         if sign == "+":
             result, labels = a + b, self.sum(a, b)
         elif sign == "^":
@@ -171,27 +171,27 @@ def _rewrites(
         yield (sign, first, new), ["oveq2i", *labels]
 
 
-def ring_identity(chance: random.Random) -> Identity:
+def ring_identity(rng: random.Random) -> Identity:
     """A random expression, and what a few laws of rings make of it."""
 
     def expression(size: int) -> Expression:
         if not size:
-            return chance.choice(VARIABLES)
-        if (sign := chance.choice(["+", "+", "x.", "x.", "^"])) == "^":
+            return rng.choice(VARIABLES)
+        if (sign := rng.choice(["+", "+", "x.", "x.", "^"])) == "^":
             return sign, expression(size - 1), "2"
-        return sign, expression(left := chance.randrange(size)), expression(size - 1 - left)
+        return sign, expression(left := rng.randrange(size)), expression(size - 1 - left)
 
     def closure(e: Expression) -> Labels:
         if isinstance(e, str):
             return [used.index(e)]
         return [CLOSURES[e[0]], *closure(e[1]), *([] if e[0] == "^" else closure(e[2]))]
 
-    chain = [expression(chance.randint(2, 5))]
+    chain = [expression(rng.randint(2, 5))]
     used = [name for name in VARIABLES if name in _text(chain[0]).split()]
     labels: Labels = []
-    for _ in range(chance.randint(1, 4)):
+    for _ in range(rng.randint(1, 4)):
         if options := [one for one in _rewrites(chain[-1], closure) if one[0] not in chain]:
-            new, more = chance.choice(options)
+            new, more = rng.choice(options)
             labels = ["eqtri", *labels, *more] if labels else more
             chain.append(new)
     formula = f"|- {_text(chain[0])} = {_text(chain[-1])}"

@@ -19,29 +19,29 @@ MOST_FOR_A_THEOREM = 10
 
 
 class Graph(NamedTuple):
-    """Arrays: the words of each step, each edge from a premise to its step, and so on."""
+    """Arrays: the features of each step, each edge from a premise to its step, and so on."""
 
-    words: Any
+    features: Any
     edges: Any
     labels: Any
     is_inlined: Any
 
 
 def graph_of(database: Database, theorem: int, inlined: int | None = None) -> Graph:
-    words, edges, labels, marks = _native.graph_of(database.library, theorem, inlined)
+    features, edges, labels, marks = _native.graph_of(database.library, theorem, inlined)
     return Graph(
-        np.frombuffer(words, np.uint16).reshape(-1, _native.STEP_WORDS),
+        np.frombuffer(features, np.uint16).reshape(-1, _native.STEP_FEATURES),
         np.frombuffer(edges, np.int32).reshape(-1, 2),
         np.frombuffer(labels, np.uint32),
         np.frombuffer(marks, np.bool_),
     )
 
 
-def examples_of(course: TrainingSplit, split: str, seed: int) -> list[Graph]:
-    """The split is the inlined theorem's. In training, the hosts are training theorems too."""
-    database = course.database
-    targets = course.taught if split == "train" else course.in_split(split)
-    hosts = course.taught if split == "train" else database.of_kinds("p")
+def examples_of(split: TrainingSplit, name: str, seed: int) -> list[Graph]:
+    """`name` is the inlined theorem's split. For `train`, the hosts are of that split too."""
+    database = split.database
+    targets = split.train_theorems if name == "train" else split.in_split(name)
+    hosts = split.train_theorems if name == "train" else database.of_kinds("p")
     wanted = {
         theorem
         for theorem, outline in database.outlines(targets)
@@ -54,12 +54,12 @@ def examples_of(course: TrainingSplit, split: str, seed: int) -> list[Graph]:
             for step, (label, _) in enumerate(outline):
                 if label in wanted:
                     uses[label].append((host, step))
-    chance, graphs = random.Random(seed), []
+    rng, graphs = random.Random(seed), []
     for places in uses.values():
-        for host, step in chance.sample(places, min(len(places), MOST_FOR_A_THEOREM)):
+        for host, step in rng.sample(places, min(len(places), MOST_FOR_A_THEOREM)):
             with suppress(_native.Refusal):
                 graphs.append(graph_of(database, host, step))
-    chance.shuffle(graphs)
+    rng.shuffle(graphs)
     return graphs
 
 
@@ -100,16 +100,18 @@ def exact_share(graphs: Sequence[Graph], scores: Iterable[Sequence[float]]) -> f
     return right / len(graphs)
 
 
-def baseline_scores(taught: Sequence[Graph], graphs: Sequence[Graph]) -> Iterator[list[float]]:
+def baseline_scores(
+    train_theorems: Sequence[Graph], graphs: Sequence[Graph]
+) -> Iterator[list[float]]:
     """With no network: the log-odds that a step of this label was inlined in training."""
     inlined: Counter[int] = Counter()
     own: Counter[int] = Counter()
-    for graph in taught:
-        # The first word is the label's, and is the same for all hypotheses.
-        inlined.update(graph.words[graph.is_inlined, 0].tolist())
-        own.update(graph.words[~graph.is_inlined, 0].tolist())
+    for graph in train_theorems:
+        # The first feature is the label's, and is the same for all hypotheses.
+        inlined.update(graph.features[graph.is_inlined, 0].tolist())
+        own.update(graph.features[~graph.is_inlined, 0].tolist())
     for graph in graphs:
-        yield [np.log((inlined[w] + 1) / (own[w] + 2)) for w in graph.words[:, 0].tolist()]
+        yield [np.log((inlined[w] + 1) / (own[w] + 2)) for w in graph.features[:, 0].tolist()]
 
 
 def term_of(

@@ -29,7 +29,7 @@ from proofgauge.metamath.learning.inlinings import (
 )
 
 WEIGHTS = "marker.safetensors"
-DROPOUT, WORD_DROPOUT = 0.1, 0.15
+DROPOUT, FEATURE_DROPOUT = 0.1, 0.15
 GRAPHS_A_PASS = 256
 
 
@@ -70,16 +70,16 @@ class Marker:
         return torch.from_numpy(np.concatenate(parts).astype(np.int64)).to(self.device)
 
     def _logits(self, graphs: Sequence[Graph]) -> Any:
-        model, sizes = self.model, [len(graph.words) for graph in graphs]
-        words = self._tensor([graph.words for graph in graphs])
+        model, sizes = self.model, [len(graph.features) for graph in graphs]
+        features = self._tensor([graph.features for graph in graphs])
         starts = itertools.accumulate(sizes, initial=0)
         lower, upper = self._tensor([g.edges + at for g, at in zip(graphs, starts, strict=False)]).T
         owners = self._tensor([np.repeat(np.arange(len(graphs)), sizes)])
-        is_read = words != 0
+        is_read = features != 0
         if model.training:
-            is_read &= torch.rand(words.shape, device=self.device) > WORD_DROPOUT
+            is_read &= torch.rand(features.shape, device=self.device) > FEATURE_DROPOUT
         counts = is_read.sum(1)
-        state = model["words"](words[is_read], counts.cumsum(0) - counts)
+        state = model["words"](features[is_read], counts.cumsum(0) - counts)
         for norm, near, far in zip(model["norms"], model["near"], model["far"], strict=False):
             own = norm(state)
             below = _means(own.index_select(0, lower), upper, len(own))
@@ -101,7 +101,7 @@ class Marker:
         with torch.no_grad():
             for start in range(0, len(graphs), GRAPHS_A_PASS):
                 batch = graphs[start : start + GRAPHS_A_PASS]
-                parts = self._logits(batch).cpu().split([len(graph.words) for graph in batch])
+                parts = self._logits(batch).cpu().split([len(graph.features) for graph in batch])
                 found += [part.tolist() for part in parts]
         self.model.train(was_training)
         return found

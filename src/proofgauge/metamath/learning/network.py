@@ -1,6 +1,6 @@
 """Holophrasm's three networks on one reading of the goal: relevance, substitutions and payoff.
 
-An assertion is known by the words of its statement, so one that was never trained on has a rank.
+An assertion is known by the features of its statement, so one that was never trained on has a rank.
 """
 
 import ctypes
@@ -15,17 +15,19 @@ from proofgauge.metamath import _native
 from proofgauge.metamath.learning import shapes
 from proofgauge.metamath.learning.shapes import Examples, Weights
 
-DROPOUT, WORD_DROPOUT = 0.1, 0.1
+DROPOUT, FEATURE_DROPOUT = 0.1, 0.1
 IMPOSSIBLE = -1e4
 LOSS_WEIGHTS = {"relevance": 1.0, "first look": 0.5, "substitution": 0.2, "payoff": 0.5}
 
 
 class Networks:
-    def __init__(self, habits: _native.Habits, seed: int, start: Weights | None = None) -> None:
+    def __init__(
+        self, usage_stats: _native.UsageStats, seed: int, start: Weights | None = None
+    ) -> None:
         _keep_freed_memory()
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        words = np.frombuffer(habits.rule_words(), np.uint16)
-        self._rule_words = self._tensor(words.reshape(-1, shapes.RULE_WORDS))
+        features = np.frombuffer(usage_stats.rule_features(), np.uint16)
+        self._rule_features = self._tensor(features.reshape(-1, shapes.RULE_FEATURES))
         torch.manual_seed(seed)
         self.model = torch.nn.ParameterDict(
             {
@@ -45,19 +47,19 @@ class Networks:
         """All in one call, since each makes a gradient of the whole table."""
         masks = [group != 0 for group in groups]
         if self.model.training:
-            masks = [m & (torch.rand(m.shape, device=m.device) > WORD_DROPOUT) for m in masks]
-        words = torch.cat([group[mask] for group, mask in zip(groups, masks, strict=True)])
+            masks = [m & (torch.rand(m.shape, device=m.device) > FEATURE_DROPOUT) for m in masks]
+        features = torch.cat([group[mask] for group, mask in zip(groups, masks, strict=True)])
         counts = torch.cat([mask.sum(1) for mask in masks])
         sums = functional.embedding_bag(
-            words, self.model[table], counts.cumsum(0) - counts, mode="sum"
+            features, self.model[table], counts.cumsum(0) - counts, mode="sum"
         )
         return (sums * counts.clamp(min=1).rsqrt()[:, None]).split([len(group) for group in groups])
 
     def _rows(self, marks: Any) -> Any:
         return marks + shapes.LEVELS * torch.arange(marks.shape[2], device=self.device)
 
-    def _standing(self, marks: Any) -> Any:
-        rows = self._rows(marks[:, :, : shapes.STANDING_MARKS])
+    def _prior(self, marks: Any) -> Any:
+        rows = self._rows(marks[:, :, : shapes.PRIOR_MARKS])
         return self.model["standings"].gather(0, rows.flatten()).view(rows.shape).sum(2)
 
     def _marked(self, marks: Any) -> Any:
@@ -82,11 +84,11 @@ class Networks:
         has_pieces = batch["piece_count"] > 1
         labels, places = batch["labels"].unique(return_inverse=True)
         distinct, pieces = self._bags(
-            "rule_words", self._rule_words[labels], batch["pieces"][has_pieces].flatten(0, 1)
+            "rule_words", self._rule_features[labels], batch["pieces"][has_pieces].flatten(0, 1)
         )
         rules = distinct.index_select(0, places.flatten()).view(*places.shape, -1)
         first = (rules * for_rules[:, None]).sum(2) + batch["boosts"]
-        first = first + self._standing(batch["marks"])
+        first = first + self._prior(batch["marks"])
         first = _first_few(first, batch["label_count"])
         seen = self._marked(batch["marks"]) + for_marks[:, None] + rules @ w["rule_to_marks"]
         second = first + (seen.relu() * w["from_marks"]).sum(2)

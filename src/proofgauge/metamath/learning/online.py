@@ -8,7 +8,7 @@ import numpy as np
 
 from proofgauge.core import ProofgaugeError, SetupError
 from proofgauge.metamath.learning.network import Networks
-from proofgauge.metamath.learning.searchers import Errand, Report
+from proofgauge.metamath.learning.searchers import Report, SubmitSearch
 from proofgauge.metamath.learning.shapes import EXAMPLE, Examples, packed
 
 SEARCHES_AN_UPDATE = 8
@@ -20,7 +20,7 @@ class Trainer:
     """Each batch is half the library's examples, so that those are not forgotten."""
 
     def __init__(
-        self, networks: Networks, library: Examples, searchers: Sequence[Errand], seed: int
+        self, networks: Networks, library: Examples, searchers: Sequence[SubmitSearch], seed: int
     ) -> None:
         self._networks, self._library, self._searchers, self._seed = (
             networks,
@@ -40,7 +40,7 @@ class Trainer:
         self._updates = updates_done
         self._work = iter(list(enumerate(theorems))[updates_done * SEARCHES_AN_UPDATE :])
         self._publish()
-        # A second errand keeps a searcher busy during an update.
+        # A second search keeps a searcher busy during an update.
         for searcher in [*range(len(self._searchers))] * 2:
             self._send(searcher)
 
@@ -77,7 +77,7 @@ class Trainer:
         new = [self._receive() for _ in range(SEARCHES_AN_UPDATE) if self._running]
         self._recent = np.concatenate([self._recent, *new])[-EXAMPLES_KEPT:]
         self._updates += 1
-        chance = np.random.default_rng([self._seed % (1 << 32), self._updates])
-        found = self._recent[chance.permutation(len(self._recent))[: len(places) // 2]]
+        rng = np.random.default_rng([self._seed % (1 << 32), self._updates])
+        found = self._recent[rng.permutation(len(self._recent))[: len(places) // 2]]
         known = self._library[list(places[len(found) :])]
         return self._networks.losses_of(np.concatenate([found, known]))

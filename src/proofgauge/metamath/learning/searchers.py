@@ -24,7 +24,7 @@ STEPS_A_PROOF, TARGETS_A_SEARCH = 64, 16
 
 
 @dataclass(frozen=True)
-class Briefing:
+class SearcherConfig:
     database: Path
     sha256: str
     citations: Sequence[tuple[int, Sequence[int]]]
@@ -40,39 +40,39 @@ class Report:
 class Searcher:
     """It reads statements, and no proof but those that it finds."""
 
-    def __init__(self, briefing: Briefing) -> None:
-        self._briefing = briefing
+    def __init__(self, config: SearcherConfig) -> None:
+        self._config = config
         self._network: _native.Network | None = None
 
     def search(self, theorem: int, seed: int, weights: bytes | None) -> Report:
         """`weights` are sent only when they are new to it."""
-        database, seconds = open_database(self._briefing.database), self._briefing.seconds
-        if database.sha256 != self._briefing.sha256:
+        database, seconds = open_database(self._config.database), self._config.seconds
+        if database.sha256 != self._config.sha256:
             raise InputError("a searcher finds another database here", database.path)
         if self._network is None:
-            self._habits = _native.Habits(database.library, self._briefing.citations)
+            self._usage_stats = _native.UsageStats(database.library, self._config.citations)
         if weights:
-            self._network = _native.Network(self._habits, weights)
+            self._network = _native.Network(self._usage_stats, weights)
         assert self._network
         env = MetamathProofEnv(database, theorem)
         graph, proof = explore(env, NetworkPolicy(self._network, env, seconds), "htps", seconds)
-        teacher = _native.Teacher(self._habits, env.native, theorem, seed)
+        builder = _native.ExampleBuilder(self._usage_stats, env.native, theorem, seed)
         if proof:
-            teacher.teach_proof(proof, STEPS_A_PROOF, 0)
+            builder.add_proof(proof, STEPS_A_PROOF, 0)
         targets = list(critic_targets(graph))
         for goal, value in random.Random(seed).sample(targets, min(TARGETS_A_SEARCH, len(targets))):
-            teacher.teach_payoff(env.term_of(goal), value)
-        return Report(proof is not None, teacher.examples())
+            builder.add_payoff(env.term_of(goal), value)
+        return Report(proof is not None, builder.examples())
 
 
 # Starts one searcher's `search`.
-Errand = Callable[[int, int, bytes | None], "Future[Report]"]
+SubmitSearch = Callable[[int, int, bytes | None], "Future[Report]"]
 _own: Searcher | None = None
 
 
-def _start(briefing: Briefing) -> None:
+def _start(config: SearcherConfig) -> None:
     global _own
-    _own = Searcher(briefing)
+    _own = Searcher(config)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def end_with_trainer() -> None:
@@ -89,22 +89,24 @@ def _search(theorem: int, seed: int, weights: bytes | None) -> Report:
 
 
 @contextmanager
-def local_searchers(briefing: Briefing, count: int) -> Iterator[list[Errand]]:
+def local_searchers(config: SearcherConfig, count: int) -> Iterator[list[SubmitSearch]]:
     # A fork would copy PyTorch's threads' locks.
     fresh = multiprocessing.get_context("spawn")
     with ExitStack() as stack:
-        pools = [ProcessPoolExecutor(1, fresh, _start, (briefing,)) for _ in range(count)]
+        pools = [ProcessPoolExecutor(1, fresh, _start, (config,)) for _ in range(count)]
         submits: list[Any] = [stack.enter_context(pool).submit for pool in pools]
         yield [partial(submit, _search) for submit in submits]
 
 
 @contextmanager
-def ray_searchers(ray: Any, briefing: Briefing, count: int | None) -> Iterator[list[Errand]]:
+def ray_searchers(
+    ray: Any, config: SearcherConfig, count: int | None
+) -> Iterator[list[SubmitSearch]]:
     """By default one for each CPU of the cluster."""
     try:
         if not (cores := int(ray.cluster_resources().get("CPU", 0))):
             raise InputError("the Ray cluster has no CPU to search on")
-        kind, shared = ray.remote(num_cpus=1)(Searcher), ray.put(briefing)
+        kind, shared = ray.remote(num_cpus=1)(Searcher), ray.put(config)
         actors = [kind.remote(shared) for _ in range(min(count or cores, cores))]
         yield [partial(lambda actor, *work: actor.search.remote(*work).future(), a) for a in actors]
     finally:

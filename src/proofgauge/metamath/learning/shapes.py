@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-WORDS, GOAL_WIDTH, HIDDEN_WIDTH, RULE_WIDTH, MARK_WIDTH = 1 << 16, 128, 256, 64, 48
-LEVELS, STANDING_MARKS, MARKS = 16, 7, 20
-CANDIDATES, PIECES, RULE_WORDS = 24, 16, 56
+FEATURES, GOAL_WIDTH, HIDDEN_WIDTH, RULE_WIDTH, MARK_WIDTH = 1 << 16, 128, 256, 64, 48
+LEVELS, PRIOR_MARKS, MARKS = 16, 7, 20
+CANDIDATES, PIECES, RULE_FEATURES = 24, 16, 56
 # What a goal is read as: for rules, for pieces, for marks, and its payoff.
 READING = (RULE_WIDTH, RULE_WIDTH, MARK_WIDTH, 1)
 
 WEIGHTS = {
-    "goal_words": (WORDS, GOAL_WIDTH),
-    "rule_words": (WORDS, RULE_WIDTH),
+    "goal_words": (FEATURES, GOAL_WIDTH),
+    "rule_words": (FEATURES, RULE_WIDTH),
     "inner": (3 * GOAL_WIDTH, HIDDEN_WIDTH),
     "inner_bias": (HIDDEN_WIDTH,),
     "outer": (HIDDEN_WIDTH, sum(READING)),
     "outer_bias": (sum(READING),),
-    "standings": (STANDING_MARKS * LEVELS,),
+    "standings": (PRIOR_MARKS * LEVELS,),
     "marks": (MARKS * LEVELS, MARK_WIDTH),
     "rule_to_marks": (RULE_WIDTH, MARK_WIDTH),
     "from_marks": (MARK_WIDTH,),

@@ -52,9 +52,9 @@ class Theorem:
 
 
 def candidates(
-    course: TrainingSplit, kind: Kind, network: _native.Network | None, seed: int
+    split: TrainingSplit, kind: Kind, network: _native.Network | None, seed: int
 ) -> Iterator[Theorem]:
-    database, chance = course.database, random.Random(f"{seed} {kind}")
+    database, rng = split.database, random.Random(f"{seed} {kind}")
     if kind in ("arithmetic", "ring"):
         if missing := [one for one in ("decadd", "adddii") if database.theorem(one) is None]:
             raise InputError(
@@ -63,20 +63,24 @@ def candidates(
         draw: Callable[[random.Random], Identity] = (
             Arithmetic(database).draw if kind == "arithmetic" else ring_identity
         )
-        while made := draw(chance):
+        while made := draw(rng):
             yield Theorem(kind, made.hypotheses, made.formula, labels=made.labels)
     barred = bytearray(len(database.kinds))
-    for theorem in course.held_out:
+    for theorem in split.held_out:
         barred[theorem] = 1
     misses = 0
     while (misses := misses + 1) < PATIENCE:
-        setting = chance.choice(course.taught)
+        setting = rng.choice(split.train_theorems)
         with suppress(_native.Refusal):
             environment = _native.Environment(database.library, setting)
-            forge = _native.Forge(
-                course.habits, network, environment, bytes(barred), chance.getrandbits(32)
+            synthesizer = _native.Synthesizer(
+                split.usage_stats, network, environment, bytes(barred), rng.getrandbits(32)
             )
-            for one in forge.grow(THEOREMS_A_SETTING) if kind == "forward" else [forge.unfold()]:
+            for one in (
+                synthesizer.grow(THEOREMS_A_SETTING)
+                if kind == "forward"
+                else [synthesizer.unfold()]
+            ):
                 if one:
                     misses = 0
                     hypotheses = list(map(database.formula, one.hypotheses))
@@ -90,16 +94,16 @@ def candidates(
                     )
 
 
-class Sieve:
+class TheoremFilter:
     """Keeps the theorems that are valid, new and not trivial, and that state nothing held out."""
 
-    def __init__(self, course: TrainingSplit, draft: Path) -> None:
-        self._course, self._draft = course, draft
-        database = course.database
+    def __init__(self, split: TrainingSplit, draft: Path) -> None:
+        self._split, self._draft = split, draft
+        database = split.database
         self._library = b"".join(rewritten(database, {}))
         self._statements = {canonical(database, one) for one in database.of_kinds("ap")}
-        self._held_statements = {canonical(database, one) for one in course.held_out}
-        self._held_conclusions = {canonical(database, one, False) for one in course.held_out}
+        self._held_statements = {canonical(database, one) for one in split.held_out}
+        self._held_conclusions = {canonical(database, one, False) for one in split.held_out}
         self._unfolded: set[tuple[str, str]] = set()
         self._prefix = "syn"
         while re.search(rb"\s%b\d" % self._prefix.encode(), self._library):
@@ -107,7 +111,7 @@ class Sieve:
 
     def database_with(self, theorems: Iterable[Theorem]) -> Iterator[bytes]:
         yield self._library
-        about = f"format {SYNTHETIC_FORMAT}, from training set {self._course.digest}"
+        about = f"format {SYNTHETIC_FORMAT}, from training set {self._split.digest}"
         yield f"\n$( proofgauge synthetic theorems, {about} $)\n".encode()
         for number, theorem in enumerate(theorems, 1):
             yield theorem.text(f"{self._prefix}{number}").encode()
@@ -152,7 +156,10 @@ def _proof_of(theorem: Theorem, env: MetamathProofEnv) -> str:
 
 
 def synthesise(
-    sieve: Sieve, source: Iterator[Theorem], count: int, advance: Callable[[str], None]
+    theorem_filter: TheoremFilter,
+    source: Iterator[Theorem],
+    count: int,
+    advance: Callable[[str], None],
 ) -> list[Theorem]:
     """Fewer than `count` only where the source has little left that is new."""
     kept: list[Theorem] = []
@@ -160,22 +167,22 @@ def synthesise(
     while len(kept) < count and share > 0.01:
         batch = list(islice(source, min(int((count - len(kept)) / share * 1.1) + 100, 50_000)))
         before = len(kept)
-        for theorem in islice(sieve.keep(batch), count - before) if batch else ():
+        for theorem in islice(theorem_filter.keep(batch), count - before) if batch else ():
             kept.append(theorem)
             advance("")
         share = (len(kept) - before) / max(1, len(batch))
     return kept
 
 
-def synthetic_in(database: Database, course: TrainingSplit) -> dict[int, int]:
-    """Its new theorems, each with the place in the library that it is taught as standing at."""
+def synthetic_in(database: Database, split: TrainingSplit) -> dict[int, int]:
+    """Its new theorems, each with the place in the library that it stands at in training."""
     *_, found = None, *MARK.finditer(database.native.text(0))
     if found is None:
         raise InputError("`mm synth` did not write it", database.path)
     if int(found[1]) > SYNTHETIC_FORMAT:
         raise InputError(f"format {int(found[1])} needs a newer proofgauge", database.path)
-    own = course.database
-    if found[2].decode() != course.digest or not (
+    own = split.database
+    if found[2].decode() != split.digest or not (
         database.kinds.startswith(own.kinds)
         and all(database.formula(s) == own.formula(s) for s in range(len(own.kinds)))
     ):

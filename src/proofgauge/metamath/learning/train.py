@@ -34,9 +34,9 @@ USES: dict[str | None, str] = {
 
 @dataclass(frozen=True)
 class Plan:
-    course: TrainingSplit
+    split: TrainingSplit
     how: TrainOptions
-    # Databases of synthetic theorems, with the place that each theorem is taught as standing at.
+    # Databases of synthetic theorems, with the place that each theorem stands at in training.
     synthetic: Sequence[tuple[Database, dict[int, int]]]
     base: Record | None
     jobs: int | None
@@ -45,15 +45,15 @@ class Plan:
     def searched(self) -> list[int]:
         """The theorems of the model's own searches, in their order."""
         split = "test" if self.how.transductive else "train"
-        if not (theorems := self.course.in_split(split)):
+        if not (theorems := self.split.in_split(split)):
             raise InputError(f"no task is in the split {split!r}")
         random.Random(self.how.seed).shuffle(theorems)
         return [theorems[n % len(theorems)] for n in range(self.how.searches or 0)]
 
     @property
-    def taught(self) -> Sequence[int]:
+    def train_theorems(self) -> Sequence[int]:
         """Beside the model's own searches, a sample of the library is enough."""
-        theorems = self.course.taught
+        theorems = self.split.train_theorems
         count = min(len(theorems), 2 * (self.how.searches or len(theorems)))
         return sorted(random.Random(self.how.seed).sample(theorems, count))
 
@@ -61,14 +61,14 @@ class Plan:
 def train(
     tasks: Sequence[Task], source: str, folder: Path, how: TrainOptions, options: LocalOptions
 ) -> None:
-    course = TrainingSplit.of_tasks(tasks, source, options.project)
+    split = TrainingSplit.of_tasks(tasks, source, options.project)
     databases = [Database(path) for path in how.synthetic]
-    synthetic = [(database, synthetic_in(database, course)) for database in databases]
-    plan = Plan(course, how, synthetic, _base_of(how, course), options.jobs)
+    synthetic = [(database, synthetic_in(database, split)) for database in databases]
+    plan = Plan(split, how, synthetic, _base_of(how, split), options.jobs)
     settings = {
         **how.settings,
         "base": how.base and identity_of(how.base),
-        "tasks": course.digest,
+        "tasks": split.digest,
         "synthetic": [database.sha256[:16] for database in databases],
     }
     if is_trained(folder, settings):
@@ -84,7 +84,7 @@ def train(
         files, measures = train_model(plan, run)
 
         def marks(theorems: Sequence[int], earlier: Sequence[str]) -> list[str]:
-            own = (mark_of_statement(course.database.statement(theorem)) for theorem in theorems)
+            own = (mark_of_statement(split.database.statement(theorem)) for theorem in theorems)
             return sorted({*own, *earlier})
 
         base = plan.base or Record(format=MODEL_FORMAT, settings={}, trained_on=[])
@@ -93,12 +93,12 @@ def train(
             format=MODEL_FORMAT,
             settings=settings,
             trained_on=marks(
-                [*course.taught, *([] if how.transductive else searched)], base.trained_on
+                [*split.train_theorems, *([] if how.transductive else searched)], base.trained_on
             ),
             searched=marks(searched if how.transductive else [], base.searched),
             valid_loss=next(iter(measures.values()), None),
-            database=course.database.sha256,
-            split=course.digest,
+            database=split.database.sha256,
+            split=split.digest,
             files=digests_of(files),
         )
         run.finish(record)
@@ -108,14 +108,14 @@ def train(
     log.info("Use it as in: proofgauge %s --model %s -o OUTPUT", use, folder)
 
 
-def _base_of(how: TrainOptions, course: TrainingSplit) -> Record | None:
+def _base_of(how: TrainOptions, split: TrainingSplit) -> Record | None:
     record = read_record(Path(how.base)) if how.base else None
     is_ours = record is not None and record.objective == how.method
     if how.base and not is_ours and (record or how.method != "gpt-f"):
         raise InputError(f"it is no model that `train --method {how.method}` made", how.base)
     if record and how.base:
-        require_related(Path(how.base), record, course.database)
-        held = {mark_of_statement(course.database.statement(t)) for t in course.held_out}
+        require_related(Path(how.base), record, split.database)
+        held = {mark_of_statement(split.database.statement(t)) for t in split.held_out}
         if seen := held.intersection(record.trained_on):
             raise InputError(
                 f"it was trained on {len(seen)} of the theorems that are held out here", how.base

@@ -48,8 +48,8 @@ class _Iterations:
                 pairs = ((row.prompt, row.completion) for _, row in rows)
                 self._found += _short(self._student, pairs, self._longest)
             self._rounds += 1
-        chance = random.Random(f"{self._plan.how.seed} {step}")
-        found = chance.sample(self._found, min(len(self._found), -(-len(known) // 2)))
+        rng = random.Random(f"{self._plan.how.seed} {step}")
+        found = rng.sample(self._found, min(len(self._found), -(-len(known) // 2)))
         return [*found, *known[len(found) :]]
 
     def _search(self) -> Iterator[Pair]:
@@ -68,7 +68,7 @@ class _Iterations:
             for number, theorem in enumerate(theorems):
                 seed = seed_from(how.seed, self._rounds, number) or 0
                 is_proved, pairs = decoder.searched(
-                    self._plan.course.database,
+                    self._plan.split.database,
                     theorem,
                     model,
                     how.expansions,
@@ -91,10 +91,10 @@ def _short(student: Student, pairs: Iterable[Pair], tokens: int) -> list[Pair]:
 
 
 def train_model(plan: "Plan", run: TrainingRun) -> tuple[list[Path], Mapping[str, float]]:
-    how, course = plan.how, plan.course
+    how, split = plan.how, plan.split
     if not how.base:
         decoder.write_blank_decoder(
-            run.scratch / "blank", course.database, how.layers, how.width, BLANK_WINDOW, how.seed
+            run.scratch / "blank", split.database, how.layers, how.width, BLANK_WINDOW, how.seed
         )
     student = Student(
         how.base or str(run.scratch / "blank"), how.lora, how.seed, how.micro_batch or 8
@@ -103,7 +103,10 @@ def train_model(plan: "Plan", run: TrainingRun) -> tuple[list[Path], Mapping[str
     longest = min(
         how.step_tokens or (BLANK_STEP_TOKENS if is_small else 1024), student.window or 1 << 30
     )
-    sources = [(course.database, plan.taught), *((db, list(new)) for db, new in plan.synthetic)]
+    sources = [
+        (split.database, plan.train_theorems),
+        *((db, list(new)) for db, new in plan.synthetic),
+    ]
     rows: list[Pair] = []
     with progress("Reading proofs", sum(len(theorems) for _, theorems in sources)) as advance:
         for database, theorems in sources:
@@ -115,9 +118,9 @@ def train_model(plan: "Plan", run: TrainingRun) -> tuple[list[Path], Mapping[str
                 )
                 advance(f"{len(rows)} steps")
     if not rows:
-        raise InputError("the train split has no step within --step-tokens", course.database.path)
+        raise InputError("the train split has no step within --step-tokens", split.database.path)
     valid = _short(
-        student, decoder.pairs_of(course.database, course.in_split("valid"), 1, 0), longest
+        student, decoder.pairs_of(split.database, split.in_split("valid"), 1, 0), longest
     )
     valid = random.Random(0).sample(valid, min(len(valid), how.valid_rows or 200))
     batch_size = how.batch_size or 16

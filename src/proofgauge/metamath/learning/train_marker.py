@@ -19,12 +19,12 @@ BATCH_SIZE, EPOCHS, LEARNING_RATE, VALID_ROWS, CHECKPOINT_EVERY = 128, 4, 0.004,
 
 
 def train_model(plan: "Plan", run: TrainingRun) -> tuple[list[Path], Mapping[str, float]]:
-    how, course = plan.how, plan.course
+    how, split = plan.how, plan.split
     marker = Marker.load(Path(how.base)) if how.base else Marker(how.layers, how.width, how.seed)
-    rows = examples_of(course, "train", how.seed)
-    valid = examples_of(course, "valid", 0)[: how.valid_rows or VALID_ROWS]
+    rows = examples_of(split, "train", how.seed)
+    valid = examples_of(split, "valid", 0)[: how.valid_rows or VALID_ROWS]
     if not rows:
-        raise InputError("no training proof cites a theorem to inline", course.database.path)
+        raise InputError("no training proof cites a theorem to inline", split.database.path)
     batch_size = how.batch_size or BATCH_SIZE
     schedule = Schedule(
         steps=how.updates(len(rows), batch_size, EPOCHS),

@@ -17,7 +17,7 @@ from proofgauge.metamath import _native
 from proofgauge.metamath.learning import examples, online
 from proofgauge.metamath.learning.folder import read_weights, save_networks
 from proofgauge.metamath.learning.network import Networks
-from proofgauge.metamath.learning.searchers import Briefing, local_searchers, ray_searchers
+from proofgauge.metamath.learning.searchers import SearcherConfig, local_searchers, ray_searchers
 from proofgauge.metamath.learning.shapes import Examples
 from proofgauge.training.loop import Schedule, Training
 from proofgauge.training.run import TrainingRun
@@ -33,43 +33,43 @@ BATCHES_AN_EPOCH = 150
 
 
 def _examples(plan: "Plan") -> tuple[Examples, Examples]:
-    how, course, jobs = plan.how, plan.course, plan.jobs or usable_cores()
+    how, split, jobs = plan.how, plan.split, plan.jobs or usable_cores()
     kind = examples.forward if how.method == "generator" else examples.backward
 
     def of_library(theorems: Sequence[int]) -> Examples:
-        lesson = kind(course.database, how.steps_a_proof)
+        add_examples = kind(split.database, how.steps_a_proof)
         return examples.examples_of(
-            course.database, course.habits, theorems, lesson, how.seed, jobs, progress
+            split.database, split.usage_stats, theorems, add_examples, how.seed, jobs, progress
         )
 
-    parts = [of_library(plan.taught)]
+    parts = [of_library(plan.train_theorems)]
     for database, horizons in plan.synthetic:
-        habits = _native.Habits(database.library, course.citations)
-        lesson = kind(database, how.steps_a_proof)
+        usage_stats = _native.UsageStats(database.library, split.citations)
+        add_examples = kind(database, how.steps_a_proof)
         parts.append(
             examples.examples_of(
                 database,
-                habits,
+                usage_stats,
                 list(horizons),
-                lesson,
+                add_examples,
                 how.seed,
                 jobs,
                 progress,
                 horizons.__getitem__,
             )
         )
-    rows, valid = how.valid_rows or VALID_ROWS, course.in_split("valid")
+    rows, valid = how.valid_rows or VALID_ROWS, split.in_split("valid")
     measured = of_library(valid[:: max(1, len(valid) * 8 // rows)])[:rows]
     return np.concatenate(parts) if plan.synthetic else parts[0], measured
 
 
 def train_model(plan: "Plan", run: TrainingRun) -> tuple[list[Path], Mapping[str, float]]:
-    how, course = plan.how, plan.course
+    how, split = plan.how, plan.split
     start = read_weights(Path(how.base)) if how.base else None
     rows, valid = _examples(plan)
     if not len(rows):
-        raise InputError("the train split has no step to learn from", course.database.path)
-    networks = Networks(course.habits, how.seed, start)
+        raise InputError("the train split has no step to learn from", split.database.path)
+    networks = Networks(split.usage_stats, how.seed, start)
     batch_size = how.batch_size or min(BATCH_SIZE, max(16, len(rows) // BATCHES_AN_EPOCH))
     schedule = Schedule(
         steps=math.ceil(how.searches / online.SEARCHES_AN_UPDATE)
@@ -98,16 +98,16 @@ def train_model(plan: "Plan", run: TrainingRun) -> tuple[list[Path], Mapping[str
         )
     if trainer:
         log.info("%d of %d searches found a proof.", trainer.proved, trainer.searches)
-    return save_networks(run.folder, networks.weights(), course), measures
+    return save_networks(run.folder, networks.weights(), split), measures
 
 
 def _trainer(plan: "Plan", networks: Networks, rows: Examples, stack: ExitStack) -> online.Trainer:
-    how, database = plan.how, plan.course.database
-    briefing = Briefing(
-        database.path.resolve(), database.sha256, plan.course.citations, how.search_time
+    how, database = plan.how, plan.split.database
+    config = SearcherConfig(
+        database.path.resolve(), database.sha256, plan.split.citations, how.search_time
     )
     if how.ray is None:
-        pool = local_searchers(briefing, plan.jobs or usable_cores())
+        pool = local_searchers(config, plan.jobs or usable_cores())
     else:
-        pool = ray_searchers(connect(how.ray), briefing, plan.jobs)
+        pool = ray_searchers(connect(how.ray), config, plan.jobs)
     return online.Trainer(networks, rows, stack.enter_context(pool), how.seed)

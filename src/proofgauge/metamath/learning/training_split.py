@@ -18,7 +18,7 @@ class TrainingSplit:
     # For each theorem that has a task.
     splits: Mapping[int, str | None]
     # The theorems whose proofs are read.
-    taught: Sequence[int]
+    train_theorems: Sequence[int]
 
     @classmethod
     def of_tasks(cls, tasks: Sequence[Task], source: str, folder: Path | None = None) -> Self:
@@ -31,12 +31,12 @@ class TrainingSplit:
     def of(cls, database: Database, splits: Mapping[int, str | None], with_proof: set[int]) -> Self:
         database.require_valid()
         database.prepare_for_search()
-        taught = sorted(
+        train_theorems = sorted(
             t for t in with_proof if splits.get(t) == "train" and database.library.is_usable(t)
         )
-        if not taught:
+        if not train_theorems:
             raise InputError("no theorem with a proof is in the split `train`", database.path)
-        return cls(database, splits, taught)
+        return cls(database, splits, train_theorems)
 
     def in_split(self, split: str) -> list[int]:
         is_usable = self.database.library.is_usable
@@ -53,13 +53,15 @@ class TrainingSplit:
     @cached_property
     def citations(self) -> list[tuple[int, list[int]]]:
         is_usable, cited = self.database.library.is_usable, self.database.native.cited
-        return [(theorem, list(filter(is_usable, cited(theorem)))) for theorem in self.taught]
+        return [
+            (theorem, list(filter(is_usable, cited(theorem)))) for theorem in self.train_theorems
+        ]
 
     @cached_property
-    def habits(self) -> _native.Habits:
-        return _native.Habits(self.database.library, self.citations)
+    def usage_stats(self) -> _native.UsageStats:
+        return _native.UsageStats(self.database.library, self.citations)
 
     @cached_property
     def digest(self) -> str:
-        named = (self.database.sha256, list(self.taught), self.held_out)
+        named = (self.database.sha256, list(self.train_theorems), self.held_out)
         return hashlib.sha256(repr(named).encode()).hexdigest()[:16]

@@ -28,14 +28,16 @@ class NetworkPolicy(Policy):
     ) -> None:
         self._network, self._env, self._noise = network, env, noise
         self._fuel = int(min(FORWARD_FUEL_A_SECOND * search_time, MOST_FORWARD_FUEL))
-        self._guide: _native.Guide | None = None
+        self._policy: _native.NetworkPolicy | None = None
 
     def propose(self, goals: Sequence[Goal]) -> Sequence[Proposal]:
         # It is made here so that its time counts as the search's.
-        self._guide = self._guide or _native.Guide(self._network, self._env.native, self._fuel)
+        self._policy = self._policy or _native.NetworkPolicy(
+            self._network, self._env.native, self._fuel
+        )
         proposals = []
         for goal in goals:
-            steps, payoff = self._guide.advise(
+            steps, payoff = self._policy.propose(
                 self._env.term_of(goal), BREADTH, LOWEST_LOG_PROBABILITY, PIECE_ODDS
             )
             # A search that reads no value still learns that all steps of a poor goal are poor.

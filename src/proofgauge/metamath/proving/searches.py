@@ -10,7 +10,7 @@ from proofgauge.core.task import DatabaseFile
 from proofgauge.metamath.database.model import Database, NoGrammar, database_of
 from proofgauge.metamath.learning.folder import load_network, require_related
 from proofgauge.metamath.proving import auto
-from proofgauge.metamath.proving import network_policy as guided
+from proofgauge.metamath.proving import network_policy as network_policy
 from proofgauge.metamath.proving.describe import describer
 from proofgauge.metamath.proving.proof_env import MetamathProofEnv
 from proofgauge.metamath.proving.step_policy import step_policy
@@ -61,14 +61,14 @@ def _native_policy(setup: ProverSetup, databases: Databases) -> tuple[PolicyFor,
             use = "synth" if record.objective == "generator" else "refactor"
             raise InputError(f"it makes theorems for `mm {use}`, and guides no search", folder)
         networks = {file: load_network(folder, record, db) for file, db in databases.items()}
-        settings = {"policy": "networks", "policy_version": guided.POLICY_VERSION}
+        settings = {"policy": "networks", "policy_version": network_policy.POLICY_VERSION}
         settings |= {"model": setup.model_options.model, "weights": record.files}
 
     def policy_for(session: Session, env: MetamathProofEnv, sample: int, _: Generate) -> Policy:
         noise, seconds = noise_for(setup.seed, session.task, sample), setup.search.search_time
         if not networks:
             return auto.SymbolicPolicy(env, seconds, noise)
-        return guided.NetworkPolicy(networks[session.task.database], env, seconds, noise)
+        return network_policy.NetworkPolicy(networks[session.task.database], env, seconds, noise)
 
     return policy_for, settings | {"seed": setup.seed or 0}
 

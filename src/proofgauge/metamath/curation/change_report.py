@@ -13,7 +13,7 @@ from proofgauge.metamath.database.writing import theorem_text, wrapped
 
 
 @dataclass(frozen=True)
-class Account:
+class ChangeReport:
     old: Database
     new: Database
     lemmas: Sequence[Lemma]
