@@ -9,6 +9,7 @@ from typing import Literal, Self
 
 from proofgauge.core import InputError, Settings
 from proofgauge.core.options import require_positive
+from proofgauge.core.options.search import SearchOptions
 
 Method = Literal["next-tactic", "holophrasm", "gpt-f", "generator", "refactor"]
 SMALL_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -26,7 +27,7 @@ FOR_ALL = (
     "valid_rows",
 )
 FOR_DECODERS = ("lora", "step_tokens", "micro_batch")
-FOR_SEARCHES = ("searches", "search_time", "transductive")
+FOR_SEARCHES = ("searches", "search_time", "search_steps", "transductive")
 FLAGS: dict[Method, tuple[str, ...]] = {
     "next-tactic": (*FOR_DECODERS, "context", "context_tokens"),
     "holophrasm": (*FOR_SEARCHES, "synthetic", "steps_a_proof", "ray"),
@@ -99,6 +100,8 @@ class TrainOptions:
         expert iteration for gpt-f.
     search_time
         Seconds of CPU time for each of them.
+    search_steps
+        Each also ends once it has tried so many steps, which is the same on any machine.
     iterations
         The rounds of expert iteration.
     expansions
@@ -129,6 +132,7 @@ class TrainOptions:
     width: int = 128
     searches: int | None = None
     search_time: float = 1.0
+    search_steps: int | None = None
     iterations: int = 2
     expansions: int = 8
     transductive: bool = False
@@ -173,10 +177,19 @@ class TrainOptions:
         return self.steps or math.ceil((self.epochs or epochs) * rows / batch_size)
 
     @property
+    def search(self) -> SearchOptions:
+        return SearchOptions(
+            search_time=self.search_time, search_steps=self.search_steps, expansions=self.expansions
+        )
+
+    @property
     def settings(self) -> Settings:
         assert self.method
         names = [name for name in (*FOR_ALL[1:], *FLAGS[self.method]) if name not in IDLE]
         chosen = {name: getattr(self, name) for name in names if name != "synthetic"}
+        # Folders that have no such setting must still resume.
+        if not self.search_steps:
+            chosen.pop("search_steps", None)
         return {"objective": self.method, **chosen}
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from proofgauge.core import Model, NoReply, Turn
 from proofgauge.core.model import seed_from
+from proofgauge.core.options.search import SearchOptions
 from proofgauge.metamath import _native
 from proofgauge.metamath.database.model import Database
 from proofgauge.metamath.learning.experience import explore, outcomes
@@ -72,8 +73,7 @@ def searched(
     database: Database,
     theorem: int,
     model: Model,
-    expansions: int,
-    seconds: float,
+    limits: SearchOptions,
     knows_outcomes: bool,
     seed: int,
 ) -> tuple[bool, list[Pair]]:
@@ -87,11 +87,11 @@ def searched(
         env,
         lambda prompts, call: model.sample(prompts, SAMPLES_A_GOAL, seed_from(seed, call), "\n"),
         turns_for,
-        expansions,
+        limits.expansions,
         knows_outcomes,
     )
     try:
-        graph, proof = explore(env, policy, "best-first", seconds)
+        graph, proof = explore(env, policy, "best-first", limits)
     except NoReply:
         return False, []
     hypotheses = steps.in_brackets(database, theorem)
@@ -100,7 +100,7 @@ def searched(
             steps.prompt_of(hypotheses, goal.text.partition("\n")[0], steps.OUTCOME),
             f" {steps.PROVED if is_proved else steps.UNPROVED}\n",
         )
-        for goal, is_proved in list(outcomes(graph))[:expansions]
+        for goal, is_proved in list(outcomes(graph))[: limits.expansions]
     ]
     pairs += steps.notation_of(database).pairs_of(theorem, proof, in_short=True) if proof else []
     return proof is not None, pairs

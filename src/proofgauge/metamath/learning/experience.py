@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterator
 from contextlib import suppress
 
+from proofgauge.core.options.search import SearchOptions
 from proofgauge.core.search import EnvFault, Goal, Policy, Proof
 from proofgauge.metamath.proving.proof_env import MetamathProofEnv
 from proofgauge.provers.search import SEARCHES
@@ -15,10 +16,10 @@ VISITS_FOR_A_TARGET = 3
 
 
 def explore(
-    env: MetamathProofEnv, policy: Policy, search: str, seconds: float
+    env: MetamathProofEnv, policy: Policy, search: str, limits: SearchOptions
 ) -> tuple[Graph, str | None]:
     """The graph, and its shortest proof if the verifier accepts that."""
-    graph = Graph(env, policy, seconds, seconds)
+    graph = Graph(env, policy, limits.search_time, limits.search_time, limits.search_steps)
     with suppress(OutOfTime, EnvFault):
         for _ in SEARCHES[search](graph, 1):
             text = env.text_of(shortest_proof(graph))

@@ -20,14 +20,16 @@ class Trainer:
     """Each batch is half the library's examples, so that those are not forgotten."""
 
     def __init__(
-        self, networks: Networks, library: Examples, searchers: Sequence[SubmitSearch], seed: int
+        self,
+        networks: Networks,
+        library: Examples,
+        searchers: Sequence[SubmitSearch],
+        seed: int,
+        in_order: bool,
     ) -> None:
-        self._networks, self._library, self._searchers, self._seed = (
-            networks,
-            library,
-            searchers,
-            seed,
-        )
+        """`in_order` waits for the oldest search, so that no machine's speed changes a batch."""
+        self._networks, self._library, self._searchers = networks, library, searchers
+        self._seed, self._in_order = seed, in_order
         self._recent: Examples = np.zeros(0, EXAMPLE)
         self._running: dict[Future[Report], int] = {}
         self._weights = b""
@@ -55,7 +57,8 @@ class Trainer:
             self._running[self._searchers[searcher](work[1], work[0], weights)] = searcher
 
     def _receive(self) -> Examples:
-        done = next(iter(wait(self._running, return_when=FIRST_COMPLETED).done))
+        awaited = list(self._running)[: 1 if self._in_order else None]
+        done = next(iter(wait(awaited, return_when=FIRST_COMPLETED).done))
         try:
             report = done.result()
             self._send(self._running.pop(done))

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from proofgauge.core import InputError
+from proofgauge.core.options.search import SearchOptions
 from proofgauge.metamath import _native
 from proofgauge.metamath.database.model import open_database
 from proofgauge.metamath.learning.experience import critic_targets, explore
@@ -28,7 +29,7 @@ class SearcherConfig:
     database: Path
     sha256: str
     citations: Sequence[tuple[int, Sequence[int]]]
-    seconds: float
+    limits: SearchOptions
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Searcher:
 
     def search(self, theorem: int, seed: int, weights: bytes | None) -> Report:
         """`weights` are sent only when they are new to it."""
-        database, seconds = open_database(self._config.database), self._config.seconds
+        database, limits = open_database(self._config.database), self._config.limits
         if database.sha256 != self._config.sha256:
             raise InputError("a searcher finds another database here", database.path)
         if self._network is None:
@@ -55,7 +56,7 @@ class Searcher:
             self._network = _native.Network(self._usage_stats, weights)
         assert self._network
         env = MetamathProofEnv(database, theorem)
-        graph, proof = explore(env, NetworkPolicy(self._network, env, seconds), "htps", seconds)
+        graph, proof = explore(env, NetworkPolicy(self._network, env, limits), "htps", limits)
         builder = _native.ExampleBuilder(self._usage_stats, env.native, theorem, seed)
         if proof:
             builder.add_proof(proof, STEPS_A_PROOF, 0)

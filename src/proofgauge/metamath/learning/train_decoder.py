@@ -68,13 +68,7 @@ class _Iterations:
             for number, theorem in enumerate(theorems):
                 seed = seed_from(how.seed, self._rounds, number) or 0
                 is_proved, pairs = decoder.searched(
-                    self._plan.split.database,
-                    theorem,
-                    model,
-                    how.expansions,
-                    how.search_time,
-                    has_critic,
-                    seed,
+                    self._plan.split.database, theorem, model, how.search, has_critic, seed
                 )
                 proved += is_proved
                 advance(f"{proved} proved")

@@ -104,10 +104,11 @@ def train_model(plan: "Plan", run: TrainingRun) -> tuple[list[Path], Mapping[str
 def _trainer(plan: "Plan", networks: Networks, rows: Examples, stack: ExitStack) -> online.Trainer:
     how, database = plan.how, plan.split.database
     config = SearcherConfig(
-        database.path.resolve(), database.sha256, plan.split.citations, how.search_time
+        database.path.resolve(), database.sha256, plan.split.citations, how.search
     )
     if how.ray is None:
         pool = local_searchers(config, plan.jobs or usable_cores())
     else:
         pool = ray_searchers(connect(how.ray), config, plan.jobs)
-    return online.Trainer(networks, rows, stack.enter_context(pool), how.seed)
+    searchers = stack.enter_context(pool)
+    return online.Trainer(networks, rows, searchers, how.seed, in_order=bool(how.search_steps))

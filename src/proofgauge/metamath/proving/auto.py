@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 
+from proofgauge.core.options.search import SearchOptions
 from proofgauge.core.search import Goal, Policy, Proposal
 from proofgauge.metamath import _native
 from proofgauge.metamath.proving.proof_env import MetamathProofEnv
@@ -14,11 +15,13 @@ STEPS_FOR_A_GOAL = 200
 # clock, so that it gives the same facts each time.
 FORWARD_FUEL_A_SECOND = 2_000_000
 MOST_FORWARD_FUEL = 200_000_000
+# A limit in steps is turned into seconds at this rate, which is roughly a search's own.
+STEPS_A_SECOND = 2_000
 
 
-def lookahead_for(env: MetamathProofEnv, search_time: float) -> _native.Lookahead:
-    fuel = min(FORWARD_FUEL_A_SECOND * search_time, MOST_FORWARD_FUEL)
-    return _native.Lookahead(env.native, int(fuel))
+def forward_fuel(limits: SearchOptions, fuel_a_second: int) -> int:
+    seconds = limits.search_steps / STEPS_A_SECOND if limits.search_steps else limits.search_time
+    return int(min(fuel_a_second * seconds, MOST_FORWARD_FUEL))
 
 
 def jitter(noise: random.Random | None) -> float:
@@ -27,14 +30,15 @@ def jitter(noise: random.Random | None) -> float:
 
 class SymbolicPolicy(Policy):
     def __init__(
-        self, env: MetamathProofEnv, search_time: float, noise: random.Random | None = None
+        self, env: MetamathProofEnv, limits: SearchOptions, noise: random.Random | None = None
     ) -> None:
-        self._env, self._search_time, self._noise = env, search_time, noise
+        self._env, self._noise = env, noise
+        self._fuel = forward_fuel(limits, FORWARD_FUEL_A_SECOND)
         self._lookahead: _native.Lookahead | None = None
 
     def propose(self, goals: Sequence[Goal]) -> Sequence[Proposal]:
         # It is made here so that its time counts as the search's.
-        self._lookahead = self._lookahead or lookahead_for(self._env, self._search_time)
+        self._lookahead = self._lookahead or _native.Lookahead(self._env.native, self._fuel)
         proposals = []
         for goal in goals:
             moves = self._lookahead.moves(self._env.term_of(goal), STEPS_FOR_A_GOAL)

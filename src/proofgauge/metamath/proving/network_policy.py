@@ -4,9 +4,10 @@ import math
 import random
 from collections.abc import Sequence
 
+from proofgauge.core.options.search import SearchOptions
 from proofgauge.core.search import Goal, Policy, Proposal
 from proofgauge.metamath import _native
-from proofgauge.metamath.proving.auto import jitter
+from proofgauge.metamath.proving.auto import forward_fuel, jitter
 from proofgauge.metamath.proving.proof_env import MetamathProofEnv
 
 # It changes whenever the policy would search otherwise.
@@ -15,7 +16,7 @@ POLICY_VERSION = 1
 BREADTH, LOWEST_LOG_PROBABILITY = 32, -9.0
 PIECE_ODDS = 0.8
 PAYOFF_WEIGHT = 0.5
-FORWARD_FUEL_A_SECOND, MOST_FORWARD_FUEL = 200_000, 200_000_000
+FORWARD_FUEL_A_SECOND = 200_000
 
 
 class NetworkPolicy(Policy):
@@ -23,11 +24,11 @@ class NetworkPolicy(Policy):
         self,
         network: _native.Network,
         env: MetamathProofEnv,
-        search_time: float,
+        limits: SearchOptions,
         noise: random.Random | None = None,
     ) -> None:
         self._network, self._env, self._noise = network, env, noise
-        self._fuel = int(min(FORWARD_FUEL_A_SECOND * search_time, MOST_FORWARD_FUEL))
+        self._fuel = forward_fuel(limits, FORWARD_FUEL_A_SECOND)
         self._policy: _native.NetworkPolicy | None = None
 
     def propose(self, goals: Sequence[Goal]) -> Sequence[Proposal]:

@@ -65,10 +65,10 @@ def _native_policy(setup: ProverSetup, databases: Databases) -> tuple[PolicyFor,
         settings |= {"model": setup.model_options.model, "weights": record.files}
 
     def policy_for(session: Session, env: MetamathProofEnv, sample: int, _: Generate) -> Policy:
-        noise, seconds = noise_for(setup.seed, session.task, sample), setup.search.search_time
+        noise, limits = noise_for(setup.seed, session.task, sample), setup.search
         if not networks:
-            return auto.SymbolicPolicy(env, seconds, noise)
-        return network_policy.NetworkPolicy(networks[session.task.database], env, seconds, noise)
+            return auto.SymbolicPolicy(env, limits, noise)
+        return network_policy.NetworkPolicy(networks[session.task.database], env, limits, noise)
 
     return policy_for, settings | {"seed": setup.seed or 0}
 
