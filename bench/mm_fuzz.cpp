@@ -1,6 +1,10 @@
-// Reads mutants of the given databases, and takes what it can read through the rest of the core.
+// Takes the given databases, and then mutants of them, through all of the native core.
+//
+// A file named `invalid-*` must be refused, and any other accepted. Those named `library-*` also go
+// through the search, curation and learning unchanged. A proof that any of those makes must verify.
 #include <fstream>
 #include <iostream>
+#include <map>
 #include <random>
 #include <sstream>
 
@@ -8,6 +12,7 @@
 #include "curation/digrams.h"
 #include "curation/shortener.h"
 #include "curation/statements.h"
+#include "learning/forward_synthesis.h"
 #include "learning/proof_graphs.h"
 #include "search/lookahead.h"
 #include "terms/proof_trees.h"
@@ -17,7 +22,24 @@ using namespace mm;
 
 namespace {
 
+constexpr size_t SAMPLE = 12;
+
 std::mt19937 rng;
+
+// How often each part ran to its end, since a `Fault` passes over the rest of a round.
+std::map<std::string, size_t> reached = {{"read", 0},    {"searched", 0}, {"proved", 0},
+                                         {"curated", 0}, {"learned", 0},  {"synthesised", 0}};
+
+void require(bool holds, const std::string& what) {
+  if (holds) return;
+  std::cerr << "Failed: " << what << "\n";
+  std::abort();
+}
+
+void require_proof(const Database& db, Id theorem, std::string_view proof, const std::string& by) {
+  require(!check_answer(db, theorem, proof).fault,
+          by + " must give a proof of " + std::string(db.statements[theorem].label));
+}
 
 size_t below(size_t limit) { return limit ? rng() % limit : 0; }
 
@@ -43,28 +65,32 @@ std::string mutant(std::string text) {
   return text;
 }
 
-void search(const Library& library, Id theorem) {
+void search(const Library& library, Id theorem, bool is_valid) {
   Environment environment(library, theorem);
   environment.generalisation();
   Lookahead lookahead(environment, 3000);
   Term goal = environment.root;
   for (const auto& [step, cost] : lookahead.moves(goal, 3)) {
     environment.apply(goal, mutant(step));
-    if (auto left = environment.apply(goal, step); left && left->empty())
-      environment.assemble({{step, {}}});
+    if (auto left = environment.apply(goal, step); left && left->empty()) {
+      std::string proof = environment.assemble({{step, {}}});
+      if (is_valid) require_proof(library.db, theorem, proof, "the search");
+      ++reached["proved"];
+    }
   }
   for (std::vector<Id> labels; below(4) && !(labels = environment.fitting(goal, 0)).empty();) {
     auto left = environment.apply(goal, library.db.statements[labels[below(labels.size())]].label);
     if (left && !left->empty()) goal = left->back();
     environment.text_of(goal);
   }
+  ++reached["searched"];
 }
 
 void curate(const Library& library, Id theorem) {
   Conventions conventions(library.db, {}, {}, {});
   Shortened shortened =
       Shortener(library, conventions).shorten(theorem, library.db.statements[theorem].proof);
-  if (check_answer(library.db, theorem, shortened.proof).fault) std::abort();
+  require_proof(library.db, theorem, shortened.proof, "the shortener");
   Statements statements(library);
   statements.more_general(theorem);
   graph_of(library, theorem, NONE);
@@ -84,6 +110,56 @@ void curate(const Library& library, Id theorem) {
     }
   }
   corpus.replacements();
+  ++reached["curated"];
+}
+
+void learn(const Network& network, Id theorem) {
+  const Library& library = network.stats.library;
+  std::string_view proof = library.db.statements[theorem].proof;
+  Environment environment(library, theorem);
+  ExampleBuilder builder(network.stats, environment, theorem, rng());
+  builder.add_proof(proof, 4, 0.5);
+  builder.add_forward(proof, 2);
+  builder.add_payoff(environment.root, 1);
+  NetworkPolicy policy(network, environment, 3000);
+  for (const auto& [step, score] : policy.propose(environment.root, 8, -9, 0.8f).steps)
+    if (auto left = environment.apply(environment.root, step); left && left->empty())
+      require_proof(library.db, theorem, environment.assemble({{step, {}}}), "the network");
+  Synthesizer synthesizer(network.stats, below(2) ? &network : nullptr, environment,
+                          std::string(library.db.statements.size(), 0), rng());
+  reached["synthesised"] += synthesizer.grow(2).size();
+  if (auto unfolded = synthesizer.unfold())
+    require_proof(library.db, theorem, unfolded->proof, "unfolding");
+  ++reached["learned"];
+}
+
+// Up to `SAMPLE` theorems of a valid database, of which none may end in a `Fault`.
+void exercise_sample(const Database& db) {
+  Library library(db, {});
+  UsageStats::Proofs proofs;
+  for (Id id = 0; id < db.statements.size(); ++id)
+    if (db.statements[id].kind == 'p' && library.rules[id].is_usable) {
+      std::vector<Id> cited = check_answer(db, id, db.statements[id].proof).assertions;
+      auto is_syntax = [&](Id label) { return !library.rules[label].is_usable; };
+      cited.erase(std::remove_if(cited.begin(), cited.end(), is_syntax), cited.end());
+      proofs.emplace_back(id, cited);
+    }
+  UsageStats stats(library, proofs);
+  // Each weight is 0x3C3C3C3C, or about 0.01.
+  Network network(stats, std::string(Network::weight_bytes(), 0x3C));
+  shuffle(proofs, rng);
+  proofs.resize(std::min(proofs.size(), SAMPLE));
+  for (const auto& [theorem, cited] : proofs) {
+    search(library, theorem, true);
+    curate(library, theorem);
+    learn(network, theorem);
+  }
+}
+
+bool verifies(const std::string& path) try {
+  return verify_all(*read_database(path), 2).empty();
+} catch (Fault&) {
+  return false;
 }
 
 void exercise(const Database& db) {
@@ -95,7 +171,7 @@ void exercise(const Database& db) {
   check_answer(db, theorem, answer);
   Library library(db, {});
   if (is_valid) trace(library, theorem, db.statements[theorem].proof);
-  search(library, theorem);
+  search(library, theorem, is_valid);
   if (is_valid) curate(library, theorem);
   Terms terms;
   compressed_proof(db, db.hypotheses(theorem), terms, proof_tree(db, theorem, answer, terms));
@@ -105,15 +181,25 @@ void exercise(const Database& db) {
 
 int main(int count, char** arguments) {
   std::vector<std::string> seeds;
-  for (int n = 2; n < count; ++n)
-    seeds.push_back((std::ostringstream() << std::ifstream(arguments[n]).rdbuf()).str());
-  size_t rounds = std::stoul(arguments[1]), read = 0;
+  std::set<std::string> seen;
+  for (int n = 2; n < count; ++n) {
+    std::string name = arguments[n];
+    seeds.push_back((std::ostringstream() << std::ifstream(name).rdbuf()).str());
+    if (!seen.insert(name).second) continue;
+    require(verifies(name) == (name.rfind("invalid-", 0) != 0), "the verdict on " + name);
+    if (name.rfind("library-", 0) == 0) exercise_sample(*read_database(name));
+  }
+  size_t rounds = std::stoul(arguments[1]);
   for (size_t round = 0; round < rounds; ++round) try {
       std::ofstream("mutant.mm") << mutant(seeds[below(seeds.size())]);
       std::unique_ptr<Database> db = read_database("mutant.mm");
-      ++read;
+      ++reached["read"];
       exercise(*db);
     } catch (Fault&) {
     }
-  std::cout << rounds << " mutants, of which " << read << " could be read, and no finding\n";
+  std::cout << "No finding in " << seen.size() << " databases and " << rounds << " mutants.\n";
+  for (const auto& [part, times] : reached) {
+    std::cout << "  " << part << ": " << times << std::endl;
+    require(times, "nothing was " + part);
+  }
 }

@@ -31,7 +31,7 @@ void add_bag(float* sum, const Bag<N>& bag, const float (&table)[FEATURES][WIDTH
 
 Network::Network(const UsageStats& stats, std::string_view weights)
     : stats(stats), weights_(new Weights), rules_(stats.names.size()) {
-  if (weights.size() != sizeof(Weights))
+  if (weights.size() != weight_bytes())
     throw std::invalid_argument("the weights have another size");
   std::memcpy(weights_.get(), weights.data(), weights.size());
   for (Id id = 0; id < rules_.size(); ++id)

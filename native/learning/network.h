@@ -17,6 +17,7 @@ class Network {
 
   // The weights are one run of floats, in the order of the members below.
   Network(const UsageStats& stats, std::string_view weights);
+  static size_t weight_bytes() { return sizeof(Weights); }
 
   Reading read(const GoalFeatures& features) const;
   // Cheap enough for every assertion that the index gives.
