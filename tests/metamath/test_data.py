@@ -53,8 +53,8 @@ def proves(prover, problem):
     if not shutil.which(prover):
         pytest.skip(f"{prover} is not installed")
     flags = {
-        "eprover": ["--auto", "-s", "--cpu-limit=3"],
-        "cvc5": ["--lang=tptp", "--full-saturate-quant", "--ho-elim", "--tlimit=3000"],
+        "eprover": ["--auto", "-s", "--processed-clauses-limit=2000"],
+        "cvc5": ["--lang=tptp", "--full-saturate-quant", "--ho-elim", "--rlimit=50000"],
     }
     done = subprocess.run([prover, *flags[prover], problem], capture_output=True, text=True)
     assert "rror" not in done.stdout + done.stderr, done.stdout + done.stderr
@@ -72,6 +72,7 @@ def predicate_logic(tmp_path_factory):
     return saved(tmp_path_factory.mktemp("tptp"), opening("iset", 700_000) + FALSE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prover", "form"), [("eprover", "fof"), ("cvc5", "th0"), ("cvc5", "th0-plain")]
 )

@@ -1,6 +1,6 @@
 import pytest
 from databases import CASES, LOGIC, debian, metamath_accepts, opening, saved
-from helpers import cli, read_jsonl
+from helpers import cli, read_jsonl, steps
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -103,7 +103,7 @@ def test_proofs_replay_and_metamath_accepts_what_is_written(name, tmp_path):
 
 @pytest.mark.parametrize("prover", ["auto", *SEARCHES])
 def test_search_with_no_model(prover, logic_file, tmp_path):
-    cli("run", logic_file, "--prover", prover, "--search-time", 2, "-o", tmp_path / "run")
+    cli("run", logic_file, "--prover", prover, *steps(200), "-o", tmp_path / "run")
     cli("export", tmp_path / "run", "-o", tmp_path / "results.jsonl")
     proved = {row["task_id"] for row in read_jsonl(tmp_path / "results.jsonl") if row["accepted"]}
     assert proved >= {"a1i", "a2i", "gen", "same", "true", "weak", "free"}
@@ -117,6 +117,7 @@ def test_endpoint_model_is_a_policy(logic_file, server, tmp_path):
 
     server.script = script
     flags = ("--model", "m", "--base-url", server.url, "--api", "completions", "--tactics", 1)
+    flags += steps(20)
     done = cli("run", logic_file, "--prover", "htps", "--limit", 1, *flags, "-o", tmp_path / "run")
     assert "100.0%" in done.stdout
     assert server.requests[0].prompt == "GOAL [[ |- p ]] |- ( q -> p ) PROOFSTEP"
@@ -133,5 +134,5 @@ def test_database_with_no_grammar_is_checked_and_cannot_be_searched(tmp_path):
 def test_formula_that_is_too_deep_costs_only_its_own_theorem(tmp_path):
     deep = f"deep $p |- {'( T. -> ' * 50_000}T.{' )' * 50_000} $= ? $."
     cli("extract", saved(tmp_path, LOGIC + deep), "-o", tasks := tmp_path / "tasks.jsonl")
-    done = cli("run", tasks, "--prover", "auto", "--search-time", 1, "-o", tmp_path / "r", status=3)
+    done = cli("run", tasks, "--prover", "auto", *steps(20), "-o", tmp_path / "r", status=3)
     assert "No verdict on deep" in done.stderr

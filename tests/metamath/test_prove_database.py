@@ -1,7 +1,7 @@
 import re
 
 from databases import LOGIC, metamath_accepts, saved
-from helpers import cli
+from helpers import cli, steps
 
 HOLES = """
 ${
@@ -16,9 +16,10 @@ second $p |- ( q -> T. ) $= wtru wq ? a1i $.
 def test_diff_is_printed_and_then_written_with_the_files_own_line_ends(tmp_path):
     saved(tmp_path, LOGIC, "logic.mm")
     path = saved(tmp_path, text := f"\ufeff$[ logic.mm $]{HOLES}".replace("\n", "\r\n"))
-    assert "+  first $p |- ( r -> ( q -> p ) ) $=\n+    ( " in cli("prove", path).stdout
+    prove = ("prove", path, *steps(200))
+    assert "+  first $p |- ( r -> ( q -> p ) ) $=\n+    ( " in cli(*prove).stdout
     assert path.read_bytes() == text.encode()
-    assert "db.mm:5: first: filled, and rests on ax-1, ax-" in cli("prove", path, "--write").stderr
+    assert "db.mm:5: first: filled, and rests on ax-1, ax-" in cli(*prove, "--write").stderr
     new = path.read_bytes()
     assert new.startswith(text.partition(" ? $.")[0].encode())
     assert new.count(b"\n") == new.count(b"\r\n")
@@ -27,7 +28,7 @@ def test_diff_is_printed_and_then_written_with_the_files_own_line_ends(tmp_path)
 
 def test_no_fill_rests_on_an_unproved_theorem(tmp_path):
     path = saved(tmp_path, f"{LOGIC}false $p |- p $= ? $.\nalso $p |- q $= ? $.{HOLES}")
-    done = cli("prove", path, "--search-time", 0.3, "--write", status=1)
+    done = cli("prove", path, *steps(200), "--write", status=1)
     assert "also: left: no proof was found" in done.stderr
     assert "0 are wrong and 2 incomplete" in cli("mm", "verify", path, status=1).stdout
 
@@ -58,7 +59,7 @@ foreign $p |- E $= ? $.
 def test_fills_keep_the_conventions_of_a_database_of_several_files(tmp_path):
     saved(tmp_path, CONVENTIONS, "customs.mm")
     path = saved(tmp_path, f"{LOGIC}$[ customs.mm $]\n")
-    done = cli("prove", path, "--search-time", 0.2, status=1)
+    done = cli("prove", path, *steps(200), status=1)
     assert dict(re.findall(r"mm:\d+: (\w+): (.*)", done.stderr)) == {
         **dict.fromkeys(["shunned", "avoiding", "below", "foreign"], "left: no proof was found"),
         "frozen": "left: changes to its proof are discouraged",

@@ -5,7 +5,7 @@ import os
 import pytest
 from databases import LOGIC, saved
 from edited_library import git, make_repository
-from helpers import cli, outcome, write_jsonl
+from helpers import cli, outcome, steps, write_jsonl
 from msgspec.structs import replace
 from ray_cluster import ray_cluster
 from serving import serving
@@ -86,7 +86,7 @@ def test_agent_on_an_edit(elsewhere, library, server, tmp_path):
 
 def test_metamath(elsewhere, tmp_path):
     cli("extract", saved(tmp_path, LOGIC), "-o", tmp_path / "t.jsonl")
-    flags = ("--prover", "auto", "--search-time", 600, "--limit", 1, *elsewhere)
+    flags = ("--prover", "auto", *steps(200), "--limit", 1, *elsewhere)
     assert [row.accepted for row in rows_of(tmp_path / "t.jsonl", tmp_path, *flags)] == [True]
 
 

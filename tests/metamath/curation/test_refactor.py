@@ -70,6 +70,7 @@ def real(tmp_path_factory):
     return path, *refactored(path, limit=60)
 
 
+@pytest.mark.slow
 def test_real_library_gets_lemmas_that_are_used_new_and_smaller(real):
     path, new, labels = real
     old = Database(path)
@@ -87,6 +88,7 @@ def test_real_library_gets_lemmas_that_are_used_new_and_smaller(real):
     assert 0 < sum(savings) <= before - after
 
 
+@pytest.mark.slow
 def test_real_library_keeps_its_text_its_layout_and_its_markup(real):
     path, new, labels = real
     text = new.path.read_text()
@@ -111,6 +113,7 @@ def test_comments_are_wrapped_as_those_of_a_real_library():
     assert count > 40
 
 
+@pytest.mark.slow
 def test_changes_apply_together_or_alone(real, tmp_path):
     path, new, labels = real
     changes = path.with_name("out.changes.jsonl")
@@ -327,6 +330,7 @@ def test_bad_change_is_named_with_its_line(change, cause, tmp_path):
     assert not (tmp_path / "out.mm").exists()
 
 
+@pytest.mark.slow
 def test_network_learns_and_its_marks_become_lemmas(tmp_path):
     pytest.importorskip("torch")
     from proofgauge import load_tasks

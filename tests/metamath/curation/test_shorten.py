@@ -1,6 +1,7 @@
 import re
 import signal
 import subprocess
+import sys
 
 import pytest
 from databases import (
@@ -13,7 +14,7 @@ from databases import (
     saved_again,
     sketched,
 )
-from helpers import cli, command, read_jsonl, wait_until, write_jsonl
+from helpers import cli, read_jsonl, steps, write_jsonl
 
 from proofgauge.core import InputError
 from proofgauge.metamath import _native
@@ -51,12 +52,10 @@ def library(folder, before=HELPER, mark=""):
     return sketched(folder, LOGIC + before.replace("COMMENT", "") + LONG.replace("MARK", mark))
 
 
-def shortened(path, *patterns, prover="none", **limits):
+def shortened(path, *patterns, prover="none", search_steps=40):
     output = path.with_name(f"{prover}.mm")
-    model_options = ModelOptions()
-    assert not shorten(
-        path, output, patterns, prover, ShortenOptions(**limits), model_options, None, 1
-    )
+    limits = ShortenOptions(search_steps=search_steps, search_time=3600)
+    assert not shorten(path, output, patterns, prover, limits, ModelOptions(), None, 1)
     rows = read_jsonl(path.with_name(f"{prover}.changes.jsonl"))
     return Database(output), {row["label"]: row for row in rows}
 
@@ -99,10 +98,11 @@ def test_no_disjoint_condition_is_added(tmp_path):
     ].keys() == {"able"}
 
 
+@pytest.mark.slow
 def test_search_finds_what_no_replacement_does(tmp_path):
     path = saved(tmp_path, opening("iset", 250_000))
     _, replaced = shortened(path, "*an*")
-    new, searched = shortened(path, "*an*", prover="auto", search_time=0.01)
+    new, searched = shortened(path, "*an*", prover="auto", search_steps=10)
     assert searched.keys() > replaced.keys()
     assert "search" in {row["found_by"] for row in searched.values()}
     assert metamath_accepts(new.path)
@@ -114,6 +114,7 @@ def real(tmp_path_factory):
     return Database(path), *shortened(path)
 
 
+@pytest.mark.slow
 def test_real_proofs_get_shorter_and_are_laid_out_as_metamath_does(real):
     old, new, changes = real
     assert len(changes) > 50
@@ -150,11 +151,12 @@ def test_search_takes_no_dummy_variable_of_another_mathbox(tmp_path):
         f"{MATHBOX}$v w $.  vw $f setvar w $.\n$( #*#*\n  Mathbox for B\n$)\n"
         f"$v y $.  own $f setvar y $.  t $p |- ( p -> p ) $= {twice} ax-mp $.\n"
     )
-    new, changes = shortened(saved(tmp_path, text), "t", prover="auto", search_time=0.2)
+    new, changes = shortened(saved(tmp_path, text), "t", prover="auto", search_steps=400)
     assert "own" in changes["t"]["proof"].split()
     assert metamath_accepts(new.path)
 
 
+@pytest.mark.slow
 def test_metamath_traces_no_new_axiom(real):
     old, new, changes = real
 
@@ -175,39 +177,40 @@ def test_measured_size_is_the_written_one():
     database = Database(debian("nf"))
     shortener = _native.Shortener(database.library, Conventions(database).native)
     for theorem in list(database.step_counts(database.of_kinds("p")))[::40]:
-        proof, size, steps = shortener.shorten(theorem, database.native.proof(theorem))
+        proof, size, count = shortener.shorten(theorem, database.native.proof(theorem))
         assert size == len(database.native.recode(theorem, proof, True))
-        assert steps == len(database.library.trace(theorem, proof))
+        assert count == len(database.library.trace(theorem, proof))
 
 
-def test_same_command_finishes_after_a_kill(real, tmp_path):
-    old, new, _ = real
-    arguments = [
-        "mm",
-        "shorten",
-        old.path,
-        "--prover",
-        "none",
-        "--jobs",
-        1,
-        "-o",
-        tmp_path / "o.mm",
-    ]
-    journal = tmp_path / "o.journal.jsonl"
-    with subprocess.Popen(command(*arguments), stderr=subprocess.DEVNULL) as process:
-        wait_until(lambda: journal.exists() and journal.stat().st_size > 10_000)
-        process.send_signal(signal.SIGKILL)
-    assert not (tmp_path / "o.mm").exists()
-    assert "Resuming" in cli(*arguments).stderr
-    assert (tmp_path / "o.mm").read_bytes() == new.path.read_bytes()
-    arguments[4] = "auto"
-    assert "cannot resume" in cli(*arguments, status=2).stderr
+KILLED_AT_THE_100TH = """
+import itertools, os, signal
+from proofgauge.cli import main
+from proofgauge.metamath.curation import shorten
+
+session, count = shorten.ShorteningSession, itertools.count(1)
+shorten.ShorteningSession = lambda *given: (
+    os.kill(os.getpid(), signal.SIGKILL) if next(count) == 100 else session(*given)
+)
+main()
+"""
+
+
+@pytest.mark.slow
+def test_same_command_finishes_after_a_kill(tmp_path):
+    path, output = saved(tmp_path, opening("iset", 120_000)), tmp_path / "o.mm"
+    flags = ["mm", "shorten", str(path), "--jobs", "1", "-o", str(output), "--prover"]
+    killed = subprocess.run([sys.executable, "-c", KILLED_AT_THE_100TH, *flags, "none"])
+    assert killed.returncode == -signal.SIGKILL
+    assert not output.exists()
+    assert "Resuming: 99 of" in cli(*flags, "none").stderr
+    assert output.read_bytes() == shortened(path)[0].path.read_bytes() != path.read_bytes()
+    assert "cannot resume" in cli(*flags, "auto", status=2).stderr
 
 
 def test_failed_model_is_no_result_and_is_asked_again(server, tmp_path):
     path = library(tmp_path, "")
     arguments = ["mm", "shorten", path, "--label", "syl", "--model", "m", "--base-url", server.url]
-    arguments += ["--retries", 0, "--search-time", 5, "--expansions", 1, "-o", tmp_path / "o.mm"]
+    arguments += ["--retries", 0, *steps(20), "--expansions", 1, "-o", tmp_path / "o.mm"]
     server.script = lambda exchange: exchange.refuse(500, "down")
     cli(*arguments, status=3)
     server.script = lambda exchange: exchange.say("ax-tru $. bad $a |- p $.")

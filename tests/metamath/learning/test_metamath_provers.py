@@ -2,14 +2,16 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from databases import LOGIC, debian, metamath_accepts, saved
-from helpers import cli, read_jsonl, write_jsonl
+from helpers import cli, read_jsonl, steps, write_jsonl
 from ray_cluster import ray_cluster
 
 from proofgauge import ProofgaugeError, load_tasks
 from proofgauge.api.train import train
 from proofgauge.core.options.checking import LocalOptions
+from proofgauge.core.options.search import SearchOptions
 from proofgauge.metamath import _native
 from proofgauge.metamath.database.model import open_database
 from proofgauge.metamath.database.writing import rewritten
@@ -18,6 +20,7 @@ from proofgauge.metamath.learning.experience import critic_targets, explore, out
 from proofgauge.metamath.learning.folder import load_network, read_weights
 from proofgauge.metamath.learning.searchers import Searcher, SearcherConfig
 from proofgauge.metamath.learning.synth import synth
+from proofgauge.metamath.learning.train import Plan
 from proofgauge.metamath.learning.training_split import TrainingSplit
 from proofgauge.metamath.proving.network_policy import NetworkPolicy
 from proofgauge.metamath.proving.proof_env import MetamathProofEnv
@@ -28,6 +31,8 @@ from proofgauge.training.options import TrainOptions
 
 torch = pytest.importorskip("torch")
 TINY_DECODER = {"method": "gpt-f", "layers": 1, "width": 64, "valid_rows": 20}
+SHORT = {"steps": 30, "batch_size": 128, "checkpoint_every": 15}
+LIMITS = SearchOptions(search_steps=200, search_time=3600)
 
 
 @pytest.fixture(autouse=True)
@@ -44,11 +49,16 @@ def trained(tasks, folder, **how):
 def model(library, tmp_path_factory):
     torch.set_num_threads(1)
     folder = tmp_path_factory.mktemp("model")
-    return trained(library, folder, steps=60, batch_size=128, checkpoint_every=30)
+    return trained(library, folder, **SHORT)
+
+
+@pytest.fixture(scope="module")
+def blank(library, tmp_path_factory):
+    return trained(library, tmp_path_factory.mktemp("blank"), steps=1, learning_rate=1e-9)
 
 
 def proved(tasks, folder, *flags):
-    done = cli("run", tasks, "--split", "test", "--search-time", 0.2, *flags, "-o", folder)
+    done = cli("run", tasks, "--split", "test", *steps(40), *flags, "-o", folder)
     cli("export", folder, "-o", results := folder.with_suffix(".jsonl"))
     return sum(row["accepted"] for row in read_jsonl(results)), done
 
@@ -57,7 +67,8 @@ def test_layout_is_the_native_one():
     assert shapes.EXAMPLE.itemsize == _native.EXAMPLE_BYTES
 
 
-def test_tiny_model_learns_and_ranks_assertions_that_it_never_saw(library, model, tmp_path):
+@pytest.mark.slow
+def test_tiny_model_learns_and_ranks_assertions_that_it_never_saw(library, model, blank):
     split = TrainingSplit.of_tasks(load_tasks(library), "")
     database = split.database
     used = {label for _, cited in split.citations for label in cited}
@@ -67,29 +78,27 @@ def test_tiny_model_learns_and_ranks_assertions_that_it_never_saw(library, model
         network, sums = load_network(folder, read_record(folder), database), [0.0, 0.0]
         for theorem in split.held_out:
             env, last = MetamathProofEnv(database, theorem), database.library.trace(theorem)[-1][0]
-            steps, _ = _native.NetworkPolicy(network, env.native, 0).propose(
+            ranked, _ = _native.NetworkPolicy(network, env.native, 0).propose(
                 env.native.root, 999, -99, 1
             )
             odds = [
-                2.718**score for step, score in steps if step.split()[0] == database.label(last)
+                2.718**score for step, score in ranked if step.split()[0] == database.label(last)
             ]
-            sums[last in used] += sum(odds) if len(steps) > 1 else 0
+            sums[last in used] += sum(odds) if len(ranked) > 1 else 0
         return sums
 
-    blank = trained(library, tmp_path, steps=1, learning_rate=1e-9)
     (unseen, seen), (blank_unseen, blank_seen) = likelihoods(model), likelihoods(blank)
     assert seen > 4 * blank_seen
     assert unseen > blank_unseen
     curve = read_jsonl(model / "losses.jsonl")
     assert curve[-1]["loss"] < 0.7 * curve[0]["loss"]
-    assert [row["step"] for row in curve if "valid" in row] == [30, 60]
+    assert [row["step"] for row in curve if "valid" in row] == [15, 30]
     names = {path.name for path in model.iterdir()}
     assert names == {"networks.safetensors", "citations.json", "losses.jsonl", "proofgauge.json"}
 
 
+@pytest.mark.slow
 def test_native_networks_compute_what_was_trained(library, model):
-    import numpy as np
-
     from proofgauge.metamath.learning.network import Networks
 
     split = TrainingSplit.of_tasks(load_tasks(library), "")
@@ -98,29 +107,42 @@ def test_native_networks_compute_what_was_trained(library, model):
     # So early that every assertion that fits is among an example's candidates.
     for theorem in split.train_theorems[:25]:
         env = MetamathProofEnv(database, theorem)
-        steps, payoff = _native.NetworkPolicy(network, env.native, 0).propose(
+        ranked, payoff = _native.NetworkPolicy(network, env.native, 0).propose(
             env.native.root, 99, -99, 1
         )
         builder = _native.ExampleBuilder(split.usage_stats, env.native, theorem, 0)
         builder.add_payoff(env.native.root, 1)
-        if 1 < len(steps) < shapes.CANDIDATES:
+        if 1 < len(ranked) < shapes.CANDIDATES:
             loss = networks.assess(np.frombuffer(builder.examples(), shapes.EXAMPLE))["payoff"]
             assert np.exp(-loss) == pytest.approx(payoff, abs=1e-3)
             compared += 1
     assert compared > 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("search", SEARCHES)
-def test_each_search_proves_with_it_and_metamath_agrees(search, library, model, tmp_path):
+def test_each_search_proves_more_with_it_and_metamath_agrees(
+    search, library, model, blank, tmp_path
+):
     count, done = proved(library, tmp_path / "run", "--prover", search, "--model", model)
-    assert count > 30
+    untrained, _ = proved(library, tmp_path / "blank", "--prover", search, "--model", blank)
+    assert count > 1.4 * untrained > 0
     assert "training data" not in done.stderr
-    score = json.loads(cli("report", tmp_path / "run.jsonl", "--json").stdout)
-    curve = [point["value"] for point in score["by_search_time"].values()]
-    assert curve == sorted(curve)
-    assert curve[0] < curve[-1] <= score["pass_at_k"]["1"]["value"]
     cli("mm", "write", library, "--answers", tmp_path / "run", "-o", tmp_path / "out.mm")
     assert metamath_accepts(tmp_path / "out.mm")
+
+
+def test_report_scores_shorter_search_times(library, tmp_path):
+    count, _ = proved(library, tmp_path / "run", "--prover", "auto", "--limit", 10)
+    rows = read_jsonl(tmp_path / "run.jsonl")
+    found = [row for row in rows if row["accepted"]]
+    assert all(row["search_seconds"] >= 0 for row in found)
+    for number, row in enumerate(found):
+        row["search_seconds"] = 100 if number else 2000
+    score = json.loads(cli("report", write_jsonl(tmp_path / "r.jsonl", rows), "--json").stdout)
+    curve = {time: round(10 * point["value"]) for time, point in score["by_search_time"].items()}
+    assert curve == {"36": 0, "108": count - 1, "360": count - 1, "1080": count - 1}
+    assert count > 1
 
 
 def with_other_held_out_proofs(library, folder):
@@ -138,6 +160,7 @@ def with_other_held_out_proofs(library, folder):
     return folder / "tasks.jsonl"
 
 
+@pytest.mark.slow
 def test_no_held_out_proof_reaches_a_model_or_a_synthetic_theorem(library, tmp_path):
     def made_from(tasks, folder):
         folder.mkdir()
@@ -166,11 +189,12 @@ def test_no_held_out_proof_reaches_a_model_or_a_synthetic_theorem(library, tmp_p
     assert set(cited) == {task.id for task in load_tasks(library) if task.split == "train"}
 
 
+@pytest.mark.slow
 def test_searches_of_test_statements_learn_the_same_whatever_their_proofs(library, model, tmp_path):
     def reports(tasks):
         split = TrainingSplit.of_tasks(load_tasks(tasks), "")
         database, weights = split.database, shapes.packed(read_weights(model))
-        searcher = Searcher(SearcherConfig(database.path, database.sha256, split.citations, 20))
+        searcher = Searcher(SearcherConfig(database.path, database.sha256, split.citations, LIMITS))
         return [searcher.search(t, 0, weights) for t in split.in_split("test")[3:9]]
 
     ours = reports(library)
@@ -179,12 +203,14 @@ def test_searches_of_test_statements_learn_the_same_whatever_their_proofs(librar
     assert ours == reports(with_other_held_out_proofs(library, tmp_path))
 
 
+@pytest.mark.slow
 def test_base_that_has_seen_what_is_held_out_is_refused(library, model, tmp_path):
     cli("extract", library.with_name("db.mm"), "--held-out", 0.3, "-o", tmp_path / "more.jsonl")
     with pytest.raises(ProofgaugeError, match="theorems that are held out here"):
         trained(tmp_path / "more.jsonl", tmp_path / "m", base=str(model))
 
 
+@pytest.mark.slow
 def test_resumed_training_ends_with_the_same_weights(library, model, tmp_path, monkeypatch):
     from proofgauge.training.loop import Training
 
@@ -194,19 +220,19 @@ def test_resumed_training_ends_with_the_same_weights(library, model, tmp_path, m
         save(self)
         raise KeyboardInterrupt
 
-    how = {"steps": 60, "batch_size": 128, "checkpoint_every": 30}
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Training, "_save", save_and_stop)
-        trained(library, tmp_path, **how)
+        trained(library, tmp_path, **SHORT)
     with pytest.raises(ProofgaugeError, match="seed was 0 and is now 1"):
-        trained(library, tmp_path, **how, seed=1)
-    assert read_record(trained(library, tmp_path, **how)).files == read_record(model).files
+        trained(library, tmp_path, **SHORT, seed=1)
+    assert read_record(trained(library, tmp_path, **SHORT)).files == read_record(model).files
 
 
+@pytest.mark.slow
 def test_damaged_mismatched_and_overfamiliar_models(library, model, tmp_path):
     def run(tasks, folder, *flags, status=2):
         flags = flags or ("--prover", "best-first")
-        output = ("--limit", 9, "--search-time", 0.1, "-o", tmp_path / "run")
+        output = ("--limit", 9, *steps(20), "-o", tmp_path / "run")
         return cli("run", tasks, "--model", folder, *flags, *output, status=status).stderr
 
     cli("extract", debian("ql"), "-o", tmp_path / "ql.jsonl")
@@ -223,12 +249,13 @@ def test_damaged_mismatched_and_overfamiliar_models(library, model, tmp_path):
     assert "trained on some of these tasks" in cli("report", tmp_path / "run").stdout
 
 
+@pytest.mark.slow
 def test_search_gives_its_goals_values(library, model):
     split = TrainingSplit.of_tasks(load_tasks(library), "")
     network, values = load_network(model, read_record(model), split.database), set()
     for theorem in split.in_split("valid")[-30:]:
         env = MetamathProofEnv(split.database, theorem)
-        graph, proof = explore(env, NetworkPolicy(network, env, 0.1), "htps", 0.1)
+        graph, proof = explore(env, NetworkPolicy(network, env, LIMITS), "htps", LIMITS)
         assert dict(outcomes(graph))[env.root] == (proof is not None)
         assert (dict(critic_targets(graph)).get(env.root) == 1) == (proof is not None)
         values |= {value for _, value in critic_targets(graph)}
@@ -236,28 +263,68 @@ def test_search_gives_its_goals_values(library, model):
     assert any(0 < value < 1 for value in values)
 
 
-ONLINE = ("--searches", 72, "--search-time", 0.05, "--batch-size", 64)
+FURTHER = {"batch_size": 64, "learning_rate": 0.003}
+SEARCHED, UPDATES = 64, 8
+ONLINE = ("--searches", SEARCHED, *steps(200), "--batch-size", 64, "--learning-rate", 0.003)
 
 
-def test_online_training_on_test_statements_is_labelled(library, model, tmp_path):
+@pytest.fixture(scope="module")
+def offline(library, model, tmp_path_factory):
+    """It has had as many further updates as an online model, on the library alone."""
+    folder = tmp_path_factory.mktemp("offline")
+    return trained(library, folder, base=str(model), steps=UPDATES, **FURTHER)
+
+
+def losses_on_searches(library, base, folders, **how):
+    """Each model's loss on the proofs that `base` finds for the statements that were searched."""
+    from proofgauge.metamath.learning.network import Networks
+
+    split = TrainingSplit.of_tasks(load_tasks(library), "")
+    database, weights = split.database, shapes.packed(read_weights(base))
+    searcher = Searcher(SearcherConfig(database.path, database.sha256, split.citations, LIMITS))
+    first, *rest = Plan(split, TrainOptions(searches=SEARCHED, **how), [], None, 1).searched
+    reports = [searcher.search(first, 0, weights), *(searcher.search(t, 0, None) for t in rest)]
+    examples = np.frombuffer(b"".join(report.examples for report in reports), shapes.EXAMPLE)
+    networks = (Networks(split.usage_stats, 0, read_weights(folder)) for folder in folders)
+    return [one.assess(examples)["relevance"] for one in networks]
+
+
+@pytest.mark.slow
+def test_online_training_learns_from_test_statements_and_is_labelled(
+    library, model, offline, tmp_path
+):
     flags = ("--base", model, *ONLINE, "--transductive", "--jobs", 2)
-    assert (
-        "of 72 searches found a proof" in cli("train", library, *flags, "-o", tmp_path / "m").stderr
-    )
-    assert read_record(tmp_path / "m").files != read_record(model).files
-    _, done = proved(library, tmp_path / "run", "--prover", "htps", "--model", tmp_path / "m")
+    done = cli("train", library, *flags, "-o", online := tmp_path / "m")
+    assert f"of {SEARCHED} searches found a proof" in done.stderr
+    ours, *others = losses_on_searches(library, model, [online, model, offline], transductive=True)
+    assert ours < 0.8 * min(others)
+    _, done = proved(library, tmp_path / "run", "--prover", "htps", "--model", online)
     assert "Transductive" in done.stdout
     assert "Transductive" in cli("report", tmp_path / "run.jsonl").stdout
 
 
-def test_online_training_on_ray(library, model, tmp_path):
+@pytest.mark.slow
+def test_online_training_on_ray_learns_what_it_does_here(library, model, offline, tmp_path):
     pytest.importorskip("ray")
+    flags = ("train", library, "--base", model, *ONLINE, "--jobs", 1)
     with ray_cluster(1) as cluster:
-        flags = ("--base", model, *ONLINE, "--ray", cluster.address, "-o", tmp_path)
-        assert "of 72 searches" in cli("train", library, *flags, env=cluster.token).stderr
-    assert read_record(tmp_path).searched == []
+        env = cluster.token | {"OMP_NUM_THREADS": "1"}
+        done = cli(*flags, "--ray", cluster.address, "-o", tmp_path / "ray", env=env)
+    assert f"of {SEARCHED} searches" in done.stderr
+    ours, *others = losses_on_searches(library, model, [tmp_path / "ray", model, offline])
+    assert ours < 0.8 * min(others)
+    cli(*flags, "-o", tmp_path / "here")
+    there, here = read_record(tmp_path / "ray"), read_record(tmp_path / "here")
+    assert (there.searched, there.files) == ([], here.files)
 
 
+def test_search_steps_are_a_setting_only_where_they_are_given():
+    how = {"method": "holophrasm", "searches": 8}
+    assert "search_steps" not in TrainOptions(**how).settings
+    assert TrainOptions(**how, search_steps=5).settings["search_steps"] == 5
+
+
+@pytest.mark.slow
 def test_decoder_learns_steps_and_then_outcomes(library, tmp_path):
     pytest.importorskip("transformers")
     from proofgauge.training.causal import Student
@@ -266,6 +333,7 @@ def test_decoder_learns_steps_and_then_outcomes(library, tmp_path):
     curve = read_jsonl(first / "losses.jsonl")
     assert curve[-1]["valid"]["loss"] < 0.4 * curve[0]["loss"]
     how = {"method": "gpt-f", "base": str(first), "searches": 8, "expansions": 2, "steps": 20}
+    how |= {"search_steps": 200, "search_time": 3600}
     second = trained(library, tmp_path / "second", **how, learning_rate=0.005)
     outcome = [("GOAL [[ ]] |- ( ph -> ps ) OUTCOME", " UNPROVED\n")]
     before, after = (Student(str(folder)).assess(outcome)["loss"] for folder in (first, second))
@@ -280,6 +348,7 @@ def test_decoder_learns_steps_and_then_outcomes(library, tmp_path):
     [
         ({"lora": 4}, "--lora is not for --method holophrasm"),
         ({"transductive": True}, "--transductive needs --searches"),
+        ({"search_steps": 5}, "--search-steps needs --searches"),
         ({"searches": 5}, "give it as --base"),
         ({"searches": 5, "base": "m", "steps": 5}, "leave out --steps"),
         ({"method": "next-tactic"}, "not for the language"),
@@ -300,21 +369,14 @@ def test_task_with_no_reference_lends_only_its_statement(library, tmp_path):
     assert set(map(split.database.label, split.train_theorems)) == train_theorems
 
 
+@pytest.mark.slow
 def test_prove_with_a_model_on_a_database_that_has_grown(library, model, tmp_path):
     text = library.with_name("db.mm").read_text()
     path = saved(
         tmp_path, text + "new $p |- ( ( ph /\\ ps ) -> ( ch -> ( ps /\\ ph ) ) ) $= ? $.\n"
     )
-    cli("prove", path, "--model", model, "--write")
+    cli("prove", path, "--model", model, *steps(2000), "--write")
     assert path.read_text().startswith(text)
     assert not open_database(path).faults
-    assert (
-        "another database"
-        in cli(
-            "prove",
-            saved(tmp_path, LOGIC + "t $p |- T. $= ? $.", "b.mm"),
-            "--model",
-            model,
-            status=2,
-        ).stderr
-    )
+    other = saved(tmp_path, LOGIC + "t $p |- T. $= ? $.", "b.mm")
+    assert "another database" in cli("prove", other, "--model", model, status=2).stderr

@@ -74,13 +74,14 @@ def test_theorems_of_another_split_are_refused(library, tmp_path):
         synthetic_in(Database(tmp_path / "out.mm"), TrainingSplit.of_tasks(load_tasks(library), ""))
 
 
+@pytest.mark.slow
 def test_arithmetic_and_rings(tmp_path):
     kinds, output = ("--kind", "arithmetic", "--kind", "ring"), tmp_path / "out.mm"
     assert (
         "set.mm's notation"
         in cli("mm", "synth", debian("ql"), *kinds, "-o", output, status=2).stderr
     )
-    cli("mm", "synth", debian("set"), "-n", 400, *kinds, "-o", output)
+    cli("mm", "synth", saved(tmp_path, opening("set", 12_000_000)), "-n", 400, *kinds, "-o", output)
     cli("mm", "verify", output)
     database = Database(output)
     formulas = list(map(database.formula, database.of_kinds("p")[-400:]))
