@@ -25,7 +25,7 @@ void add(Bag<N>& bag, Parts... parts) {
     }
 }
 
-struct Occurrence {
+struct Site {
   Term term;
   // `path` has the syntax axioms above it, `place` only the first, and `parent` only the last.
   uint64_t path, place, parent;
@@ -35,53 +35,46 @@ struct Occurrence {
 };
 
 // From the root down. What is under the root's first child, often an antecedent, comes later.
-std::vector<Occurrence> occurrences_of(const UsageStats& stats, const Terms& terms, Term root,
-                                       size_t most) {
+std::vector<Site> sites_of(const UsageStats& stats, const Terms& terms, Term root, size_t most) {
   auto name_of = [&](const Node& node) {
     return node.is_work()
                ? key(WORK,
                      stats.library.db.name(stats.library.grammar.typecodes[node.work_type()])[0])
                : stats.names[node.head];
   };
-  std::vector<Occurrence> occurrences{{root, 0, 0, 0, 0, 0, 0, 0}};
-  for (size_t n = 0; n < occurrences.size(); ++n) {
-    const Node& node = terms[occurrences[n].term];
-    occurrences[n].outline = occurrences[n].name = name_of(node);
-    Occurrence above = occurrences[n];
+  std::vector<Site> sites{{root, 0, 0, 0, 0, 0, 0, 0}};
+  for (size_t n = 0; n < sites.size(); ++n) {
+    const Node& node = terms[sites[n].term];
+    sites[n].outline = sites[n].name = name_of(node);
+    Site above = sites[n];
     for (uint32_t k = node.arity; k--;) {
       const Node& child = terms[node.children[k]];
       if (!child.arity && !child.is_work() && stats.library.db.statements[child.head].kind != 'f')
-        occurrences[n].outline = key(occurrences[n].outline, k, name_of(child));
-      if (occurrences.size() < 2 * most)
-        occurrences.push_back({node.children[k], key(above.path, above.name, k),
-                               key(n ? above.place : above.name, k), key(above.name, k), 0, 0,
-                               above.depth + 1, above.rank + 1 + (!n && !k)});
+        sites[n].outline = key(sites[n].outline, k, name_of(child));
+      if (sites.size() < 2 * most)
+        sites.push_back({node.children[k], key(above.path, above.name, k),
+                         key(n ? above.place : above.name, k), key(above.name, k), 0, 0,
+                         above.depth + 1, above.rank + 1 + (!n && !k)});
     }
   }
-  std::stable_sort(occurrences.begin(), occurrences.end(),
-                   [](auto& a, auto& b) { return a.rank < b.rank; });
-  occurrences.resize(std::min(most, occurrences.size()));
-  return occurrences;
+  std::stable_sort(sites.begin(), sites.end(), [](auto& a, auto& b) { return a.rank < b.rank; });
+  sites.resize(std::min(most, sites.size()));
+  return sites;
 }
 
-const Occurrence* first_with(const std::vector<Occurrence>& occurrences, Term term) {
-  auto found =
-      std::find_if(occurrences.begin(), occurrences.end(), [&](auto& s) { return s.term == term; });
-  return found == occurrences.end() ? nullptr : &*found;
+const Site* first_with(const std::vector<Site>& sites, Term term) {
+  auto found = std::find_if(sites.begin(), sites.end(), [&](auto& s) { return s.term == term; });
+  return found == sites.end() ? nullptr : &*found;
 }
 
 template <size_t N>
-void add_occurrence(Bag<N>& bag, const std::vector<Occurrence>& occurrences,
-                    const Occurrence& occurrence) {
-  if (occurrence.depth <= 4) add(bag, PATH, occurrence.path, occurrence.name);
-  if (occurrence.outline != occurrence.name)
-    add(bag, OUTLINE, occurrence.parent, occurrence.outline);
-  if (occurrence.outline != occurrence.name && occurrence.depth <= 2)
-    add(bag, OUTLINE, occurrence.path, occurrence.outline);
-  if (occurrence.depth > 1) add(bag, NEAR, occurrence.parent, occurrence.name);
-  if (const Occurrence* twin = first_with(occurrences, occurrence.term);
-      twin != &occurrence && occurrence.depth <= 4)
-    add(bag, TWIN, twin->place, occurrence.place);
+void add_site(Bag<N>& bag, const std::vector<Site>& sites, const Site& site) {
+  if (site.depth <= 4) add(bag, PATH, site.path, site.name);
+  if (site.outline != site.name) add(bag, OUTLINE, site.parent, site.outline);
+  if (site.outline != site.name && site.depth <= 2) add(bag, OUTLINE, site.path, site.outline);
+  if (site.depth > 1) add(bag, NEAR, site.parent, site.name);
+  if (const Site* twin = first_with(sites, site.term); twin != &site && site.depth <= 4)
+    add(bag, TWIN, twin->place, site.place);
 }
 
 }  // namespace
@@ -93,18 +86,17 @@ RuleFeatures features_of_rule(const UsageStats& stats, Id label) {
   if (rule.conclusion == NONE) return add(bag, GIVEN), bag;
   if (stats.users[label].size() >= USES_FOR_A_NAME)
     for (int copy : {0, 1, 2}) add(bag, NAME, copy, stats.names[label]);
-  std::vector<Occurrence> concluded = occurrences_of(stats, terms, rule.conclusion, 24);
+  std::vector<Site> concluded = sites_of(stats, terms, rule.conclusion, 24);
   add(bag, COUNT, rule.premises.size(), rule.disjoint.empty());
   add(bag, COUNT, magnitude(terms[rule.conclusion].size), rule.premises.empty(), 0);
   for (size_t n = 0; n < concluded.size() && !bag[rule.premises.empty() ? 47 : 29]; ++n)
-    add_occurrence(bag, concluded, concluded[n]);
+    add_site(bag, concluded, concluded[n]);
   // The last premise is most often the one that matters.
   for (size_t n = rule.premises.size(), back = 0; n-- && back < 4; ++back)
-    for (const Occurrence& occurrence :
-         occurrences_of(stats, terms, rule.premises[n], back ? 4 : 8)) {
-      const Occurrence* same = first_with(concluded, occurrence.term);
-      if (same) add(bag, LINK, back, occurrence.path, same->place);
-      else add(bag, HIDDEN, back, occurrence.path, occurrence.outline);
+    for (const Site& site : sites_of(stats, terms, rule.premises[n], back ? 4 : 8)) {
+      const Site* same = first_with(concluded, site.term);
+      if (same) add(bag, LINK, back, site.path, same->place);
+      else add(bag, HIDDEN, back, site.path, site.outline);
     }
   for (Id symbol : stats.symbols[label]) add(bag, SYMBOL, stats.names[symbol]);
   return bag;
@@ -113,21 +105,20 @@ RuleFeatures features_of_rule(const UsageStats& stats, Id label) {
 Featurizer::Featurizer(const UsageStats& stats, const ProofState& state)
     : stats_(stats), state_(state) {
   add(theorem_, COUNT, magnitude(state.essentials.size()), 0, 0);
-  std::vector<std::pair<Occurrence, bool>> all;
+  std::vector<std::pair<Site, bool>> all;
   auto read = [&](Id statement, bool is_given) {
-    for (const Occurrence& occurrence :
-         occurrences_of(stats, state.terms, state.library.formulas[statement], 48))
-      all.emplace_back(occurrence, is_given);
+    for (const Site& site : sites_of(stats, state.terms, state.library.formulas[statement], 48))
+      all.emplace_back(site, is_given);
   };
   for (Id hypothesis : state.essentials) read(hypothesis, true);
   read(state.theorem, false);
   std::stable_sort(all.begin(), all.end(),
                    [](auto& a, auto& b) { return a.first.depth < b.first.depth; });
-  for (const auto& [occurrence, is_given] : all) {
-    uint64_t place = key(is_given, occurrence.depth <= 2 ? occurrence.path : 1);
-    places_.emplace(occurrence.term, place);
-    if (parts_.size() < 200) parts_.emplace_back(occurrence.term, place);
-    if (occurrence.depth <= 2 && !theorem_[39]) add(theorem_, GIVEN, place, occurrence.outline);
+  for (const auto& [site, is_given] : all) {
+    uint64_t place = key(is_given, site.depth <= 2 ? site.path : 1);
+    places_.emplace(site.term, place);
+    if (parts_.size() < 200) parts_.emplace_back(site.term, place);
+    if (site.depth <= 2 && !theorem_[39]) add(theorem_, GIVEN, place, site.outline);
   }
   for (Id symbol : stats.symbols[state.theorem]) add(theorem_, SYMBOL, stats.names[symbol], 0);
 }
@@ -135,24 +126,23 @@ Featurizer::Featurizer(const UsageStats& stats, const ProofState& state)
 GoalFeatures Featurizer::features_of(const std::vector<Ref>& formulas, size_t focus) const {
   const Terms& terms = state_.terms;
   GoalFeatures features{{}, {}, theorem_};
-  std::vector<Occurrence> occurrences = occurrences_of(stats_, terms, formulas[focus].term, 56);
+  std::vector<Site> sites = sites_of(stats_, terms, formulas[focus].term, 56);
   const Node& whole = terms[formulas[focus].term];
   add(features.focus, COUNT, magnitude(whole.size), whole.is_open);
-  for (const Occurrence& occurrence : occurrences) {
-    add_occurrence(features.focus, occurrences, occurrence);
-    if (occurrence.depth > 3 || terms[occurrence.term].is_open) continue;
-    auto found = places_.find(occurrence.term);
-    add(features.focus, GIVEN, occurrence.place, found == places_.end() ? 0 : found->second);
+  for (const Site& site : sites) {
+    add_site(features.focus, sites, site);
+    if (site.depth > 3 || terms[site.term].is_open) continue;
+    auto found = places_.find(site.term);
+    add(features.focus, GIVEN, site.place, found == places_.end() ? 0 : found->second);
   }
   add(features.others, COUNT, formulas.size(), std::min<size_t>(focus, 3), 0, 0);
   for (size_t away = 1; away < formulas.size() && !features.others.back(); ++away)
     for (size_t n : {focus - away, focus + away}) {
       if (n >= formulas.size()) continue;
-      for (const Occurrence& occurrence : occurrences_of(stats_, terms, formulas[n].term, 9)) {
-        const Occurrence* same = first_with(occurrences, occurrence.term);
-        if (same)
-          add(features.others, LINK, occurrence.path, same->place, terms[occurrence.term].is_open);
-        else add(features.others, HIDDEN, occurrence.path, occurrence.outline);
+      for (const Site& site : sites_of(stats_, terms, formulas[n].term, 9)) {
+        const Site* same = first_with(sites, site.term);
+        if (same) add(features.others, LINK, site.path, same->place, terms[site.term].is_open);
+        else add(features.others, HIDDEN, site.path, site.outline);
       }
     }
   return features;
@@ -179,9 +169,9 @@ std::vector<Piece> Featurizer::pieces_for(Term focus, Id label, size_t variable,
     }
     add(piece->features, LINK, whose, place), add(piece->features, LINK, place);
   };
-  std::vector<Occurrence> occurrences = occurrences_of(stats_, terms, focus, 24);
-  for (size_t n = 0; n < std::max(occurrences.size(), parts_.size()); ++n) {
-    if (n < occurrences.size()) offer(occurrences[n].term, key(PATH, occurrences[n].path));
+  std::vector<Site> sites = sites_of(stats_, terms, focus, 24);
+  for (size_t n = 0; n < std::max(sites.size(), parts_.size()); ++n) {
+    if (n < sites.size()) offer(sites[n].term, key(PATH, sites[n].path));
     if (n < parts_.size()) offer(parts_[n].first, parts_[n].second);
   }
   return pieces;

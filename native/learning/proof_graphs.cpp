@@ -3,19 +3,10 @@
 namespace mm {
 namespace {
 
-enum StepFeature : uint64_t {
-  LABEL = 1,
-  ABOVE,
-  SLOT,
-  PARENTS,
-  PREMISES,
-  SIZE,
-  GROWTH,
-  FORMULA_PATH
-};
+enum Aspect : uint64_t { LABEL = 1, ABOVE, SLOT, PARENTS, PREMISES, SIZE, GROWTH, BRANCH };
 constexpr uint32_t DEEPEST_PATH = 3;
 
-uint64_t square_bits(uint64_t number) { return number ? 64 - __builtin_clzll(number * number) : 0; }
+uint64_t log_size(uint64_t number) { return number ? 64 - __builtin_clzll(number * number) : 0; }
 
 }  // namespace
 
@@ -44,7 +35,7 @@ ProofGraph graph_of(const Library& library, Id theorem, uint32_t inlined) {
   for (uint32_t place = 0; place < steps.size(); ++place) {
     const LogicalStep& step = steps[place];
     size_t end = graph.features.size() + STEP_FEATURES;
-    auto say = [&](StepFeature kind, uint64_t value) {
+    auto say = [&](Aspect kind, uint64_t value) {
       if (graph.features.size() < end)
         graph.features.push_back(
             uint16_t(1 + mix(hash_of_head(kind), value) % (STEP_VOCABULARY - 1)));
@@ -53,18 +44,18 @@ ProofGraph graph_of(const Library& library, Id theorem, uint32_t inlined) {
     say(LABEL, name_of(step.label));
     say(PARENTS, std::min<size_t>(parents[place].size(), 4));
     say(PREMISES, step.premises.size());
-    say(SIZE, square_bits(size));
+    say(SIZE, log_size(size));
     if (!parents[place].empty()) {
       auto [parent, slot] = parents[place][0];
       say(ABOVE, mix(name_of(steps[parent].label), slot));
       say(SLOT, mix(hash_of_head(slot), steps[parent].premises.size()));
-      say(GROWTH, square_bits(8 * size / terms[steps[parent].formula].size));
+      say(GROWTH, log_size(8 * size / terms[steps[parent].formula].size));
     }
     std::vector<std::tuple<Term, uint64_t, uint32_t>> waiting{{step.formula, 0, 0}};
     for (size_t next = 0; next < waiting.size() && graph.features.size() < end; ++next) {
       auto [part, path, depth] = waiting[next];
       const Node& node = terms[part];
-      say(FORMULA_PATH, path = mix(path + 1, name_of(node.head)));
+      say(BRANCH, path = mix(path + 1, name_of(node.head)));
       for (uint32_t n = 0; n < node.arity && depth < DEEPEST_PATH; ++n)
         waiting.emplace_back(node.children[n], mix(path, n), depth + 1);
     }

@@ -99,7 +99,7 @@ class UsageStats:
     def rule_features(self) -> bytes: ...
 
 class Network:
-    def __init__(self, usage_stats: UsageStats, weights: bytes, /) -> None: ...
+    def __init__(self, stats: UsageStats, weights: bytes, /) -> None: ...
 
 class NetworkPolicy:
     def __init__(
@@ -112,7 +112,7 @@ class NetworkPolicy:
 
 class ExampleBuilder:
     def __init__(
-        self, usage_stats: UsageStats, environment: Environment, horizon: int, seed: int, /
+        self, stats: UsageStats, environment: Environment, horizon: int, seed: int, /
     ) -> None: ...
     def add_proof(self, proof: str, most: int, wrong_share: float, /) -> None: ...
     def add_forward(self, proof: str, most: int, /) -> None: ...
@@ -128,7 +128,7 @@ class SyntheticTheorem:
 class Synthesizer:
     def __init__(
         self,
-        usage_stats: UsageStats,
+        stats: UsageStats,
         network: Network | None,
         environment: Environment,
         is_barred: bytes,

@@ -23,9 +23,9 @@ def test_theorems_hold_are_new_and_cite_nothing_held_out(kind, library, tmp_path
     if kind == "forward":
         conclusions = {canonical(database, theorem, False) for theorem in split.held_out}
         assert not conclusions & {canonical(database, theorem, False) for theorem in new}
-    usage_stats = _native.UsageStats(database.library, split.citations)
+    stats = _native.UsageStats(database.library, split.citations)
     builders = {
-        t: _native.ExampleBuilder(usage_stats, _native.Environment(database.library, t), new[t], 0)
+        t: _native.ExampleBuilder(stats, _native.Environment(database.library, t), new[t], 0)
         for t in new
     }
     for theorem, builder in builders.items():

@@ -93,11 +93,7 @@ class Conventions:
             for label, avoided in USAGE.findall(markup.decode())
             for name in re.findall(r"""[^'"\s]+""", avoided)
         )
-        return [
-            (user, dependency)
-            for user, dependency in pairs
-            if user is not None and dependency is not None
-        ]
+        return [(user, barred) for user, barred in pairs if user is not None and barred is not None]
 
     @cached_property
     def dependencies(self) -> dict[int, int]:
@@ -107,8 +103,8 @@ class Conventions:
         """
         database = self.database
         dependencies: dict[int, int] = {}
-        for theorem, dependency in self.avoided:
-            dependencies[dependency] = max(theorem, dependencies.get(dependency, 0))
+        for theorem, barred in self.avoided:
+            dependencies[barred] = max(theorem, dependencies.get(barred, 0))
         axioms = [a for a in database.of_kinds("a") if not database.is_syntax(a)]
         return dependencies | dict.fromkeys([*axioms, *database.faults], len(database.kinds))
 

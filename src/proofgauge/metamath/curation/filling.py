@@ -19,14 +19,12 @@ class HoleEnvs:
         # What a theorem avoids, the holes that it rests on must avoid too.
         self._avoided = {
             hole: frozenset(
-                dependency for user, dependency in conventions.avoided if leans_on[user] >> bit & 1
+                barred for user, barred in conventions.avoided if leans_on[user] >> bit & 1
             )
             for bit, hole in enumerate(holes)
         }
         self._barring = cache(
-            lambda dependencies: conventions.barring(
-                dict.fromkeys(dependencies, len(database.kinds))
-            )
+            lambda avoided: conventions.barring(dict.fromkeys(avoided, len(database.kinds)))
         )
 
     def open_env(self, session: Session) -> MetamathProofEnv:

@@ -82,10 +82,10 @@ def _new_dependencies(
     old, dependencies = before.database, list(before.dependencies)
     had, has = (
         old.rests_on(dependencies),
-        new.rests_on([places[dependency] for dependency in dependencies]),
+        new.rests_on([places[barred] for barred in dependencies]),
     )
     for theorem in old.of_kinds("p"):
         if gained := has[places[theorem]] & ~had[theorem]:
-            for bit, dependency in enumerate(dependencies):
-                if gained >> bit & 1 and theorem <= before.dependencies[dependency]:
-                    yield old.label(theorem), f"it would come to rest on {old.label(dependency)}"
+            for bit, barred in enumerate(dependencies):
+                if gained >> bit & 1 and theorem <= before.dependencies[barred]:
+                    yield old.label(theorem), f"it would come to rest on {old.label(barred)}"

@@ -27,7 +27,7 @@ def forward(database: Database, most: int) -> AddExamples:
 
 def examples_of(
     database: Database,
-    usage_stats: _native.UsageStats,
+    stats: _native.UsageStats,
     theorems: Sequence[int],
     add_examples: AddExamples,
     seed: int,
@@ -41,7 +41,7 @@ def examples_of(
             own_seed = seed_from(seed, theorem) or 0
             add_examples(
                 builder := _native.ExampleBuilder(
-                    usage_stats, environment, horizon_of(theorem), own_seed
+                    stats, environment, horizon_of(theorem), own_seed
                 ),
                 theorem,
             )

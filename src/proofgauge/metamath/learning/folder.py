@@ -71,5 +71,5 @@ def load_network(folder: Path, record: Record, database: Database) -> _native.Ne
         for name, labels in cited.items()
         if (theorem := places.get(name)) is not None
     )
-    usage_stats = _native.UsageStats(database.library, citations)
-    return _native.Network(usage_stats, shapes.packed(read_weights(folder)))
+    stats = _native.UsageStats(database.library, citations)
+    return _native.Network(stats, shapes.packed(read_weights(folder)))

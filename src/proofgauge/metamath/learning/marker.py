@@ -20,13 +20,7 @@ from proofgauge.core.backend import Progress
 from proofgauge.core.files.jsonl import write_whole
 from proofgauge.metamath import _native
 from proofgauge.metamath.database.model import Database
-from proofgauge.metamath.learning.inlinings import (
-    Graph,
-    exact_share,
-    graph_of,
-    regions,
-    term_of,
-)
+from proofgauge.metamath.learning.inlinings import Graph, exact_share, graph_of, regions, term_of
 
 WEIGHTS = "marker.safetensors"
 DROPOUT, FEATURE_DROPOUT = 0.1, 0.15

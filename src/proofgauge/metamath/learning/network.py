@@ -21,12 +21,10 @@ LOSS_WEIGHTS = {"relevance": 1.0, "first look": 0.5, "substitution": 0.2, "payof
 
 
 class Networks:
-    def __init__(
-        self, usage_stats: _native.UsageStats, seed: int, start: Weights | None = None
-    ) -> None:
+    def __init__(self, stats: _native.UsageStats, seed: int, start: Weights | None = None) -> None:
         _keep_freed_memory()
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        features = np.frombuffer(usage_stats.rule_features(), np.uint16)
+        features = np.frombuffer(stats.rule_features(), np.uint16)
         self._rule_features = self._tensor(features.reshape(-1, shapes.RULE_FEATURES))
         torch.manual_seed(seed)
         self.model = torch.nn.ParameterDict(

@@ -51,13 +51,13 @@ class Searcher:
         if database.sha256 != self._config.sha256:
             raise InputError("a searcher finds another database here", database.path)
         if self._network is None:
-            self._usage_stats = _native.UsageStats(database.library, self._config.citations)
+            self._stats = _native.UsageStats(database.library, self._config.citations)
         if weights:
-            self._network = _native.Network(self._usage_stats, weights)
+            self._network = _native.Network(self._stats, weights)
         assert self._network
         env = MetamathProofEnv(database, theorem)
         graph, proof = explore(env, NetworkPolicy(self._network, env, limits), "htps", limits)
-        builder = _native.ExampleBuilder(self._usage_stats, env.native, theorem, seed)
+        builder = _native.ExampleBuilder(self._stats, env.native, theorem, seed)
         if proof:
             builder.add_proof(proof, STEPS_A_PROOF, 0)
         targets = list(critic_targets(graph))

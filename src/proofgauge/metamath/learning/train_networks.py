@@ -44,12 +44,12 @@ def _examples(plan: "Plan") -> tuple[Examples, Examples]:
 
     parts = [of_library(plan.train_theorems)]
     for database, horizons in plan.synthetic:
-        usage_stats = _native.UsageStats(database.library, split.citations)
+        stats = _native.UsageStats(database.library, split.citations)
         add_examples = kind(database, how.steps_a_proof)
         parts.append(
             examples.examples_of(
                 database,
-                usage_stats,
+                stats,
                 list(horizons),
                 add_examples,
                 how.seed,

@@ -50,11 +50,7 @@ def shown(database: Database, assertion: int) -> str:
 
 
 def context_for(
-    database: Database,
-    theorem: int,
-    retrieved: int,
-    tokens: int,
-    count: Callable[[str], int],
+    database: Database, theorem: int, retrieved: int, tokens: int, count: Callable[[str], int]
 ) -> str:
     """Retrieved assertions, and then those just before the theorem, as far as `tokens` go."""
 
