@@ -8,7 +8,7 @@ import numpy as np
 
 from proofgauge.core import ProofgaugeError, SetupError
 from proofgauge.metamath.learning.network import Networks
-from proofgauge.metamath.learning.searchers import Errand, Report
+from proofgauge.metamath.learning.searchers import Report, SubmitSearch
 from proofgauge.metamath.learning.shapes import EXAMPLE, Examples, packed
 
 SEARCHES_AN_UPDATE = 8
@@ -20,14 +20,16 @@ class Trainer:
     """Each batch is half the library's examples, so that those are not forgotten."""
 
     def __init__(
-        self, networks: Networks, library: Examples, searchers: Sequence[Errand], seed: int
+        self,
+        networks: Networks,
+        library: Examples,
+        searchers: Sequence[SubmitSearch],
+        seed: int,
+        in_order: bool,
     ) -> None:
-        self._networks, self._library, self._searchers, self._seed = (
-            networks,
-            library,
-            searchers,
-            seed,
-        )
+        """`in_order` waits for the oldest search, so that no machine's speed changes a batch."""
+        self._networks, self._library, self._searchers = networks, library, searchers
+        self._seed, self._in_order = seed, in_order
         self._recent: Examples = np.zeros(0, EXAMPLE)
         self._running: dict[Future[Report], int] = {}
         self._weights = b""
@@ -40,7 +42,7 @@ class Trainer:
         self._updates = updates_done
         self._work = iter(list(enumerate(theorems))[updates_done * SEARCHES_AN_UPDATE :])
         self._publish()
-        # A second errand keeps a searcher busy during an update.
+        # A second search keeps a searcher busy during an update.
         for searcher in [*range(len(self._searchers))] * 2:
             self._send(searcher)
 
@@ -55,7 +57,8 @@ class Trainer:
             self._running[self._searchers[searcher](work[1], work[0], weights)] = searcher
 
     def _receive(self) -> Examples:
-        done = next(iter(wait(self._running, return_when=FIRST_COMPLETED).done))
+        awaited = list(self._running)[: 1 if self._in_order else None]
+        done = next(iter(wait(awaited, return_when=FIRST_COMPLETED).done))
         try:
             report = done.result()
             self._send(self._running.pop(done))
@@ -77,7 +80,7 @@ class Trainer:
         new = [self._receive() for _ in range(SEARCHES_AN_UPDATE) if self._running]
         self._recent = np.concatenate([self._recent, *new])[-EXAMPLES_KEPT:]
         self._updates += 1
-        chance = np.random.default_rng([self._seed % (1 << 32), self._updates])
-        found = self._recent[chance.permutation(len(self._recent))[: len(places) // 2]]
+        rng = np.random.default_rng([self._seed % (1 << 32), self._updates])
+        found = self._recent[rng.permutation(len(self._recent))[: len(places) // 2]]
         known = self._library[list(places[len(found) :])]
         return self._networks.losses_of(np.concatenate([found, known]))
