@@ -65,7 +65,9 @@ def refactor(
     candidates: Source | None = None,
     contributor: str = metamath_refactor.CONTRIBUTOR,
     date: datetime.date | None = None,
-    taste: Annotated[LemmaFilter, Parameter(name="*", group=Group("Lemmas"))] = SHORT_AND_USEFUL,
+    lemma_filter: Annotated[
+        LemmaFilter, Parameter(name="*", group=Group("Lemmas"))
+    ] = SHORT_AND_USEFUL,
 ) -> int:
     """Write a database with new lemmas, and with the proofs that they shorten.
 
@@ -84,7 +86,9 @@ def refactor(
     date
         The date there, as 2030-01-31. Default: that of the database's version, or else today's.
     """
-    metamath_refactor.refactor(database, output, label, taste, candidates, model, contributor, date)
+    metamath_refactor.refactor(
+        database, output, label, lemma_filter, candidates, model, contributor, date
+    )
     return DONE
 
 
