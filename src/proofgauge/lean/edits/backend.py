@@ -12,11 +12,10 @@ from pathlib import Path
 
 from proofgauge.core import Backend, InputError, Settings, Task
 from proofgauge.core.options.checking import BackendOptions
-from proofgauge.core.text import normalised
 from proofgauge.lean.checking.choosing import open_local
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.retrying import error
-from proofgauge.lean.edits.building.base import Base
+from proofgauge.lean.edits.building.base import Base, files_of
 from proofgauge.lean.edits.building.builds import BuildEnvironment
 from proofgauge.lean.edits.building.overlay import Overlay
 from proofgauge.lean.edits.building.repository import Repository
@@ -24,7 +23,6 @@ from proofgauge.lean.edits.building.snapshots import DoesNotBuild, Snapshots
 from proofgauge.lean.edits.building.store import Library, Store
 from proofgauge.lean.edits.declarations import Difference
 from proofgauge.lean.edits.patching.hunks import Unplaced
-from proofgauge.lean.edits.patching.patch import safe_path
 from proofgauge.lean.edits.session import EditConfig, EditResources, EditSession
 from proofgauge.lean.sandbox.limits import WorkerTerminated
 from proofgauge.lean.syntax.imports import imports_in
@@ -160,10 +158,7 @@ class EditBackend(Backend[EditSession]):
     def _at_its_commit(self, task: Task) -> Base:
         """One file may differ from the commit's, as APE-Bench's do."""
         base = self.snapshots.at(task.commit or "")
-        files = {
-            safe_path(path): normalised(text) if text else None
-            for path, text in (task.files or {}).items()
-        }
+        files = files_of(task)
         for path in files:
             base.module_at(path)
         differing = {
@@ -176,10 +171,8 @@ class EditBackend(Backend[EditSession]):
     def _from_its_files(self, task: Task) -> Base:
         """They are compiled in the sandbox, and only if there are several."""
         workspace = self._workspace
+        files = {path: text for path, text in files_of(task).items() if text}
         root = Path(tempfile.mkdtemp(dir=self._scratch.name)).resolve()
-        files = {
-            safe_path(path): normalised(text) for path, text in (task.files or {}).items() if text
-        }
         empty = Base(workspace, root, [Library("", task.options or {}, [])])
         units = empty.plan(files, with_dependents=True)
         for unit in units:

@@ -16,7 +16,7 @@ from proofgauge.core.text import normalised
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.confirming import ran
 from proofgauge.lean.checking.retrying import RetryingSession, error, persist
-from proofgauge.lean.edits.building.base import Base
+from proofgauge.lean.edits.building.base import Base, files_of
 from proofgauge.lean.edits.building.builds import MESSAGES_KEPT, BuildEnvironment, Builder, Built
 from proofgauge.lean.edits.declarations import Difference
 from proofgauge.lean.edits.patching.hunks import Unplaced
@@ -87,11 +87,11 @@ class EditSession(RetryingSession):
         self._open()
 
     def changed_by(self, reply: str) -> Files:
-        return patched(reply, self.base.read, list(self.task.files or ()))
+        return patched(reply, self.base.read, list(files_of(self.task)))
 
     def _build(self, changed: Files, seconds: float, depth: Literal["compile", "replay"]) -> Built:
         config = self._resources.edit_config
-        is_several = len({*changed, *(self.task.files or ())}) > 1 or None in changed.values()
+        is_several = len({*changed, *files_of(self.task)}) > 1 or None in changed.values()
         with_dependents = config.rule == "strict" and (is_several or config.dependents == "always")
         return self._open()[1].build(changed, with_dependents, seconds, depth)
 

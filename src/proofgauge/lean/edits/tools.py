@@ -11,7 +11,7 @@ from proofgauge.core import (
     Query,
     Task,
 )
-from proofgauge.lean.edits.building.base import Base
+from proofgauge.lean.edits.building.base import Base, files_of
 from proofgauge.lean.edits.patching.hunks import Unplaced
 from proofgauge.lean.edits.patching.patch import Files, diff_of, lines_of, patched, safe_path
 
@@ -42,7 +42,7 @@ class EditTools:
     def __init__(
         self, task: Task, base: Base, try_out: Callable[[Files], list[Message]], changed: Files
     ) -> None:
-        self._task, self._base, self._try_out = task, base, try_out
+        self._offered, self._base, self._try_out = list(files_of(task)), base, try_out
         self.changed = {safe_path(path): text for path, text in changed.items()}
         for path in self.changed:
             base.module_at(path)
@@ -90,7 +90,7 @@ class EditTools:
         )
 
     def _search(self, wanted: str) -> str:
-        paths = dict.fromkeys([*(self._task.files or ()), *self.changed, *self._base.sources()])
+        paths = dict.fromkeys([*self._offered, *self.changed, *self._base.sources()])
         matches = (
             f"{path}:{number}: {line.strip()[:200]}"
             for path in paths
@@ -101,7 +101,7 @@ class EditTools:
         return "\n".join(islice(matches, MATCHES_SHOWN)) or "No line holds that."
 
     def _edit(self, path: str, body: str) -> str:
-        offered = [safe_path(path)] if path else list(self._task.files or ())
+        offered = [safe_path(path)] if path else self._offered
         if not (edits := patched(body, self._read, offered)):
             return "That changes nothing."
         for one in edits:

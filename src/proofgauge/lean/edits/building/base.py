@@ -7,10 +7,12 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from proofgauge.core import Task
 from proofgauge.core.files.source import read_source
+from proofgauge.core.text import normalised
 from proofgauge.lean.edits.building.store import Library
 from proofgauge.lean.edits.patching.hunks import Unplaced
-from proofgauge.lean.edits.patching.patch import Files
+from proofgauge.lean.edits.patching.patch import Files, safe_path
 from proofgauge.lean.syntax.imports import imports_in, module_stem
 from proofgauge.lean.toolchain.workspace import Workspace
 
@@ -19,6 +21,12 @@ PLAIN_PART = re.compile(r"[^\W\d][\w']*")
 
 def module_path(name: str) -> str:
     return f"{module_stem(name)}.lean"
+
+
+def files_of(task: Task) -> dict[str, str | None]:
+    """Raises `Unplaced`. The paths of new files are read too, so none may leave the project."""
+    files = task.files or {}
+    return {safe_path(path): normalised(text) if text else None for path, text in files.items()}
 
 
 def plain_imports(text: str) -> list[str]:
