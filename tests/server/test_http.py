@@ -223,3 +223,44 @@ def test_metrics_count_checks_by_outcome(small):
     small.results("example : False := sorry", "example : False := rfl", "example : 1 = 2 := rfl")
     after = counts()
     assert [after[key] - before.get(key, 0) for key in ("sorry", "error")] == [1, 2]
+
+
+def query(server, task, **asked):
+    reply = server.http.post("/v1/query", json={"task": task, "query": asked})
+    assert reply.status_code == 200, reply.text
+    return reply.json()
+
+
+@pytest.mark.parametrize("text", [None, ""])
+def test_path_of_an_edits_new_file_cannot_leave_the_project(small, tmp_path, text):
+    (outside := tmp_path / "outside.lean").write_text("private line\n")
+    for path in (str(outside), "../" * 9 + str(outside)[1:], "x" * 5000):
+        edit = {"id": "e", "instruction": "Write it.", "files": {path: text}}
+        told = query(small, edit, type="UseTool", changed={}, tool="search", rest="line", body="")
+        assert "not within the project" in told["fault"]
+        answers = [{"task_id": "e", "text": "```diff\n-private line\n+other\n```"}]
+        reply = small.http.post("/v1/check", json={"tasks": [edit], "answers": answers})
+        assert reply.json()["verdicts"][0]["reason"] == "broken_task"
+
+
+def test_query_may_be_about_a_deep_state(small):
+    route = [[f"have h{n} : True := trivial", 0] for n in range(260)]
+    told = query(small, TASKS[0], type="Apply", route=route, steps=["omega"], seconds=60)
+    assert told["reply"][0]["goals"] == []
+
+
+def test_query_stops_when_its_client_hangs_up(small):
+    steps = {"type": "Apply", "route": [], "steps": ["sleep 500000"], "seconds": 600}
+    query(small, TASKS[0], type="Start")
+    with pending(small, "/v1/query", {"task": TASKS[0], "query": steps}):
+        wait_until(lambda: small.metric("proofgauge_queued"))
+    (stepped,) = query(small, TASKS[0], **steps | {"steps": ["omega"]})["reply"]
+    assert stepped["goals"] == []
+
+
+def test_query_is_answered_by_its_own_search_settings(small):
+    both = {"id": "both", "statement": "theorem both (p q : Prop) : p ∧ q"}
+    asked = {"type": "Apply", "route": [], "steps": ["constructor"], "seconds": 60}
+    for splits, count in ((True, 2), (False, 1)):
+        (stepped,) = query(small, both, **asked, search={"splits_goals": splits})["reply"]
+        assert len(stepped["goals"]) == count

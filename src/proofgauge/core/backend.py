@@ -61,6 +61,15 @@ S = TypeVar("S", bound=Session, default=Session, covariant=True)
 OwnSession = TypeVar("OwnSession", bound=Session)
 
 
+class _CallAbandoned(threading.Event):
+    """For a session that serves many calls: whether the one under way is abandoned."""
+
+    of_call: threading.Event | None = None
+
+    def is_set(self) -> bool:
+        return (event := self.of_call) is not None and event.is_set()
+
+
 class Backend(ABC, Generic[S]):
     """It alone decides what is accepted."""
 
@@ -73,7 +82,7 @@ class Backend(ABC, Generic[S]):
         self.on_close: list[Callable[[], None]] = []
         # The sessions that `lease` keeps between calls, the least recently used first.
         self.idle_limit = 8 * jobs
-        self._idle: list[tuple[str, S]] = []
+        self._idle: list[tuple[str, S, _CallAbandoned]] = []
         self._idle_lock = threading.Lock()
 
     @property
@@ -125,25 +134,35 @@ class Backend(ABC, Generic[S]):
         """Takes a slot for this call alone. Calls that wait with one key are served together."""
 
         def serve() -> T:
-            with self.lease(task, key) as session:
+            with self.lease(task, key, abandoned=ticket.abandoned) as session:
                 return work(session)
 
-        self.slots.add([[(ticket := Ticket[T](), serve)]], key)
+        ticket = Ticket[T]()
+        self.slots.add([[(ticket, serve)]], key)
         return ticket
 
     @contextmanager
-    def lease(self, task: Task, key: str, shared: bool = False) -> Iterator[S]:
+    def lease(
+        self, task: Task, key: str, shared: bool = False, abandoned: threading.Event | None = None
+    ) -> Iterator[S]:
         """A session that is kept for the next call with this key, which must identify the task."""
         with self._idle_lock:
-            places = [place for place, (other, _) in enumerate(self._idle) if other == key]
-            kept = self._idle.pop(places[-1])[1] if places else None
-        session = kept or self.open_session(task, shared, threading.Event())
+            places = [place for place, one in enumerate(self._idle) if one[0] == key]
+            kept = self._idle.pop(places[-1]) if places else None
+        relay = kept[2] if kept else _CallAbandoned()
+        relay.of_call = abandoned
+        session = kept[1] if kept else self.open_session(task, shared, relay)
         try:
             yield session
         finally:
-            with self._idle_lock:
-                self._idle.append((key, session))
-            self.close_idle(self.idle_limit)
+            # One that was broken off may hold dead processes.
+            if relay.is_set():
+                session.close()
+            else:
+                relay.of_call = None
+                with self._idle_lock:
+                    self._idle.append((key, session, relay))
+                self.close_idle(self.idle_limit)
 
     def close_idle(self, keep: int, key: str | None = None) -> None:
         """All but the `keep` last used, of all or of those with this key."""
@@ -151,7 +170,7 @@ class Backend(ABC, Generic[S]):
             chosen = [one for one in self._idle if key in (None, one[0])]
             surplus = chosen[: max(0, len(chosen) - keep)]
             self._idle = [one for one in self._idle if one not in surplus]
-        for _, session in surplus:
+        for _, session, _ in surplus:
             session.close()
 
     def close(self) -> None:

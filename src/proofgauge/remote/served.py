@@ -129,7 +129,7 @@ class _Session(Session):
             told = msgspec.json.decode(response.content, type=QueryReply)
             if told.fault is None and not response.is_error:
                 return cast(T, msgspec.convert(told.reply, query.reply))
-        except (ValueError, RecursionError):
+        except (msgspec.DecodeError, ValueError, RecursionError):
             told = QueryReply()
         raise EnvFault(told.fault or self._connection.words_of(response))
 

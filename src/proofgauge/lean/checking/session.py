@@ -23,6 +23,7 @@ from proofgauge.lean.proving.queries import (
     Finish,
     LeanQuery,
     ProofSoFar,
+    Search,
     Start,
 )
 from proofgauge.lean.proving.states import ProofStates
@@ -92,7 +93,7 @@ class LeanSession(RetryingSession):
         self._opening = ""
         self._snapshot: PrefixSnapshot | None = None
         self._task_process: Process | None = None
-        self._states: tuple[str, ProofStates] | None = None
+        self._states: tuple[tuple[str, Search], ProofStates] | None = None
         self._statement = Layer(b"", None)
         self._indexes: frozenset[str] = frozenset()
         self._served = self._memory_at_start = 0
@@ -143,11 +144,12 @@ class LeanSession(RetryingSession):
             self._task_process = None
             return task_process
 
-        if self._states is None or self._states[0] != query.cache:
+        key = query.cache, query.search
+        if self._states is None or self._states[0] != key:
             self._drop_states()
             config, split = self._config, query.search.splits_goals
             limits = Limits(config.timeout, config.memory, self._budget, abandoned=self._abandoned)
-            self._states = query.cache, ProofStates(own_process, limits, config.native, split)
+            self._states = key, ProofStates(own_process, limits, config.native, split)
         return self._states[1]
 
     def _drop_states(self) -> None:

@@ -10,7 +10,7 @@ from proofgauge.lean.worker.replies import Note
 
 T = TypeVar("T")
 # A proof state, by the steps that lead to it, each with the place of its goal among those left.
-Route = Annotated[tuple[tuple[str, int], ...], msgspec.Meta(max_length=256)]
+Route = tuple[tuple[str, int], ...]
 
 
 class Search(msgspec.Struct, frozen=True):

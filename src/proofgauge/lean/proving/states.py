@@ -60,7 +60,9 @@ class ProofStates:
         if self._process is None:
             self.start()
         for depth in range(len(route)) if route not in self._ids else ():
-            if route[:depth] in self._ids and route[: depth + 1] not in self._ids:
+            if route[:depth] not in self._ids:
+                break
+            if route[: depth + 1] not in self._ids:
                 self.apply(route[:depth], route[depth][0], self._limits.seconds)
         return route in self._ids
 
