@@ -2,16 +2,20 @@ import threading
 from contextlib import closing
 
 import pytest
-from helpers import FALSE, task
+from helpers import FALSE, outcome, task
 
-from proofgauge import Attempt, Turn, Verdict
+from proofgauge import Attempt, NoReply, Turn, Verdict
 from proofgauge.api.backends import open_backend
 from proofgauge.core.options.checking import CheckerOptions
+from proofgauge.core.verdict import no_verdict
+from proofgauge.lean.checking.session import LeanSession
 from proofgauge.lean.proving.proof_env import LeanProofEnv
 from proofgauge.models.options import ModelOptions
+from proofgauge.provers.whole_proof import WholeProofProver
 from proofgauge.runs.calls import ModelCalls
 from proofgauge.runs.loop import Loop
 from proofgauge.runs.sessions import BorrowingSession
+from proofgauge.runs.store import open_run
 
 
 @pytest.fixture(scope="module")
@@ -73,3 +77,55 @@ def test_proof_states_outlive_the_session_that_held_them(backend):
         assert env.apply(right, "exact hp", 5) is None
         assert "mismatch" in env.complaint
         assert env.apply(right, "exact hq", 5) == []
+
+
+@pytest.fixture
+def model(server):
+    with closing(ModelOptions(model="m", base_url=server.url).open_model()) as model:
+        yield model
+
+
+@pytest.fixture
+def one_fault(monkeypatch):
+    """The first check of an answer is lost, as when its worker is killed again and again."""
+    check, faults = LeanSession.check, [no_verdict("checker_fault", "killed")]
+
+    def faulty(session, text, timeout=None):
+        return faults.pop() if text and faults else check(session, text, timeout)
+
+    monkeypatch.setattr(LeanSession, "check", faulty)
+
+
+def test_repair_that_a_fault_cuts_short_is_no_failure(backend, server, model, one_fault):
+    server.script = lambda exchange: exchange.say("by rfl")
+    prover = WholeProofProver(lambda _: {}, "Prove it.", repair_template="Again.", repairs=2)
+    (verdict,) = verdicts_of(prover.attempt, backend, [(task(), [0])], calls=ModelCalls(model))
+    assert outcome(verdict) == "checker_fault"
+
+
+@pytest.mark.parametrize(("last", "wanted"), [("", "checker_fault"), ("by omega", "accepted")])
+def test_fault_that_a_prover_takes_for_a_rejection(backend, one_fault, last, wanted):
+    def attempt(session, sample, generate):
+        return Attempt("by omega" if session.check("by omega") else last)
+
+    assert list(map(outcome, verdicts_of(attempt, backend, [(task(), [0])]))) == [wanted]
+
+
+def test_reply_is_not_replayed_for_a_prompt_that_was_too_long(backend, server, model, tmp_path):
+    def script(exchange):
+        if exchange.prompt == "Long.":
+            exchange.refuse(400, "This model's maximum context length is exceeded.")
+        else:
+            exchange.say("by omega")
+
+    def attempt(session, sample, generate):
+        with pytest.raises(NoReply):
+            generate([Turn("user", "Long.")])
+        return Attempt(generate([Turn("user", "Short.")]).text)
+
+    server.script = script
+    with open_run(tmp_path, write=True) as store:
+        for _ in range(2):
+            calls = ModelCalls(model, store=store)
+            assert all(verdicts_of(attempt, backend, [(task(), [0])], calls=calls))
+    assert [request.prompt for request in server.requests].count("Short.") == 1

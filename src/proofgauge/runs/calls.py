@@ -12,6 +12,7 @@ from proofgauge.core import (
     InputError,
     Model,
     NoReply,
+    PromptTooLong,
     Prover,
     Reply,
     Session,
@@ -61,17 +62,34 @@ class Generation:
         self._calls, self._task, self._sample, self._asking = calls, task, sample, asking
         self._replies: list[Reply] = []
         self._other_usage = Usage()
+        self._round = 0
+        self._in_call = threading.Lock()
         self.ran_out = False
 
     def __call__(self, turns: Sequence[Turn]) -> Reply:
-        calls, place = self._calls, (self._task, self._sample, len(self._replies))
+        if not (isinstance(turns, Sequence) and all(isinstance(turn, Turn) for turn in turns)):
+            raise InputError('`generate` takes a list of turns, such as [Turn("user", text)]')
+        if not self._in_call.acquire(blocking=False):
+            raise InputError("an attempt must make one call of `generate` at a time")
+        try:
+            self._replies.append(reply := self._reply(turns))
+            self._round += 1
+        except PromptTooLong:
+            # Another prompt may follow, whose stored reply must not be replayed for this one.
+            self._round += 1
+            raise
+        finally:
+            self._in_call.release()
+        return reply
+
+    def _reply(self, turns: Sequence[Turn]) -> Reply:
+        calls, place = self._calls, (self._task, self._sample, self._round)
         with self._asking():
             if not (reply := calls.store and calls.store.reply(*place)):
                 with self._model() as model:
-                    reply = calls.budget.complete(model, turns, self._seed(len(self._replies)))
+                    reply = calls.budget.complete(model, turns, self._seed(self._round))
                     if calls.store:
                         calls.store.add_reply(*place, reply)
-        self._replies.append(reply)
         return reply
 
     def many(self, prompts: Prompts, count: int, number: int, stop: str | None) -> Replies:
@@ -110,6 +128,8 @@ class Generation:
             made = Attempt("", no_verdict("model_fault", cause))
         except EnvFault as cause:
             made = Attempt("", no_verdict("checker_fault", cause))
+        if not (isinstance(made, Attempt) and isinstance(made.text, str)):
+            raise InputError(f"`attempt` must give Attempt(text) with a string, not {made!r:.200}")
         replies = tuple(self._replies) or made.replies
         return replace(made, replies=replies, other_usage=made.other_usage + self._other_usage)
 

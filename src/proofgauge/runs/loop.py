@@ -17,7 +17,7 @@ from proofgauge.core import Attempt, Backend, CheckerClosed, Prover, Session, Ta
 from proofgauge.core.progress import progress
 from proofgauge.runs.calls import Generation, ModelCalls
 from proofgauge.runs.schedule import shares
-from proofgauge.runs.sessions import BorrowingSession
+from proofgauge.runs.sessions import BorrowingSession, WatchedSession
 
 log = logging.getLogger("proofgauge")
 # For each task, the numbers of its samples that are still to do.
@@ -55,18 +55,20 @@ class Loop:
                 self._stopped = True
 
     def _serve(self, generations: Sequence[tuple[int, Generation]], session: Session) -> None:
-        made = [(n, one.attempt(self.prover, session), one) for n, one in generations]
+        watched = {n: WatchedSession(session) for n, _ in generations}
+        made = [(n, one.attempt(self.prover, watched[n]), one) for n, one in generations]
         # One that the budget cut short gets no row, and goes on when the run is resumed.
         attempts = {n: attempt for n, attempt, one in made if not one.ran_out}
         texts = [attempt.text for attempt in attempts.values()]
         verdicts = session.check_all(texts) if self.backend else [None] * len(texts)
         for (sample, attempt), verdict in zip(attempts.items(), verdicts, strict=True):
-            if (
-                attempt.fault is not None
-                and verdict is not None
-                and verdict.reason != "broken_task"
-            ):
-                verdict = replace(attempt.fault, accepted=None)
+            # Had an earlier check given its verdict, the attempt might not have failed.
+            unsettled = watched[sample].fault
+            if verdict is not None and verdict.reason != "broken_task":
+                if attempt.fault is not None:
+                    verdict = replace(attempt.fault, accepted=None)
+                elif unsettled is not None and verdict.accepted is False:
+                    verdict = unsettled
             with self._changed:
                 if not self._stopped:
                     self.keep(session.task, sample, attempt, verdict)

@@ -1,4 +1,4 @@
-"""The sessions of attempts that wait for a model."""
+"""What the loop puts between an attempt and its back end."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
@@ -6,6 +6,29 @@ from typing import TypeVar
 from proofgauge.core import Backend, InputError, Query, Session, Task, Verdict
 
 T = TypeVar("T")
+
+
+class WatchedSession(Session):
+    """It remembers a check that gave no verdict, which a prover may take for a rejection."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self.task = session, session.task
+        self.fault: Verdict | None = None
+
+    def check(self, text: str, timeout: float | None = None) -> Verdict:
+        verdict = self._session.check(text, timeout)
+        if verdict.accepted is None:
+            self.fault = verdict
+        return verdict
+
+    def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:
+        return self._session.outline(for_audit)
+
+    def ask(self, query: Query[T]) -> T:
+        return self._session.ask(query)
+
+    def close(self) -> None:
+        """The loop still needs the session."""
 
 
 class BorrowingSession(Session):
