@@ -55,3 +55,45 @@ def test_broken_plugin_is_named_and_takes_no_built_in_name(tmp_path):
     done = cli("run", tasks, "--prover", "mine", "-o", tmp_path / "mine", env=env, status=2)
     assert "the plugin mine (gone:A) cannot be loaded: ModuleNotFoundError" in done.stderr
     cli("run", tasks, "--prover", "reference", "-o", tmp_path / "ours", env=env)
+
+
+PLUGIN = """
+from pathlib import Path
+from proofgauge import Attempt, Task
+
+def recognises(row): return "puzzle" in row
+def load(row): return Task(id=row["title"], statement=row["puzzle"])
+
+class Mine:
+    def __init__(self, setup): self.settings = {}
+    def attempt(self, session, sample, generate): return Attempt("by omega")
+"""
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "told"),
+    [
+        ('"puzzle" in row', 'row["kind"]', "`recognises` of the plugin mine raised KeyError"),
+        ("return Task(", "return dict(", "must give a Task, not dict"),
+        (', statement=row["puzzle"]', "", "puzzles.jsonl:1: Object missing required field"),
+        ("self.settings = {}", "pass", "needs `settings`"),
+        ("{}", '{"file": Path()}', "needs `settings`"),
+        ("{}", '{"timeout": 1}', "'timeout', whose name is taken"),
+        ("{}", '{"prover": "auto"}', "'prover', whose name is taken"),
+        ("def attempt", "def prove", "has no `attempt`"),
+        ('Attempt("by omega")', '"by omega"', "must give Attempt(text)"),
+        ('Attempt("by omega")', "Attempt(None)", "must give Attempt(text)"),
+        ('Attempt("by omega")', 'generate("Prove it.")', "takes a list of turns"),
+    ],
+)
+def test_mistake_in_a_plugin_is_explained(tmp_path, right, wrong, told):
+    (about := tmp_path / "mine-1.dist-info").mkdir()
+    (about / "METADATA").write_text("Name: mine\nVersion: 1\n")
+    (about / "entry_points.txt").write_text(
+        "[proofgauge.benchmarks]\nmine = mine\n[proofgauge.provers]\nmine = mine:Mine\n"
+    )
+    (tmp_path / "mine.py").write_text(PLUGIN.replace(right, wrong))
+    tasks = write_jsonl(tmp_path / "puzzles.jsonl", [{"title": 1, "puzzle": TRUE}])
+    env = {"PYTHONPATH": str(tmp_path)}
+    done = cli("run", tasks, "--prover", "mine", "-o", tmp_path / "run", env=env, status=2)
+    assert told in done.stderr

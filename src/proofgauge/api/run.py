@@ -11,7 +11,7 @@ import msgspec
 
 from proofgauge.api.backends import open_backend
 from proofgauge.benchmarks import load_tasks
-from proofgauge.core import InputError, Prover, Task, plugins
+from proofgauge.core import InputError, Prover, Settings, SetupError, Task, plugins
 from proofgauge.core.options import require_positive
 from proofgauge.core.options.checking import CheckerOptions
 from proofgauge.core.progress import recording
@@ -68,6 +68,26 @@ def _factory(domain: Domain, name: str) -> ProverFactory:
     raise InputError(f"{cause} {domain.name} tasks: choose one of {known}")
 
 
+def _settings_of(name: str, prover: Prover) -> Settings:
+    """As they are stored, or a plugin's tuple would differ from itself on resuming."""
+    if not callable(getattr(prover, "attempt", None)):
+        raise SetupError(f"the prover {name} has no `attempt`")
+    try:
+        encoded = msgspec.json.encode(getattr(prover, "settings", None))
+        return {"prover": name} | msgspec.json.decode(encoded, type=Settings)
+    except (TypeError, msgspec.ValidationError) as error:
+        cause = f"the prover {name} needs `settings`, a dictionary of JSON values"
+        raise SetupError(f"{cause}: {error}") from None
+
+
+def _together(name: str, own: Settings, added: Settings) -> Settings:
+    """A setting that another hid could change unseen between two parts of a run."""
+    stored = msgspec.json.decode(msgspec.json.encode(added))
+    if hidden := [key for key in own if stored.get(key, own[key]) != own[key]]:
+        raise SetupError(f"the prover {name} has a setting {hidden[0]!r}, whose name is taken")
+    return own | added
+
+
 def run(
     tasks: Selection, name: str, samples: int, folder: Path, options: CheckerOptions, **flags: Any
 ) -> None:
@@ -82,19 +102,19 @@ def run(
         **flags,
     ) as setup:
         prover: Prover = _factory(domain, name)(setup)
-        # As they are stored, or a plugin's tuple would differ from itself on resuming.
-        settings = {"prover": name, **msgspec.json.decode(msgspec.json.encode(prover.settings))}
+        settings = _settings_of(name, prover)
         if setup.model:
-            settings = {"seed": setup.seed, **settings, **setup.model.settings}
+            settings = {"seed": setup.seed, **_together(name, settings, setup.model.settings)}
         elif setup.model_options.model and "model" not in settings:
             raise InputError(f"the prover {name} uses no --model")
         backend = setup.backend
         assert backend
+        settings = _together(name, settings, {"prover": name} | backend.settings)
         about = {"version": version("proofgauge"), "left_out_tasks": tasks.left_out}
         about |= {"edits": tasks} if domain.is_judged else {}
         about |= {"prices": prices} if (prices := setup.model_options.prices) else {}
         with open_run(folder, write=True) as store:
-            store.plan(tasks, samples, settings | backend.settings, **about)
+            store.plan(tasks, samples, settings, **about)
             finished, calls = store.finished(), ModelCalls.of(setup, store.spent(), store)
             row_of = partial(result_of, domain, backend.settings)
             with recording(store.add, len(tasks) * samples, len(finished)) as keep:

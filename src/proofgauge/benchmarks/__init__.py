@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from functools import cache
+from importlib.metadata import EntryPoint
 from os import PathLike, fspath
 from os.path import isfile
 from pathlib import Path
@@ -14,10 +15,10 @@ import msgspec
 from proofgauge.benchmarks import ape_bench, hub, lean_files, minictx, problem_rows
 from proofgauge.benchmarks.tables import read_table
 from proofgauge.benchmarks.task_rows import TaskRow, task_from_row
-from proofgauge.core import InputError, Task, plugins
+from proofgauge.core import InputError, SetupError, Task, plugins
 from proofgauge.core.errors import in_row_terms
 from proofgauge.core.files.spelling import Fields, usual_spellings
-from proofgauge.core.task import DatabaseFile, with_unique_ids
+from proofgauge.core.task import DatabaseFile, task_row, with_unique_ids
 from proofgauge.lean.syntax.text import COMMAND, masked
 
 # ProofNet's names are the numbers of exercises, which each of its books has anew.
@@ -47,13 +48,32 @@ def read_tasks(path: str | PathLike[str], ask_lean: lean_files.AskLean | None) -
     return tasks
 
 
+class _Added:
+    """A plugin's format. Its tasks are held to the rules of a task file."""
+
+    def __init__(self, point: EntryPoint) -> None:
+        self._name, self._form = point.name, plugins.load(point, ("recognises", "load"))
+
+    def recognises(self, row: dict[str, Any]) -> bool:
+        try:
+            return bool(self._form.recognises(row))
+        except Exception as error:  # it is not our code, and the row may be none of its format
+            raise ValueError(f"`recognises` of the plugin {self._name} raised {error!r}") from None
+
+    def load(self, row: dict[str, Any]) -> Task:
+        if not isinstance(task := self._form.load(row), Task):
+            cause = f"`load` of the plugin {self._name} must give a Task"
+            raise SetupError(f"{cause}, not {type(task).__name__}")
+        return task_from_row(task_row(task))
+
+
 def _from_tables(files: Iterable[tuple[Path, str | None]]) -> list[Task]:
     tasks: list[Task] = []
     first_seen: dict[str, str] = {}
     named: set[int] = set()
-    added = [plugins.load(one, ("recognises", "load")) for one in plugins.installed("benchmarks")]
+    added = [_Added(point) for point in plugins.installed("benchmarks")]
     # Many benchmarks have the fields that `problem_rows` knows, so it is asked last.
-    forms = [ape_bench, minictx, *added, problem_rows]
+    forms: list[Any] = [ape_bench, minictx, *added, problem_rows]
     fields = Fields(TaskRow, *(form.Row for form in forms if hasattr(form, "Row")))
     for path, split in files:
         for line, row in read_table(path, fields):
