@@ -251,9 +251,9 @@ def test_query_may_be_about_a_deep_state(small):
 
 def test_query_stops_when_its_client_hangs_up(small):
     steps = {"type": "Apply", "route": [], "steps": ["sleep 500000"], "seconds": 600}
-    query(small, TASKS[0], type="Start")
-    with pending(small, "/v1/query", {"task": TASKS[0], "query": steps}):
-        wait_until(lambda: small.metric("proofgauge_queued"))
+    earlier = set(small.workers())
+    with pending(small, "/v1/query", {"task": TASKS[0], "query": steps | {"cache": "left"}}):
+        wait_until(lambda: set(small.workers()) - earlier)
     (stepped,) = query(small, TASKS[0], **steps | {"steps": ["omega"]})["reply"]
     assert stepped["goals"] == []
 
