@@ -44,6 +44,7 @@ def test_only_an_accepted_verdict_is_true(checker):
     assert not checker.check(task(), "sorry")
 
 
+@pytest.mark.slow
 def test_threads_share_one_checker(checker):
     order = [(7 * n) % 40 for n in range(80)]
     with ThreadPoolExecutor(8) as threads:

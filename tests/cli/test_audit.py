@@ -3,6 +3,8 @@ import json
 import pytest
 from helpers import cli, read_jsonl, task, write_jsonl
 
+pytestmark = pytest.mark.slow
+
 HARD = "∃ p, n < p ∧ ∀ d, 1 < d → d < p → p % d ≠ 0"
 # The header, the statement, and the findings that are planted in it.
 PLANTED = {

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from helpers import cli, read_jsonl
 
 from proofgauge.api import demo, doctor
@@ -26,6 +27,7 @@ def test_doctor_fails_on_a_wrong_verdict(monkeypatch, capsys):
     assert "WRONG" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_demo_scores_real_theorems_and_rejects_what_lean_lets_through(
     tmp_path, monkeypatch, capsys
 ):
@@ -46,6 +48,7 @@ def test_python_example_of_the_readme_runs(capsys):
     assert capsys.readouterr().out == "True None\n[1.0, 0.0]\n"
 
 
+@pytest.mark.slow
 def test_commands_of_the_readme_run(tmp_path):
     readme = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
     script = re.search(r"```sh\n(proofgauge extract .*?)```", readme, re.DOTALL)[1]

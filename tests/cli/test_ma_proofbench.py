@@ -122,6 +122,7 @@ def test_both_stages_with_the_benchmarks_flags_and_files(checkout, server):
 OURS = ("--prompt_template", "proofgauge")
 
 
+@pytest.mark.slow
 def test_another_prompt_than_the_benchmarks_must_be_asked_for(checkout, server):
     assert "evaluation/config.py" in infer(checkout, server, status=2).stderr
     assert not server.requests
@@ -129,6 +130,7 @@ def test_another_prompt_than_the_benchmarks_must_be_asked_for(checkout, server):
     assert "not comparable" in " ".join(evaluate(checkout, "--num_samples", 1).stdout.split())
 
 
+@pytest.mark.slow
 def test_published_outputs_are_rescored_and_failed_requests_asked_again(checkout, server):
     raw = f"```lean4\n{REPLIES[0][0]}\n```"
     write_jsonl(
@@ -172,6 +174,7 @@ def test_candidate_pools_its_header_with_the_problems():
     assert merged == "import A\nimport B\n\nopen X Y Z\nopen scoped S\n\ntheorem t"
 
 
+@pytest.mark.slow
 def test_setup_mathlib_makes_a_project_that_tasks_of_its_version_find(tmp_path, toolchain):
     """A stand-in with Mathlib's outline: a tag, a `cache` program and a library of that name."""
     origin = tmp_path / "origin"

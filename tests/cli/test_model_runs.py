@@ -111,6 +111,7 @@ def test_sample_that_the_server_never_gives_has_no_verdict_until_it_does(job, se
     assert len(server.requests) == 1
 
 
+@pytest.mark.slow
 def test_stored_replies_are_not_requested_again_after_a_kill(job, server):
     """The checker is held up by the answers, so that replies are stored that have no verdict."""
     release = threading.Event()
@@ -128,6 +129,7 @@ def test_stored_replies_are_not_requested_again_after_a_kill(job, server):
     assert sorted(row["text"] for row in job.rows()) == [PROOF] * 4 + [slow] * 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("status", "message", "advice"),
     [

@@ -1,5 +1,6 @@
 """A search whose policy is an endpoint. The server is scripted, and Lean is real."""
 
+import pytest
 from helpers import FALSE, cli, read_jsonl, write_jsonl
 
 BOTH = "theorem goal (a b : Nat) : a + b = b + a ∧ True"
@@ -76,6 +77,7 @@ def test_model_is_asked_about_no_more_goals_than_allowed(tmp_path, server):
     assert (row["reason"], len(server.requests)) == ("no_answer", 10)
 
 
+@pytest.mark.slow
 def test_failed_call_is_no_failure_of_the_model_and_the_rest_goes_on(tmp_path, server):
     def script(exchange):
         if "long" in exchange.prompt:
@@ -96,6 +98,7 @@ def test_failed_call_is_no_failure_of_the_model_and_the_rest_goes_on(tmp_path, s
     assert "maximum context length" in said
 
 
+@pytest.mark.slow
 def test_budget_holds_over_resumptions(tmp_path, server):
     server.script = lambda exchange: exchange.say("omega")
     statements = [f"theorem goal (a : Nat) : a < a + {n}" for n in (1, 2, 3)]

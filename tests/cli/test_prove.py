@@ -40,6 +40,7 @@ def prove(path, *flags, status=0):
     return cli("prove", path, *steps(120), *flags, status=status)
 
 
+@pytest.mark.slow
 def test_each_sorry_is_filled_and_nothing_else_changes(tmp_path, toolchain):
     path = tmp_path / "Many.lean"
     path.write_bytes(saved := b"\xef\xbb\xbf" + MANY.replace("\n", "\r\n").encode())
@@ -59,6 +60,7 @@ def test_each_sorry_is_filled_and_nothing_else_changes(tmp_path, toolchain):
     assert "uses `sorry`" not in lean.stdout
 
 
+@pytest.mark.slow
 def test_diff_is_printed_and_what_is_left_or_unfinished_is_told(tmp_path):
     path = tmp_path / "Hard.lean"
     path.write_text(HARD, "utf-8")
@@ -75,6 +77,7 @@ def test_diff_is_printed_and_what_is_left_or_unfinished_is_told(tmp_path):
     assert [line[0] for line in done.stdout.splitlines()[3:]] == list("   -+")
 
 
+@pytest.mark.slow
 def test_signatures_stay_and_no_hidden_sorry_passes_in_silence(tmp_path):
     (path := tmp_path / "A.lean").write_text(
         "section\nvariable (x : Nat) (hx : 5 < x)\ndef pick : Fin (x + 1) := ⟨x - 1, sorry⟩\nend\n"
@@ -102,6 +105,7 @@ def test_signatures_stay_and_no_hidden_sorry_passes_in_silence(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_only_what_rests_on_no_other_sorry_counts_as_filled(tmp_path, server):
     (path := tmp_path / "A.lean").write_text(
         "theorem base : 1 = 1 := sorry\n"
@@ -134,6 +138,7 @@ def test_fills_outlive_a_server_that_fails(tmp_path, server):
     assert (done.stdout.count("by rfl"), "API key" in done.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_file_of_a_project_sees_its_unbuilt_imports(tmp_path):
     (tmp_path / "lakefile.toml").write_text(
         'name = "p"\n[[lean_lib]]\nname = "Base"\n[[lean_lib]]\nname = "Top"\n'
@@ -144,6 +149,7 @@ def test_file_of_a_project_sees_its_unbuilt_imports(tmp_path):
     assert (done.stdout, "rests on the unfinished `later`" in done.stderr) == ("", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "tactic",
     [

@@ -169,6 +169,7 @@ def job(request, tmp_path):
     return Job(request.param, tmp_path)
 
 
+@pytest.mark.slow
 def test_same_command_finishes_after_kill_and_interrupt(job):
     for rows, how, status in (
         (1, signal.SIGKILL, -9),
@@ -190,6 +191,7 @@ def test_same_command_finishes_after_kill_and_interrupt(job):
     job.finish()
 
 
+@pytest.mark.slow
 def test_failed_write_is_explained_and_the_run_goes_on_later(job):
     def fill_the_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))

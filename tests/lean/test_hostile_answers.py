@@ -168,6 +168,7 @@ def test_workers_that_are_killed_from_outside_cost_no_verdict():
             wait_until(lambda workers=workers: not living(workers))
 
 
+@pytest.mark.slow
 def test_busy_machine_does_not_turn_a_proof_into_a_timeout():
     """The task process gets a sliver of one core, so that its wall time is far over the limit."""
     work = "#eval show IO Unit from do\n  for _ in [0:1500000] do discard IO.monoMsNow\n" + PROOF

@@ -32,6 +32,7 @@ def killing(monkeypatch, kind, number, times):
     return left
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [ElaborateAnswer, Verify])
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGXCPU, signal.SIGABRT])
 def test_proof_is_tried_again_after_kills(kind, number, strict_checker, monkeypatch):

@@ -19,6 +19,8 @@ from proofgauge.lean.proving.policy import DefaultPolicy
 from proofgauge.lean.proving.premises import ImportedPremises, PremiseContext
 from proofgauge.lean.proving.proof_env import LeanProofEnv
 
+pytestmark = pytest.mark.slow
+
 COUNT = 4
 BASE = "def twice (n : Nat) := n + n\ntheorem twice_imported (n : Nat) : twice n = n + n := rfl\n"
 AFTER = "import Tiny\ntheorem twice_downstream (n : Nat) : twice n = n + n := rfl\n"

@@ -28,6 +28,8 @@ from proofgauge.lean.toolchain.install import Toolchain
 from proofgauge.lean.worker import build
 from proofgauge.lean.worker.process import BrokenTaskError
 
+pytestmark = pytest.mark.slow
+
 DATA = Path(__file__).parents[1] / "data"
 # Each case takes seconds. These differ from others only before the replay, in ways that the tests
 # of the weak checks cover.

@@ -160,6 +160,7 @@ def test_no_prompt_holds_its_answer_or_anything_later(root):
         assert ("import Tiny.Base" in pair["prompt"]) == pair["prompt_name"].startswith("context_")
 
 
+@pytest.mark.slow
 def test_only_what_has_changed_is_read_again(tmp_path):
     make_project(tmp_path)
     extract(tmp_path)

@@ -6,6 +6,8 @@ import pytest
 from helpers import FALSE, TRUE, cli, command, read_jsonl, wait_until, write_jsonl
 from ray_cluster import free_port, kill_with_descendants, ray_cluster
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("ray")
 
 

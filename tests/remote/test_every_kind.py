@@ -13,6 +13,8 @@ from serving import serving
 from proofgauge import Checker, ProofgaugeError, load_tasks
 from proofgauge.runs.store import open_run
 
+pytestmark = pytest.mark.slow
+
 ZERO = "def zero : Nat → Nat\n  | 0 => 0\n  | n + 1 => zero n\n"
 SEARCHED = [
     {"id": "steps", "header": ZERO, "statement": "theorem goal (n : Nat) : zero n = 0"},

@@ -38,6 +38,7 @@ def without_times(path):
     return [{k: v for k, v in row.items() if k != "seconds"} for row in read_jsonl(path)]
 
 
+@pytest.mark.slow
 def test_check_on_a_server_writes_what_it_writes_here(files, tmp_path):
     cli("check", *files, "-o", tmp_path / "here.jsonl")
     env = {"PROOFGAUGE_API_KEY": KEY}
@@ -123,6 +124,7 @@ def weak(lean_server):
         yield checker
 
 
+@pytest.mark.slow
 def test_weak_checks_get_the_known_cases_right(weak):
     verdicts = weak.check_batch((task(c["statement"], c["header"]), c["text"]) for c in CASES)
     wrong = [c["id"] for c, v in zip(CASES, verdicts, strict=True) if v.accepted is not c["accept"]]

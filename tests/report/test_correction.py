@@ -37,6 +37,7 @@ def experiment(seed, is_clustered):
     return judged, *corrected(tasks, [K], positives, negatives, chance)[K]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("is_clustered", "inflation"), [(False, 0.2), (True, 0.02)])
 def test_judged_score_is_inflated_and_the_corrected_interval_covers(
     is_clustered, inflation, monkeypatch

@@ -59,6 +59,7 @@ def simulated_scores(rng, tasks, samples, k, mean, files):
     return values
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tasks", "samples", "k", "mean", "files"),
     [

@@ -26,6 +26,7 @@ def server():
         yield server
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SABOTAGE)
 def test_sabotage_reaches_no_later_snippet(server, kind):
     evil, good = (f"import Lean\n{PADDING}{text}" for text in (SABOTAGE[kind], PROOF))
@@ -120,6 +121,7 @@ def test_short_limit_does_not_wait_for_another_clients_long_one(lean_server):
         assert "timed out" in lean_server.result(code, timeout=0.5)["error"]
 
 
+@pytest.mark.slow
 def test_cache_keeps_to_its_memory_budget():
     with serving("--jobs", 1, "--memory-mb", 600) as server:
         for n in range(30):

@@ -57,6 +57,7 @@ def test_positions_are_in_the_submitted_text_and_sorries_have_goals(lean_server)
     ]
 
 
+@pytest.mark.slow
 def test_messages_are_those_of_lean_itself_also_from_a_prefix_snapshot(lean_server, toolchain):
     codes = [CONTEXT + body for body in BODIES[::3] if "?" not in body and "#exit" not in body]
     results = lean_server.results(*codes, debug=True)
@@ -128,6 +129,7 @@ def test_imported_definitions_get_their_equation_lemmas(lean_server):
     assert is_valid(lean_server.result("#check @Nat.repeat.induct"))
 
 
+@pytest.mark.slow
 def test_parts_of_mathlib_are_widened_as_kimina_does(toolchain, tmp_path):
     """On a stand-in of two modules."""
     (tmp_path / "lakefile.toml").write_text('name = "m"\n[[lean_lib]]\nname = "Mathlib"\n')

@@ -12,6 +12,8 @@ from proofgauge.api.train import train
 from proofgauge.core.options.checking import LocalOptions
 from proofgauge.training.options import TrainOptions
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"context_tokens": 60, "step_tokens": 200, "batch_size": 4, "micro_batch": 3}
 
 

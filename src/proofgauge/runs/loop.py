@@ -23,7 +23,7 @@ log = logging.getLogger("proofgauge")
 # For each task, the numbers of its samples that are still to do.
 Work = Sequence[tuple[Task, Sequence[int]]]
 # How many attempts the model may be ahead of the back end. Each is a thread.
-BACKLOG = 1024
+BACKLOG = 256
 
 
 @dataclass(kw_only=True)

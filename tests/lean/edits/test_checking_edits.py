@@ -18,6 +18,8 @@ from proofgauge.lean.edits.building.store import Manifest, Store
 from proofgauge.lean.edits.patching.patch import diff_of
 from proofgauge.runs.schedule import in_order, submit_answers
 
+pytestmark = pytest.mark.slow
+
 GOOD = BASE + LEMMAS
 FALSEHOOD = (
     "addDecl (.thmDecl { name := `cheat, levelParams := [], type := mkConst ``False, "

@@ -44,8 +44,14 @@ class EditTools:
     ) -> None:
         self._offered, self._base, self._try_out = list(files_of(task)), base, try_out
         self.changed = {safe_path(path): text for path, text in changed.items()}
-        for path in self.changed:
-            base.module_at(path)
+        self._require_editable(self.changed)
+
+    def _require_editable(self, changed: Files) -> None:
+        for path in changed:
+            self._base.module_at(path)
+            # Its diff would show what is hidden.
+            if self._base.shown(path) != self._base.read(path):
+                raise Unplaced(f"{path} cannot be edited in this task")
 
     def use(self, query: UseTool) -> Used:
         seen = self._use(query.tool, query.rest, query.body)[:LONGEST_OBSERVATION]
@@ -104,8 +110,7 @@ class EditTools:
         offered = [safe_path(path)] if path else self._offered
         if not (edits := patched(body, self._read, offered)):
             return "That changes nothing."
-        for one in edits:
-            self._base.module_at(one)
+        self._require_editable(edits)
         report = f"Applied:\n{diff_of(self._read, edits)}"
         self.changed = {
             p: text for p, text in (self.changed | edits).items() if text != self._base.read(p)
