@@ -2,7 +2,7 @@ import threading
 from contextlib import closing
 
 import pytest
-from helpers import FALSE, outcome, task
+from helpers import FALSE, descendants, living, outcome, task, wait_until
 
 from proofgauge import Attempt, NoReply, Turn, Verdict
 from proofgauge.api.backends import open_backend
@@ -129,3 +129,14 @@ def test_reply_is_not_replayed_for_a_prompt_that_was_too_long(backend, server, m
             calls = ModelCalls(model, store=store)
             assert all(verdicts_of(attempt, backend, [(task(), [0])], calls=calls))
     assert [request.prompt for request in server.requests].count("Short.") == 1
+
+
+def test_idle_sessions_keep_to_their_memory():
+    goals = [task(f"theorem t : {n} = {n}") for n in range(8)]
+    with closing(open_backend(CheckerOptions(jobs=1), [])) as backend:
+        backend.idle_memory = 40 << 20
+        assert BorrowingSession(backend, goals[0], goals[0].digest).check("rfl")
+        with_one = len(living(descendants()))
+        for goal in goals:
+            assert BorrowingSession(backend, goal, goal.digest).check("rfl")
+        wait_until(lambda: len(living(descendants())) <= with_one + 3)

@@ -1,5 +1,6 @@
 """Every back end, near or far, only says how a session is opened. The scheduling is here."""
 
+import math
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -36,6 +37,8 @@ class Session(ABC):
     """One task, held ready for any number of answers. One thread uses it at a time."""
 
     task: Task
+    # The bytes of memory that it keeps between checks, as far as that is known.
+    memory = 0
 
     @abstractmethod
     def check(self, text: str, timeout: float | None = None) -> Verdict:
@@ -81,7 +84,7 @@ class Backend(ABC, Generic[S]):
         self.closed = threading.Event()
         self.on_close: list[Callable[[], None]] = []
         # The sessions that `lease` keeps between calls, the least recently used first.
-        self.idle_limit = 8 * jobs
+        self.idle_limit, self.idle_memory = 8 * jobs, math.inf
         self._idle: list[tuple[str, S, _CallAbandoned]] = []
         self._idle_lock = threading.Lock()
 
@@ -165,10 +168,13 @@ class Backend(ABC, Generic[S]):
                 self.close_idle(self.idle_limit)
 
     def close_idle(self, keep: int, key: str | None = None) -> None:
-        """All but the `keep` last used, of all or of those with this key."""
+        """Of all, or of those with this key, it keeps the `keep` last used that fit in memory."""
         with self._idle_lock:
             chosen = [one for one in self._idle if key in (None, one[0])]
             surplus = chosen[: max(0, len(chosen) - keep)]
+            kept = chosen[len(surplus) :]
+            while len(kept) > 1 and sum(one[1].memory for one in kept) > self.idle_memory:
+                surplus.append(kept.pop(0))
             self._idle = [one for one in self._idle if one not in surplus]
         for _, session, _ in surplus:
             session.close()

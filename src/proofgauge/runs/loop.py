@@ -14,6 +14,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from proofgauge.core import Attempt, Backend, CheckerClosed, Prover, Session, Task, Verdict
+from proofgauge.core.machine import spare_files
 from proofgauge.core.progress import progress
 from proofgauge.runs.calls import Generation, ModelCalls
 from proofgauge.runs.schedule import shares
@@ -103,13 +104,18 @@ class Loop:
         for (task, samples), verdict in broken:
             for sample in samples:
                 self.keep(task, sample, Attempt(""), verdict)
-        backend.idle_limit = 2 * (self.at_once or backend.jobs)
+        # A search keeps one session for its states and one for its checks.
+        wanted = (
+            2 * self.at_once if self.at_once else min(self.calls.concurrency, spare_files() // 12)
+        )
+        backend.idle_limit = max(wanted, 2 * backend.jobs)
         return [part for part, verdict in pairs if verdict.accepted is not None]
 
     def _run_in_threads(self, work: Work) -> None:
         """An attempt starts only when the model has room that none under way wants."""
         concurrency = self.calls.concurrency
         limit = self.at_once or concurrency + BACKLOG
+        self._left = {task.id: len(some) for task, some in work}
         samples = ((t, digest, n) for t, some in work for digest in [t.digest] for n in some)
         for sample in samples:
             with self._changed:
@@ -155,6 +161,11 @@ class Loop:
         try:
             generation = Generation(self.calls, task, sample, asking)
             self._serve([(sample, generation)], BorrowingSession(self.backend, task, digest))
+            with self._changed:
+                self._left[task.id] -= 1
+                is_last = not self._left[task.id]
+            if is_last and self.backend:
+                self.backend.close_idle(0, digest)
         except BaseException as error:
             failure = error
         with self._changed:

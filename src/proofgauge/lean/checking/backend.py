@@ -46,6 +46,7 @@ class LocalBackend(Backend[S]):
         self.budget = config.budget()
         self.builds = BuildWatch(workspace)
         super().__init__(self.budget.slots)
+        self.idle_memory = self.budget.for_snapshots // 4
         self.confirmer = Confirmer(workspace.toolchain, config, self.closed)
 
     def admit(self, tasks: Sequence[Task]) -> None:

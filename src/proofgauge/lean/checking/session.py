@@ -201,7 +201,9 @@ class LeanSession(RetryingSession):
                 raise MalformedReply from None
             raise WorkerError(f"the worker failed: {failure}") from None
         self._served += 1
-        grown = task_process.memory() - self._memory_at_start > min(self._budget.share, 256 * MB)
+        growth = task_process.memory() - self._memory_at_start
+        self.memory = 16 * MB + growth + (self._snapshot.memory if self._snapshot else 0)
+        grown = growth > min(self._budget.share, 256 * MB)
         if task_process.tainted or grown or self._served >= ANSWERS_PER_PROCESS:
             self._retire_process()
         outcome = reply.value
