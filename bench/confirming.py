@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from library import draw
+from library import BOTH, draw
 
 from proofgauge import Checker
 from proofgauge.lean.checking.backend import WorkerBackend
@@ -33,9 +33,10 @@ def main() -> None:
     parser.add_argument("kernels", type=Path, nargs="+", help="lean4lean, nanoda_bin or the like")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--theorems", type=int, default=1000)
+    parser.add_argument("--under", nargs="+", default=BOTH, help="the modules to draw from")
     options = parser.parse_args()
     with closing(WorkerBackend(open_workspace(None), CheckConfig())) as pool:
-        extractions = draw(pool, options.seed, 15, options.theorems)
+        extractions = draw(pool, options.seed, 15, options.theorems, options.under)
     tasks = [task for extraction in extractions for task in extraction.tasks]
     tasks = random.Random(options.seed).sample(tasks, min(len(tasks), options.theorems))
     batch, alone = [(task, task.reference or "") for task in tasks], 0.0

@@ -5,6 +5,7 @@ import random
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -22,16 +23,19 @@ from proofgauge.lean.toolchain.modules import (
 )
 from proofgauge.lean.toolchain.workspace import open_workspace
 
+BOTH = ("Init", "Std")
 # A count that owes nothing to the extractor.
 THEOREM_LINE = re.compile(
     r"^(@\[.*\] )?((private|protected|public|nonrec) )*theorem\b", re.MULTILINE
 )
 
 
-def draw(checker: WorkerBackend, seed: int, modules: int, theorems: int) -> list[Extraction]:
+def draw(
+    checker: WorkerBackend, seed: int, modules: int, theorems: int, under: Sequence[str] = BOTH
+) -> list[Extraction]:
     """Whole modules, in a seeded order, until there are enough of both."""
     toolchain = checker.workspace.toolchain
-    everything = toolchain_modules(toolchain, "Init") + toolchain_modules(toolchain, "Std")
+    everything = [module for name in under for module in toolchain_modules(toolchain, name)]
     random.Random(seed).shuffle(everything)
     drawn, count = [], 0
     for module in everything:
