@@ -26,7 +26,7 @@ from proofgauge.runs.rows import Labels, in_brief, result_of, unchecked
 
 log = logging.getLogger("proofgauge")
 # Answers go to a far back end this many at a time.
-AT_ONCE = 16
+BATCH = 16
 
 
 @dataclass
@@ -129,7 +129,7 @@ def check_into(
                 prover=_Stored(attempt),
                 backend=checker,
                 keep=lambda *sample: keep(row_of(*sample)),
-                at_once=AT_ONCE,
+                batch=BATCH,
             ).run([(t, [n for n in range(samples[t.id]) if (t.id, n) not in done]) for t in asked])
         for name, sample in (key for key in keys if key[0] in unanswered):
             row = unchecked(name, Labels.of(tasks[name]), sample, "the task has no prediction")

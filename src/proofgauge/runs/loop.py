@@ -34,8 +34,10 @@ class Loop:
     # Stores a row. There is no verdict where there is no back end.
     keep: Callable[[Task, int, Attempt, Verdict | None], None]
     calls: ModelCalls = field(default_factory=ModelCalls)
-    # With a model: a limit on the attempts under way. With none: answers to check in one call.
+    # With a model, a limit on the attempts under way.
     at_once: int | None = None
+    # With none, how many answers are checked in one call.
+    batch: int = 1
 
     def __post_init__(self) -> None:
         self._changed = threading.Condition()
@@ -78,8 +80,8 @@ class Loop:
         """An attempt that waits for no model keeps its slot, so a file's tasks stay in order."""
 
         def serve(samples: Sequence[int], session: Session) -> None:
-            for start in range(0, len(samples), size := self.at_once or 1):
-                some = samples[start : start + size]
+            for start in range(0, len(samples), self.batch):
+                some = samples[start : start + self.batch]
                 self._serve([(n, Generation(self.calls, session.task, n)) for n in some], session)
 
         total = sum(len(samples) for _, samples in work)
@@ -104,17 +106,16 @@ class Loop:
         for (task, samples), verdict in broken:
             for sample in samples:
                 self.keep(task, sample, Attempt(""), verdict)
-        # A search keeps one session for its states and one for its checks.
-        wanted = (
-            2 * self.at_once if self.at_once else min(self.calls.concurrency, spare_files() // 12)
-        )
-        backend.idle_limit = max(wanted, 2 * backend.jobs)
         return [part for part, verdict in pairs if verdict.accepted is not None]
 
     def _run_in_threads(self, work: Work) -> None:
         """An attempt starts only when the model has room that none under way wants."""
         concurrency = self.calls.concurrency
         limit = self.at_once or concurrency + BACKLOG
+        if self.backend:
+            # A search keeps one session for its states and one for its checks.
+            wanted = 2 * self.at_once if self.at_once else min(concurrency, spare_files() // 12)
+            self.backend.idle_limit = max(wanted, 2 * self.backend.jobs)
         self._left = {task.id: len(some) for task, some in work}
         samples = ((t, digest, n) for t, some in work for digest in [t.digest] for n in some)
         for sample in samples:
