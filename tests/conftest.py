@@ -12,6 +12,8 @@ from proofgauge.lean.toolchain.install import default_toolchain
 
 # Tests run side by side, where the threads of PyTorch would only spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# No test may fetch Mathlib or a benchmark from its home.
+os.environ["GIT_ALLOW_PROTOCOL"] = "file"
 # A shell makes its background jobs ignore Ctrl-C, and our commands would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile(

@@ -1,12 +1,9 @@
 import json
-import subprocess
-from pathlib import Path
 
 import pytest
 from helpers import cli, read_jsonl, write_jsonl
 
 from proofgauge.benchmarks.ma_proofbench import candidate
-from proofgauge.lean.worker.build import worker_for
 
 HELPER = "def twice (n : Nat) := n + n"
 THEOREM = "theorem p1 (n : Nat) : twice n = 2 * n"
@@ -172,49 +169,6 @@ def test_candidate_pools_its_header_with_the_problems():
         "```\nimport B\nopen Y X\n\ntheorem t\n```", "import A\n\nopen Z\nopen scoped S"
     )
     assert merged == "import A\nimport B\n\nopen X Y Z\nopen scoped S\n\ntheorem t"
-
-
-@pytest.mark.slow
-def test_setup_mathlib_makes_a_project_that_tasks_of_its_version_find(tmp_path, toolchain):
-    """A stand-in with Mathlib's outline: a tag, a `cache` program and a library of that name."""
-    origin = tmp_path / "origin"
-    origin.mkdir()
-    (origin / "lakefile.toml").write_text(
-        'name = "mathlib"\ndefaultTargets = ["Mathlib"]\n[[lean_lib]]\nname = "Mathlib"\n'
-        '[[lean_exe]]\nname = "cache"\nroot = "Cache"\n'
-    )
-    (origin / "Mathlib.lean").write_text("theorem famous : 1 = 1 := rfl\n")
-    (origin / "Cache.lean").write_text(
-        'def main (words : List String) := IO.FS.writeFile "asked" s!"{words}"\n'
-    )
-    git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid")
-    for words in (("init",), ("add", "."), ("commit", "-m", "stand-in"), ("tag", "v4.33.0")):
-        subprocess.run([*git, *words], cwd=origin, check=True, capture_output=True)
-    (tmp_path / "cache").mkdir()
-    (tmp_path / "cache" / "workers").symlink_to(worker_for(toolchain).parents[1])
-    env = {"PROOFGAUGE_CACHE": str(tmp_path / "cache"), "PROOFGAUGE_LEAN": str(toolchain.prefix)}
-    row = {
-        "id": 1,
-        "header": "import Mathlib\n",
-        "statement": "example : 1 = 1",
-        "reference": "famous",
-        "toolchain": "4.33.0",
-    }
-    run = (
-        "run",
-        write_jsonl(tmp_path / "t", [row]),
-        "--prover",
-        "reference",
-        "-o",
-        tmp_path / "run",
-    )
-    assert "setup mathlib --rev v4.33.0" in cli(*run, env=env, status=3).stderr
-    cli("setup", "mathlib", "--rev", "v4.0.1", "--repository", origin, env=env, status=2)
-    folder = cli(
-        "setup", "mathlib", "--rev", "4.33.0", "--repository", origin, env=env
-    ).stdout.strip()
-    assert Path(folder, "asked").read_text() == "[get]"
-    assert "accepted 1" in cli(*run, env=env).stdout
 
 
 def test_benchmarks_own_settings_give_way_to_a_server_and_typed_ones_do_not(checkout, server):

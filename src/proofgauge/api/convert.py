@@ -22,7 +22,7 @@ from proofgauge.lean.checking.choosing import open_worker
 from proofgauge.lean.extraction.sorries import ask_for_sorries
 from proofgauge.lean.syntax.sorries import Sorries
 from proofgauge.lean.toolchain.install import has_lean
-from proofgauge.lean.toolchain.mathlib import mathlib_for
+from proofgauge.lean.toolchain.mathlib import installed_for
 from proofgauge.lean.toolchain.workspace import header_reader
 
 log = logging.getLogger("proofgauge")
@@ -46,7 +46,7 @@ def _ask_lean(source: Path, project: Path | None, texts: Sequence[str]) -> list[
     if texts and (project or has_lean()):
         pinned = lean_files.pinned_toolchain(source if source.is_dir() else source.parent)
         likes = [Task(id="", header=text, toolchain=pinned) for text in texts]
-        options = LocalOptions(project=project or mathlib_for(likes))
+        options = LocalOptions(project=project or installed_for(likes))
         try:
             with (
                 ThreadPoolExecutor(usable_cores()) as pool,

@@ -17,7 +17,8 @@ from proofgauge.lean.checking.config import NoSandbox
 from proofgauge.lean.checking.selftest import Outcomes
 from proofgauge.lean.toolchain.install import Toolchain, default_toolchain, install_newest
 from proofgauge.lean.toolchain.kernels import describe_kernel
-from proofgauge.lean.toolchain.mathlib import REPOSITORY, install_mathlib
+from proofgauge.lean.toolchain.mathlib import install
+from proofgauge.lean.toolchain.pins import MATHLIB, mathlib_at
 from proofgauge.lean.worker.build import BackendUnavailable, worker_for
 
 log = logging.getLogger("proofgauge")
@@ -43,7 +44,7 @@ def setup_lean() -> str:
 
 
 def setup_mathlib(revision: str, repository: str | None) -> Path:
-    return install_mathlib(revision, repository or REPOSITORY)
+    return install(mathlib_at(revision, repository or MATHLIB))
 
 
 def doctor(options: LocalOptions) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from proofgauge.benchmarks import ape_bench, hub, lean_files, minictx, problem_rows
+from proofgauge.benchmarks import ape_bench, hub, lean_files, minictx, problem_rows, published
 from proofgauge.benchmarks.tables import read_table
 from proofgauge.benchmarks.task_rows import TaskRow, task_from_row
 from proofgauge.core import InputError, SetupError, Task, plugins
@@ -27,7 +27,7 @@ HEADER_WORDS = ("header", "lean_header", "imports", "preamble", "prelude", "cont
 
 
 def load_tasks(path: str | PathLike[str]) -> list[Task]:
-    """Reads a task file, a benchmark's file or folder, or `hf:owner/name`.
+    """Reads a task file, a benchmark's file, folder or name, or `hf:owner/name`.
 
     Any fault in it raises `ProofgaugeError`, with the file and the line.
     """
@@ -35,7 +35,9 @@ def load_tasks(path: str | PathLike[str]) -> list[Task]:
 
 
 def read_tasks(path: str | PathLike[str], ask_lean: lean_files.AskLean | None) -> list[Task]:
-    if fspath(path).startswith("hf:"):
+    if benchmark := published.named(fspath(path)):
+        tasks = list(map(benchmark.pinned, read_tasks(benchmark.download(), ask_lean)))
+    elif fspath(path).startswith("hf:"):
         tasks = _from_tables(hub.download(fspath(path)))
     elif lean_files.is_source(Path(path)):
         tasks = lean_files.load(Path(path), ask_lean)

@@ -28,8 +28,11 @@ def is_complete(folder: Path) -> bool:
     return (folder / COMPLETE).exists()
 
 
-def fill_once(folder: Path, fill: Callable[[Path], None]) -> Path:
-    """Fills the folder in place, since conda packages and binaries record their own path."""
+def fill_once(folder: Path, fill: Callable[[Path], None], resumes: bool = False) -> Path:
+    """Fills the folder in place, since conda packages and binaries record their own path.
+
+    With `resumes`, `fill` finds what an interrupted one left.
+    """
     if is_complete(folder):
         return folder
     with writing(folder):
@@ -42,7 +45,8 @@ def fill_once(folder: Path, fill: Callable[[Path], None]) -> Path:
             lock.acquire()
         try:
             if not is_complete(folder):
-                shutil.rmtree(folder, ignore_errors=True)
+                if not resumes:
+                    shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir(exist_ok=True)
                 fill(folder)
                 (folder / COMPLETE).touch()

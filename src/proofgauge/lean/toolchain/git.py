@@ -24,6 +24,14 @@ def git(folder: Path, *arguments: str) -> str:
     return output_of([*GIT, *arguments], folder, name=f"git {arguments[0]}")
 
 
+def check_out(folder: Path, repository: str, revision: str) -> None:
+    """Of one commit, with no history. It may be repeated."""
+    git(folder, "init", "--quiet")
+    git(folder, "config", "--", "remote.origin.url", repository)
+    git(folder, "fetch", "--quiet", "--depth=1", "origin", revision)
+    git(folder, "checkout", "--quiet", "--force", "FETCH_HEAD")
+
+
 def why_undated(project: Path) -> str | None:
     if not shutil.which("git"):
         return "git is not installed"

@@ -16,6 +16,7 @@ from proofgauge.core import SetupError
 from proofgauge.core.files.cache import cache_dir, fill_once, is_complete
 from proofgauge.core.text import decoded
 from proofgauge.lean.syntax.text import release_of
+from proofgauge.lean.toolchain.elan import pinned_lean
 from proofgauge.lean.toolchain.programs import output_of, run_program
 
 log = logging.getLogger("proofgauge")
@@ -106,11 +107,8 @@ def project_toolchain(root: Path, strict: bool = True) -> Toolchain:
     """Unless `strict`, any Lean stands in for one that cannot be had."""
     pin_file = root / "lean-toolchain"
     pin = decoded(pin_file.read_bytes()).strip() if pin_file.is_file() else ""
-    elan_home = Path(os.environ.get("ELAN_HOME") or Path.home() / ".elan")
-    elan = shutil.which("elan") or shutil.which("elan", path=elan_home / "bin")
-    if pin and elan and not os.environ.get("PROOFGAUGE_LEAN"):
-        log.info("Asking elan for %s", pin)
-        return _inspect(output_of([elan, "which", "lean"], root).strip(), "elan", root)
+    if pin and not os.environ.get("PROOFGAUGE_LEAN") and (lean := pinned_lean(root, pin)):
+        return _inspect(lean, "elan", root)
     toolchain = default_toolchain(release_of(pin))
     wanted = pin.rpartition(":")[2].removeprefix("v")
     if not strict or release_of(pin) in (None, release_of(toolchain.version)):

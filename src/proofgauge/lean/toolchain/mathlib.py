@@ -1,59 +1,78 @@
-"""Mathlib at a revision, with its build cache, as a Lake project in the user's cache."""
+"""Mathlib at a revision, or a project that rests on it, built in the user's cache."""
 
 import logging
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from proofgauge.core import InputError, Task
 from proofgauge.core.files.cache import cache_dir, fill_once, is_complete
-from proofgauge.lean.toolchain.git import git
-from proofgauge.lean.toolchain.install import project_toolchain
+from proofgauge.lean.syntax.imports import imports_in
+from proofgauge.lean.toolchain.elan import install_elan, users_elan
+from proofgauge.lean.toolchain.git import check_out
+from proofgauge.lean.toolchain.install import TESTED_VERSION, project_toolchain
+from proofgauge.lean.toolchain.pins import PINS, RELEASE, Pin, mathlib_at
 
 log = logging.getLogger("proofgauge")
-REPOSITORY = "https://github.com/leanprover-community/mathlib4"
-IMPORTS_MATHLIB = re.compile(r"^(public )?import Mathlib\b", re.MULTILINE)
+REVISION = re.compile(r"\w[\w.-]*")
 
 
-def _folder(revision: str) -> Path:
-    return cache_dir() / "mathlib" / revision
+def _folder(pin: Pin) -> Path:
+    return cache_dir() / "mathlib" / pin.revision
 
 
-def _tag(revision: str) -> str:
-    """Mathlib is tagged for each release of Lean."""
-    return f"v{revision}" if re.match(r"4\.\d+\.\d", revision) else revision
-
-
-def install_mathlib(revision: str, repository: str = REPOSITORY) -> Path:
-    revision = _tag(revision)
-    if not re.fullmatch(r"\w[\w.-]*", revision):
-        raise InputError(f"{revision!r} is not a tag or a commit, such as v4.28.0")
+def install(pin: Pin, advice: str = "") -> Path:
+    if not REVISION.fullmatch(pin.revision):
+        raise InputError(f"{pin.revision!r} is not a tag or a commit, such as v4.28.0")
 
     def fill(folder: Path) -> None:
-        log.info("Fetching Mathlib %s into %s", revision, folder)
-        git(folder, "init", "--quiet")
-        git(folder, "remote", "add", "--", "origin", repository)
-        git(folder, "fetch", "--quiet", "--depth=1", "origin", revision)
-        git(folder, "checkout", "--quiet", "FETCH_HEAD")
+        lacks_elan = not (users_elan() or os.environ.get("PROOFGAUGE_LEAN"))
+        log.info(
+            "Fetching %s into %s, with %sits Lean%s. %s",
+            pin,
+            folder,
+            "elan and " * lacks_elan,
+            " and its build: several GB" if pin.is_cached else ". To build it takes hours",
+            advice,
+        )
+        check_out(folder, pin.repository, pin.revision)
+        if lacks_elan:
+            install_elan()
         toolchain = project_toolchain(folder)
-        log.info("Downloading its build cache, which is several GB")
-        toolchain.lake_aloud("exe", "cache", "get", cwd=folder)
-        log.info("Building whatever the cache lacked")
+        if pin.is_cached:
+            toolchain.lake_aloud("exe", "cache", "get", cwd=folder)
         toolchain.lake_aloud("build", cwd=folder)
 
-    return fill_once(_folder(revision), fill)
+    return fill_once(_folder(pin), fill, resumes=True)
+
+
+def _pin_of(task: Task) -> Pin | None:
+    if task.project in PINS:
+        return PINS[task.project]
+    if any(name.partition(".")[0] == "Mathlib" for name in imports_in(task.header)):
+        return mathlib_at(task.toolchain or f"{TESTED_VERSION}.0")
+    return None
+
+
+def installed_for(tasks: Sequence[Task]) -> Path | None:
+    pins = set(filter(None, map(_pin_of, tasks)))
+    if len(pins) != 1 or not REVISION.fullmatch((pin := pins.pop()).revision):
+        return None
+    return _folder(pin) if is_complete(_folder(pin)) else None
 
 
 def mathlib_for(tasks: Sequence[Task]) -> Path | None:
-    """The installed Mathlib of the tasks' own Lean version, if they import it."""
-    versions = {task.toolchain for task in tasks if IMPORTS_MATHLIB.search(task.header[:4000])}
-    if len(versions) != 1:
-        return None
-    revision = _tag(versions.pop() or "")
-    if re.fullmatch(r"\w[\w.-]*", revision) and is_complete(_folder(revision)):
-        return _folder(revision)
-    log.warning(
-        "These tasks import Mathlib. Give --project, or run `proofgauge setup mathlib --rev %s`.",
-        revision or "REVISION",
-    )
-    return None
+    """What the tasks are written for, if they need Mathlib. It is fetched at its first use."""
+    if folder := installed_for(tasks):
+        return folder
+    match sorted(set(filter(None, map(_pin_of, tasks))), key=str):
+        case []:
+            return None
+        case [pin] if str(pin) in PINS or RELEASE.fullmatch(pin.revision):
+            return install(pin, "The tasks need it. To use a project of your own, give --project.")
+        case [pin]:
+            raise InputError(f"Mathlib has no release for Lean {pin.revision!r}: give --project")
+        case several:
+            revisions = ", ".join(pin.revision[:12] for pin in several)
+            raise InputError(f"the tasks are for several Mathlibs ({revisions}): give --project")

@@ -14,6 +14,7 @@ from proofgauge.core.files.source import read_source
 from proofgauge.core.text import normalised
 from proofgauge.lean.syntax.imports import module_stem
 from proofgauge.lean.toolchain.install import Toolchain, default_toolchain, project_toolchain
+from proofgauge.lean.toolchain.pins import PINS
 
 TOOLCHAIN_SCHEME = "lean:"
 
@@ -129,7 +130,7 @@ def project_of(tasks: Sequence[Task]) -> Path | None:
 
     Opening a project runs its lakefile, so a downloaded task file must not get to choose one.
     """
-    named = sorted({task.project for task in tasks if task.project})
+    named = sorted({task.project for task in tasks if task.project} - PINS.keys())
     if not named:
         return None
     if len(named) > 1:
