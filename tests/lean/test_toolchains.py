@@ -1,4 +1,6 @@
+import dataclasses
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -13,6 +15,7 @@ from proofgauge import Checker, ProofgaugeError
 from proofgauge.core.files.cache import fill_once
 from proofgauge.lean.checking import backend as pool
 from proofgauge.lean.toolchain.install import default_toolchain, project_toolchain
+from proofgauge.lean.worker.build import SHIM, link, missing_sandbox
 
 
 @pytest.fixture
@@ -116,3 +119,22 @@ def test_system_with_no_sandbox_needs_the_flag(monkeypatch):
     with pytest.raises(ProofgaugeError, match=r"no Landlock.*--no-sandbox"):
         Checker()
     Checker(sandbox=False).close()
+
+
+def test_shim_links_against_the_c_library_that_its_headers_are_of(toolchain, tmp_path):
+    """As under elan, `cc` is the system's, and Lean's own linker has an older C library."""
+    (tmp_path / "bin").mkdir()
+    for part in ("include", "lib", "bin/leanc"):
+        (tmp_path / part).symlink_to(toolchain.prefix / part)
+    like_elans = dataclasses.replace(toolchain, prefix=tmp_path)
+    newer = tmp_path / "newer.c"
+    newer.write_text(
+        "#include <malloc.h>\n"
+        "int lean_worker_main(int count, char **words) { return mallinfo2().arena == 1; }\n"
+    )
+    link(like_elans, [newer, *SHIM], worker := tmp_path / "worker")
+    wanted = subprocess.check_output(["nm", "-D", "-u", worker], text=True)
+    assert "mallinfo2@GLIBC_2.33" in wanted and "lean_finalize_task_manager" in wanted
+    resolved = subprocess.run(["ldd", "-r", worker], capture_output=True, text=True, check=True)
+    assert not re.search("undefined symbol|not found", resolved.stdout + resolved.stderr)
+    assert missing_sandbox(worker) is None

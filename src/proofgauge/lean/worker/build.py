@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -19,6 +19,7 @@ from proofgauge.lean.toolchain.install import TESTED_VERSION, Toolchain
 
 log = logging.getLogger("proofgauge")
 SOURCES = Path(__file__).parent / "src"
+SHIM = sorted(SOURCES.glob("*.c"))
 
 
 class BackendUnavailable(SetupError):
@@ -87,11 +88,22 @@ def _build(toolchain: Toolchain, folder: Path) -> None:
     scratch = folder / f"build-{os.getpid()}"
     (scratch / "Worker").mkdir(parents=True)
     toolchain.run("cc", "--version")
-    toolchain.run(
-        "leanc", "-leanshared", *_compile(toolchain, scratch), "-lInit_shared", "-lleanshared",
-        f"-Wl,-rpath,{toolchain.library}", "-o", folder / "proofgauge-worker",
-    )  # fmt: skip
+    link(toolchain, [*_compile(toolchain, scratch), *SHIM], folder / "proofgauge-worker")
     shutil.rmtree(scratch)
+
+
+def link(toolchain: Toolchain, parts: Sequence[Path], program: Path) -> None:
+    """One compiler compiles the C among `parts` and links, so its headers fit its C library.
+
+    The compiler that elan's toolchains bundle has no system headers, and links an old glibc that
+    lacks symbols to which a newer one's headers lead, such as `__isoc23_strtol` for `atoi`.
+    """
+    parts_of_lean = sorted(toolchain.library.glob("libleanshared*"), reverse=True)
+    toolchain.run(
+        "cc", "-O1", "-I", toolchain.prefix / "include", *parts, "-L", toolchain.library,
+        "-lInit_shared", *(f"-l{path.stem.removeprefix('lib')}" for path in parts_of_lean),
+        "-lm", "-pthread", f"-Wl,-rpath,{toolchain.library}", "-o", program,
+    )  # fmt: skip
 
 
 def _compile(toolchain: Toolchain, scratch: Path) -> list[Path]:
@@ -117,17 +129,9 @@ def _compile(toolchain: Toolchain, scratch: Path) -> list[Path]:
         )
         return target
 
-    def shim(source: Path) -> Path:
-        # The compiler that elan's toolchains bundle has no system headers.
-        target = scratch / f"{source.stem}.o"
-        include = toolchain.prefix / "include"
-        toolchain.run("cc", "-c", "-O1", "-fPIC", "-I", include, source, "-o", target)
-        return target
-
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4) + 1) as pool:
         order = imports_of("Worker.Main")
         for module in order:
             translated[module] = pool.submit(translate, module)
-        objects = [pool.submit(shim, source) for source in sorted(SOURCES.glob("*.c"))]
-        objects += [pool.submit(assemble, module) for module in order]
+        objects = [pool.submit(assemble, module) for module in order]
         return [future.result() for future in objects]

@@ -167,9 +167,7 @@ int main(int argc, char **argv) {
     }
     if (argc < 3) die("this program is started by proofgauge");
     sandboxed = strcmp(argv[1], "open") != 0;
-    int channel = 0; /* a newer glibc gives atoi a symbol that Lean's own linker lacks */
-    for (const char *digit = argv[2]; *digit; digit++) channel = 10 * channel + *digit - '0';
-    dup2(channel, CHANNEL);
+    dup2(atoi(argv[2]), CHANNEL);
     close_from(CHANNEL + 1);
     long most_files = sysconf(_SC_OPEN_MAX);
     if (most_files > 0 && most_files - 2 < out_of_the_way) out_of_the_way = most_files - 2;
