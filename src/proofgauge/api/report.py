@@ -12,6 +12,7 @@ from proofgauge.core import InputError, Prices
 from proofgauge.core.files.jsonl import write_whole
 from proofgauge.core.files.outputs import Kind, refuse_to_overwrite
 from proofgauge.core.terminal import Terminal, render
+from proofgauge.lean.toolchain.former_names import trace
 from proofgauge.report.formats import as_csv, as_latex, as_markdown
 from proofgauge.report.layout import lay_out
 from proofgauge.report.page import page
@@ -35,6 +36,15 @@ def _as_text(figures: Report, form: Format) -> str:
     return (as_markdown if form == "markdown" else as_latex)(lay_out(figures))
 
 
+def _trace_names(figures: Report, project: Path) -> None:
+    if not project.is_dir():
+        raise InputError("there is no such folder", project)
+    names = [name for score in figures.runs for name in score.failures.unknown_names]
+    traces = trace(project, {name.name for name in names})
+    for name in names:
+        name.fate, name.now, name.seen_in = traces[name.name]
+
+
 def report(
     paths: Sequence[Path],
     ks: Sequence[int] = (),
@@ -44,6 +54,7 @@ def report(
     html: Path | None = None,
     prices: Prices | None = None,
     cutoff: date | None = None,
+    project: Path | None = None,
 ) -> int:
     """Prints the report, and gives the number of answers that have no verdict."""
     if html:
@@ -57,6 +68,8 @@ def report(
         tally.prices = prices or tally.prices
         tally.cutoff = cutoff.isoformat() if cutoff else None
     figures = make_report(tallies, ks)
+    if project:
+        _trace_names(figures, project)
     if html:
         write_whole(html, page(figures, tallies))
     if output:

@@ -119,6 +119,7 @@ def report(
     price_in: float | None = None,
     price_out: float | None = None,
     cutoff: date | None = None,
+    project: Path | None = None,
     k: Annotated[tuple[int, ...], Parameter(name=["--k", "-k"])] = (),
 ) -> int:
     """Score a run or a results file. Given several, compare each with the first.
@@ -145,6 +146,8 @@ def report(
         The price of a million completion tokens.
     cutoff
         The last day of the model's training data, as YYYY-MM-DD. Later tasks are scored apart.
+    project
+        Look up the answers' unknown names in the history of this project's Mathlib.
     k
         The k of pass@k. Repeat it for more. Default: 1, 2, 4, … up to the sample count.
     """
@@ -167,5 +170,6 @@ def report(
         html=html,
         prices=prices_of(price_in, price_out),
         cutoff=cutoff,
+        project=project,
     )
     return DONE

@@ -59,6 +59,7 @@ def cautions(tally: Tally) -> Iterator[str]:
     for theirs in sorted({task.labels.toolchain for task in tasks if task.labels.toolchain}):
         if ours and release_of(theirs) != release_of(ours):
             yield f"Tasks made for Lean {theirs} were checked on {ours}: correct proofs may fail."
+    yield from tally.failures.cautions()
     if tally.truncated and tally.truncated >= NOTABLE * max(samples, tally.usage.calls):
         some = counted(tally.truncated, "reply", "replies")
         yield f"{some} hit the token limit: a larger one may score more."

@@ -6,6 +6,7 @@ from proofgauge.core.counting import counted
 from proofgauge.core.terminal import Sheet
 from proofgauge.lean.toolchain.kernels import describe_kernel
 from proofgauge.report.estimates import Estimate
+from proofgauge.report.failures import Name
 from proofgauge.report.judged import Judgement
 from proofgauge.report.scores import Difference, Report, Score
 
@@ -79,6 +80,7 @@ def _sheets(score: Score) -> Iterator[Sheet]:
                 for name, group in groups
             ],
         )
+    yield from _failure_sheets(score)
     if disagreements := score.disagreements:
         hidden = len(disagreements) - DISAGREEMENTS_SHOWN
         yield Sheet(
@@ -94,6 +96,31 @@ def _sheets(score: Score) -> Iterator[Sheet]:
                 for answer in disagreements[:DISAGREEMENTS_SHOWN]
             ],
             [f"and {hidden:,} more, which --json and --html list"] if hidden > 0 else [],
+        )
+
+
+def _what_it_is(name: Name) -> str:
+    if name.fate is None:
+        return "unknown"
+    now = f", now {name.now}" if name.now else ""
+    return name.fate + now + (f" (it was in {name.seen_in})" if name.seen_in else "")
+
+
+def _failure_sheets(score: Score) -> Iterator[Sheet]:
+    failures = score.failures
+    if total := sum(failures.first_errors.values()):
+        yield Sheet(
+            f"{score.name}: the first error of each answer that has one",
+            ["cause", "answers", "share"],
+            [[cause, f"{n:,}", f"{n / total:.1%}"] for cause, n in failures.first_errors.items()],
+        )
+    if names := [*failures.unknown_names, *failures.deprecated_names]:
+        hint = "`report --project` tells invented names from those that the library once had."
+        yield Sheet(
+            f"{score.name}: the unknown and deprecated names that are most used",
+            ["name", "answers", "it is"],
+            [[name.name, f"{name.answers:,}", _what_it_is(name)] for name in names],
+            [hint] * any(name.fate is None for name in names),
         )
 
 

@@ -12,6 +12,7 @@ from proofgauge.core.files.spelling import usual_spellings
 from proofgauge.lean.toolchain.kernels import bugs_of
 from proofgauge.report.cautions import cautions
 from proofgauge.report.estimates import Estimate, Estimates, bounds_of, clusters_of, estimates_of
+from proofgauge.report.failures import Failures
 from proofgauge.report.judged import Judgement, judgement
 from proofgauge.report.statistics import difference_interval
 from proofgauge.report.tally import Disagreement, Tally, TaskTally
@@ -51,6 +52,7 @@ class Score(msgspec.Struct):
     tags: dict[str, Group]
     periods: dict[str, Period]
     outcomes: dict[str, int]
+    failures: Failures
     broken_tasks: int
     missing_verdicts: int
     # The tasks that had no prediction. They are in the count, unlike those left out by a flag.
@@ -81,6 +83,7 @@ class Score(msgspec.Struct):
 
     def counts(self) -> Iterator[tuple[str, float]]:
         yield from self.outcomes.items()
+        yield from ((f"first error: {c}", n) for c, n in self.failures.first_errors.items())
         yield "unanswered_tasks", len(self.unanswered)
         names = (
             "samples",
@@ -202,6 +205,7 @@ def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
         tags=_grouped(tally, ks, lambda task: task.labels.tags),
         periods=_periods(tally, ks),
         outcomes=dict(tally.outcomes().most_common()),
+        failures=tally.failures.figures(),
         broken_tasks=sum(task.broken for task in tasks),
         missing_verdicts=sum(task.missing for task in tasks),
         unanswered=[name for name, task in tally.tasks.items() if task.unanswered],

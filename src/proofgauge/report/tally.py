@@ -11,6 +11,7 @@ import msgspec
 from proofgauge.core import InputError, Prices, Result, Settings, Usage
 from proofgauge.core.edit import Control, Vote
 from proofgauge.core.files.spelling import usual_spellings
+from proofgauge.report.failures import FailureTally
 from proofgauge.runs.journal import read_journal
 from proofgauge.runs.numbering import samples_meant
 from proofgauge.runs.rows import Labels
@@ -67,6 +68,7 @@ class Tally:
     unconfirmed: int = 0
     adjusted: set[str] = field(default_factory=set)
     disagreements: list[Disagreement] = field(default_factory=list)
+    failures: FailureTally = field(default_factory=FailureTally)
     knows_compiling: bool = True
     native: int = 0
     truncated: int = 0
@@ -105,6 +107,7 @@ class Tally:
             self.usage += row.usage
         if version := (row.kernel or "").removeprefix("Lean ") or (row.checker or {}).get("lean"):
             self.kernels.add(str(version))
+        self.failures.add(row)
         self.unconfirmed += row.reason == "unconfirmed"
         if row.accepted is None:
             return

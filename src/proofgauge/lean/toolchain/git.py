@@ -24,11 +24,11 @@ def git(folder: Path, *arguments: str) -> str:
     return output_of([*GIT, *arguments], folder, name=f"git {arguments[0]}")
 
 
-def check_out(folder: Path, repository: str, revision: str) -> None:
-    """Of one commit, with no history. It may be repeated."""
+def check_out(folder: Path, repository: str, revision: str, history: bool = False) -> None:
+    """It may be repeated."""
     git(folder, "init", "--quiet")
     git(folder, "config", "--", "remote.origin.url", repository)
-    git(folder, "fetch", "--quiet", "--depth=1", "origin", revision)
+    git(folder, "fetch", "--quiet", "--tags" if history else "--depth=1", "origin", revision)
     git(folder, "checkout", "--quiet", "--force", "FETCH_HEAD")
 
 

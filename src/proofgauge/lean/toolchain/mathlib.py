@@ -36,7 +36,8 @@ def install(pin: Pin, advice: str = "") -> Path:
             " and its build: several GB" if pin.is_cached else ". To build it takes hours",
             advice,
         )
-        check_out(folder, pin.repository, pin.revision)
+        # Reports look up former names in its history.
+        check_out(folder, pin.repository, pin.revision, history=True)
         if lacks_elan:
             install_elan()
         toolchain = project_toolchain(folder)

@@ -92,6 +92,17 @@ function outcomes(run) {
     row(words(name), tone(name), el("div", { style: { width: `max(4px, ${percent(n / run.samples)})` } }), `${count(n)} · ${percent(n / run.samples)}`)));
 }
 
+function failures({ failures: { first_errors, unknown_names, deprecated_names } }) {
+  const total = Object.values(first_errors).reduce((a, b) => a + b, 0);
+  const names = [...unknown_names, ...deprecated_names];
+  const fate = (n) => [n.fate ?? "unknown", n.now && `, now ${n.now}`, n.seen_in && ` (it was in ${n.seen_in})`];
+  return (total > 0 || names.length > 0) && el("div", { class: "pair" },
+    total > 0 && card("The first error of each answer", Object.entries(first_errors).map(([cause, n]) =>
+      row(cause, "bad", el("div", { style: { width: `max(4px, ${percent(n / total)})` } }), `${count(n)} · ${percent(n / total)}`))),
+    names.length > 0 && card("Unknown and deprecated names", names.map((n) =>
+      el("p", {}, `${count(n.answers)} × `, el("code", {}, n.name), el("span", { class: "soft" }, " ", fate(n))))));
+}
+
 function breakdown(run, index) {
   const groups = [...Object.entries(run.splits).map(([name, group]) => [`split: ${name}`, group]), ...Object.entries(run.tags)]
     .filter(([, group]) => group.tasks < run.tasks);
@@ -265,6 +276,7 @@ function show({ report, tasks }, index) {
     warnings(run.warnings),
     tiles(run),
     el("div", { class: "pair" }, curves(report.runs, index), outcomes(run)),
+    failures(run),
     judgement(run),
     report.differences.map(comparison),
     breakdown(run, index),
