@@ -30,9 +30,19 @@ PLANTED = {
         f"theorem t (n : Nat) (h : Big n) (g : n = 1) : {HARD}",
         set(),
     ),
-    "subtraction": ("", "theorem t (a b : Nat) : a - b + b = a", {"false"}),
+    "subtraction": ("", "theorem t (a b : Nat) : a - b + b = a", {"false", "truncation"}),
+    "guarded_subtraction": ("", "theorem t (a b : Nat) (h : b < a) : a - b + b = a", {"trivial"}),
+    "index": ("", "theorem t (f : Nat → Nat) (a b : Nat) : f (a - b) ≤ f (a - b)", {"trivial"}),
+    "digits": ("", "theorem t (n : Nat) : n / 10 * 10 ≤ n + 6 / 3", {"trivial"}),
+    "reciprocal": ("", "theorem t (n : Int) : 1 / n = 1 / n", {"trivial", "truncation"}),
+    "root": (
+        "",
+        "theorem t (x : Rat) (n : Nat) : x ^ (n / 2) = x ^ (n / 2)",
+        {"trivial", "truncation"},
+    ),
+    "escaped": ("", "theorem t : ∑ k in s, 1 + k = 0", {"broken", "escaped"}),
     "list_of_numbers": ("", "theorem t (l : List Nat) : l.reverse = l", {"false"}),
-    "closed": ("", "example : 7 / 2 * 2 = 7", {"false"}),
+    "closed": ("", "example : 7 / 2 * 2 = 7", {"false", "truncation"}),
     "under_a_hypothesis": ("variable (n : Nat)\n", "theorem t (h : 0 < n) : 1 < n * n", {"false"}),
     "easy": ("", "theorem t (a b : Nat) : a + b = b + a", {"trivial"}),
     "says_false_itself": ("", "theorem t (n : Nat) (h : n < 0) : False", {"trivial"}),
@@ -51,7 +61,7 @@ def findings(tmp_path_factory):
     shown = cli(
         "audit", write_jsonl(folder / "t", rows), "--search-time", 600, "-o", folder / "found"
     ).stdout
-    assert "14 tasks" in shown
+    assert f"{len(PLANTED)} tasks" in shown
     return read_jsonl(folder / "found")
 
 

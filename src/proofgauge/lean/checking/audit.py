@@ -12,9 +12,18 @@ import msgspec
 from proofgauge.core import Backend, Session, Task, Verdict
 from proofgauge.core.backend import Progress
 from proofgauge.lean.proving.auto import AutoProver, first_accepted
+from proofgauge.lean.syntax.big_operators import escaped_variables
 
 Kind = Literal[
-    "broken", "false", "contradictory", "auto_bound", "duplicate", "trivial", "unchecked"
+    "broken",
+    "false",
+    "contradictory",
+    "escaped",
+    "truncation",
+    "auto_bound",
+    "duplicate",
+    "trivial",
+    "unchecked",
 ]
 Outline = Mapping[str, Sequence[str]]
 EXAMPLES = {
@@ -31,6 +40,7 @@ EXAMPLES = {
 }
 NUMBERS = ("0", "1", "2", "3")
 MOST_EXAMPLES = 32
+WITNESS = re.compile(r"^\S+ := (.+)$", re.MULTILINE)
 UNKNOWN_NAME = re.compile(r"[Uu]nknown identifier [`'](.+?)[`']")
 
 
@@ -63,9 +73,7 @@ def audit(
             follow_ups.append((_restated(task, claim), partial(_contradict, search_time)))
         # What has been proved cannot be false.
         for claim in () if any(f.kind == "trivial" for f in found) else outline.get("negation", ()):
-            follow_ups.append(
-                (_restated(task, claim), partial(_refute, search_time, outline["binders"]))
-            )
+            follow_ups.append((_restated(task, claim), partial(_refute, search_time, outline)))
     findings += itertools.chain.from_iterable(checker.gather(follow_ups, progress, "Refuting"))
     findings += [
         Finding(name, "duplicate", f"it states the same as {names[0]}")
@@ -88,12 +96,15 @@ def _no_verdict(task: Task, verdict: Verdict, kind: Kind = "unchecked") -> Findi
 
 def _first_look(search_time: float, session: Session) -> tuple[list[Finding], Outline]:
     task = session.task
+    findings = [
+        Finding(task.id, "escaped", f"`{name}` is used after the `+` or `-` that ends its {symbol}")
+        for symbol, name in dict.fromkeys(escaped_variables(task.statement))
+    ]
     if (verdict := session.check("")).accepted is None:
-        return [
-            _no_verdict(task, verdict, "broken" if verdict.reason == "broken_task" else "unchecked")
-        ], {}
+        kind: Kind = "broken" if verdict.reason == "broken_task" else "unchecked"
+        return [_no_verdict(task, verdict, kind), *findings], {}
     outline = session.outline(for_audit=True)
-    findings = []
+    findings += [Finding(task.id, "truncation", what) for what in outline.get("truncations", ())]
     # A Greek letter for a type is the custom, and no slip.
     unknown = {
         found[1]
@@ -110,7 +121,16 @@ def _first_look(search_time: float, session: Session) -> tuple[list[Finding], Ou
         findings.append(
             Finding(task.id, "trivial", "automation proves it", task.statement, attempt.text)
         )
+    elif "plausible" in session.outline().get("tactics", ()):
+        outline = {**outline, "witness": _witness(session, search_time)}
     return findings, outline
+
+
+def _witness(session: Session, seconds: float) -> list[str]:
+    """The values at which random testing found the statement false. They prove nothing yet."""
+    verdict = session.check("by plausible", timeout=seconds)
+    found = (m.text for m in verdict.messages if "Found a counter-example" in m.text)
+    return [f"({value})" for value in WITNESS.findall(next(found, ""))]
 
 
 def _proved(
@@ -141,13 +161,18 @@ def _contradict(search_time: float, session: Session) -> list[Finding]:
         f"grind [{names}]",
         "linarith",
         "nlinarith",
+        "norm_num [Finset.sum_range_succ] at * <;> omega",
+        "aesop",
     )
     tactics = (f"intros; {closer}" for closer in closers)
     return _proved(session, "contradictory", "its hypotheses prove False", tactics, search_time)
 
 
-def _refute(search_time: float, binders: Sequence[str], session: Session) -> list[Finding]:
-    names = _unfolding(session)
+def _refute(search_time: float, outline: Outline, session: Session) -> list[Finding]:
+    names, binders = _unfolding(session), outline["binders"]
+    closers = f"first | decide | (simp [{names}]; done) | omega | grind"
+    if "norm_num" in session.outline().get("tactics", ()):
+        closers += f" | (norm_num [Finset.sum_range_succ{', ' * bool(names)}{names}]; done)"
 
     def tactics() -> Iterator[str]:
         yield from ("decide", "simp", "omega", "grind")
@@ -155,12 +180,11 @@ def _refute(search_time: float, binders: Sequence[str], session: Session) -> lis
         smallest_first = sorted(
             itertools.product(*choices), key=lambda picks: sum(n for n, _ in picks)
         )
-        for picks in smallest_first[:MOST_EXAMPLES] if binders else ():
-            instance = " ".join(["@claim", *(value for _, value in picks)])
+        examples = [[value for _, value in picks] for picks in smallest_first[:MOST_EXAMPLES]]
+        for values in filter(None, [outline.get("witness", ())[: len(binders)], *examples]):
             yield (
-                f"intro claim\n  have instance_of := {instance}\n"
-                "  clear claim; revert instance_of\n"
-                f"  first | decide | (simp [{names}]; done) | omega | grind"
+                f"intro claim\n  have instance_of := @claim {' '.join(values)}\n"
+                f"  clear claim; revert instance_of\n  {closers}"
             )
 
     return _proved(session, "false", "its negation is provable", tactics(), search_time)

@@ -1,11 +1,12 @@
-"""A portfolio of Lean's own automation."""
+"""A portfolio of Lean's own automation, and of Mathlib's where that is imported."""
 
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from proofgauge.core import Attempt, Generate, Session, Settings
+from proofgauge.lean.proving import mathlib_tactics
 
-PORTFOLIO_VERSION = 2
+PORTFOLIO_VERSION = 3
 CLOSERS = ("rfl", "simp", "omega", "grind", "simp_all", "decide")
 
 
@@ -56,7 +57,8 @@ def portfolio(outline: Mapping[str, Sequence[str]]) -> Iterator[str]:
     variables = (*outline.get("by_cases", ()), *recursive)[:3]
     # Where an import is missing, a tactic does not even parse, so `grind` stands apart.
     closer = f"first | rfl | (simp_all; done) | (simp_all {unfolding}; done) | omega"
-    yield from (*CLOSERS, "bv_omega", "ac_rfl", "norm_cast", "solve_by_elim")
+    yield from (*CLOSERS, *mathlib_tactics.closers(outline))
+    yield from ("bv_omega", "ac_rfl", "norm_cast", "solve_by_elim")
     yield from (f"simp_all +arith {unfolding}", f"simp +contextual {unfolding}", "simp_all +locals")
     yield from (f"grind {unfolding}", "grind +locals")
     openings = [

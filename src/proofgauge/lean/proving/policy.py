@@ -4,13 +4,15 @@ import math
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from proofgauge.core.options.context import Sight
 from proofgauge.core.search import Goal, Policy, Proposal
+from proofgauge.lean.proving import mathlib_tactics
 from proofgauge.lean.proving.analogy import NAME, Analogy, features_of, similarity
 from proofgauge.lean.proving.auto import portfolio
+from proofgauge.lean.proving.mathlib_tactics import Facts, Steps
 from proofgauge.lean.proving.premises import (
     EarlierStep,
     Premise,
@@ -23,10 +25,7 @@ from proofgauge.lean.proving.proof_env import LeanProofEnv
 from proofgauge.lean.syntax.text import SORRY, last_part
 from proofgauge.provers.retrieval import Bm25Index, Query
 
-POLICY_VERSION = 2
-Facts = Mapping[str, Sequence[str]]
-# Steps with their odds, which also reflect their cost.
-Steps = Iterator[tuple[str, float]]
+POLICY_VERSION = 3
 LEMMA_LIST = re.compile(r"\[([^\[\]]*)\]")
 CANDIDATES = 120
 
@@ -69,7 +68,7 @@ class DefaultPolicy(Policy):
 
     def _proposal(self, goal: Goal) -> Proposal:
         facts, is_root = self._env.facts(goal), goal == self._env.root
-        steps = [*_automation(goal, facts)]
+        steps = [*_automation(goal, facts), *mathlib_tactics.steps(goal.text, facts)]
         if is_root:
             steps += [(step, 0.015 if "?" in step else 0.06) for step in portfolio(facts)]
         if self._indexes:

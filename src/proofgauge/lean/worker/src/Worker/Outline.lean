@@ -1,3 +1,4 @@
+import Worker.Arithmetic
 import Worker.Statement
 
 /-! Facts about a statement, for provers and for the audit. No verdict rests on them. -/
@@ -36,6 +37,7 @@ def factsOf (binders : Array Expr) (type : Expr) : MetaM (List (String × Array 
     return some (toString (privateToUserName name))
   let (recursive, others) := variables.partition (·.2)
   return [("recursive", recursive.map (·.1)), ("by_cases", others.map (·.1)), ("definitions", definitions)]
+    ++ (← Arithmetic.facts binders type)
 
 def forProvers (statement : Statement) : IO (List (String × Array String)) :=
   Frontend.runCore statement.context.state <| MetaM.run' <|
@@ -84,6 +86,7 @@ def forAudit (statement : Statement) (imports : Kernel.Environment) :
     ("negation", ← restate "its_negation" [] negation),
     ("contradiction", ← restate "its_hypotheses_clash" statement.levelParams contradiction),
     ("binders", ← inMeta (binderKinds lowest)),
+    ("truncations", ← inMeta (Arithmetic.truncations statement.type)),
     ("strict_errors", ← (strict.filter isError).mapM fun message => message.data.toString)],
     ← IO.ofExcept (Bundle.encode { decls, term }))
 
