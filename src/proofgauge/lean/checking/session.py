@@ -278,9 +278,7 @@ class LeanSession(RetryingSession):
             self._root, self._opening = tree.root(context)
         root = self._root
         root.ready()
-        # An index that is asked for twice is built in the root, for all later prefix snapshots.
-        root.index_requests.update(indexes)
-        root.build_indexes(frozenset(i for i in indexes if root.index_requests[i] > 1))
+        root.share_indexes(indexes)
         if self._snapshot is None:
             alone = not self._shared and indexes <= root.indexes
             walk = HeaderWalk(context, self._opening, self._for_task)

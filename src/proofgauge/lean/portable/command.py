@@ -3,6 +3,8 @@
 import os
 import threading
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from proofgauge.lean.sandbox.limits import Limits
@@ -10,10 +12,22 @@ from proofgauge.lean.sandbox.program import Finished, Program
 from proofgauge.lean.toolchain.workspace import Workspace
 
 
+@lru_cache(64)
+def _size_of(library: Path) -> int:
+    """Once, since Mathlib has 100,000 files. The limit has room for what a later build adds."""
+    size = 0
+    for folder, _, names in os.walk(library):
+        for name in (name for name in names if ".olean" in name or ".ir" in name):
+            with suppress(OSError):
+                size += os.stat(f"{folder}/{name}").st_size  # noqa: PTH116 (speed)
+    return size
+
+
 class LeanCommand:
     def __init__(self, workspace: Workspace, sandbox: bool, closed: threading.Event) -> None:
         self.workspace = workspace
-        self._lean = Program(workspace.toolchain.prefix / "bin" / "lean", sandbox, closed)
+        mapped = sum(map(_size_of, workspace.search_path))
+        self._lean = Program(workspace.toolchain.prefix / "bin" / "lean", sandbox, closed, mapped)
 
     def run(
         self,

@@ -10,11 +10,14 @@ from typing import Literal
 
 import psutil
 
+from proofgauge.core import SetupError
 from proofgauge.core.machine import spare_files
 from proofgauge.core.scheduler import Abandoned
 
 MB = 1 << 20
 POLL_SECONDS = 0.05
+MOST_MAPPINGS = Path("/proc/sys/vm/max_map_count")
+SPARE_MAPPINGS = 1000
 
 
 class WorkerError(Exception):
@@ -34,6 +37,18 @@ def usable_memory() -> int:
     with suppress(OSError, ValueError):
         return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return total
+
+
+def require_spare_mappings(pid: int) -> None:
+    """Lean maps five files for each module. At Linux's limit it can get no memory either, and
+    would seem to fail by the task's fault or the answer's."""
+    with suppress(OSError, ValueError):
+        most = int(MOST_MAPPINGS.read_text())
+        if Path(f"/proc/{pid}/maps").read_bytes().count(b"\n") > most - SPARE_MAPPINGS:
+            raise SetupError(
+                f"these imports need more than the {most:,} mapped files that Linux allows a "
+                f"process. Run `sudo sysctl vm.max_map_count={max(4 * most, 1 << 20)}`."
+            )
 
 
 def private_memory(process: psutil.Process) -> int:

@@ -45,8 +45,10 @@ class Finished:
 
 
 class Program:
-    def __init__(self, path: Path, sandbox: bool, closed: threading.Event) -> None:
+    def __init__(self, path: Path, sandbox: bool, closed: threading.Event, mapped: int = 0) -> None:
+        """`mapped` is the size of the files that it may map, which the hard limit counts too."""
         self.path = path
+        self._mapped = mapped
         self._sandbox = sandbox
         self._closed = closed
 
@@ -88,7 +90,7 @@ class Program:
                 "RLIMIT_CORE": 0,
                 "RLIMIT_NOFILE": MAX_FILES,
                 "RLIMIT_FSIZE": MAX_WRITTEN,
-                "RLIMIT_DATA": limits.memory + 3 * THREAD_STACKS,
+                "RLIMIT_DATA": limits.memory + 3 * THREAD_STACKS + self._mapped,
             },
         }
         finished = _launch(plan, limits, writable, self._closed)

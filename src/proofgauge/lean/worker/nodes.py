@@ -98,7 +98,16 @@ class Node:
 class Root(Node):
     process_group: ProcessGroup | None = None
     verifiers: dict[int, KernelVerifier] = field(default_factory=dict)
-    index_requests: Counter[str] = field(default_factory=Counter)
+    is_large: bool = False
+    _index_requests: Counter[str] = field(default_factory=Counter)
+
+    def share_indexes(self, wanted: frozenset[str]) -> None:
+        """An index in the root serves all later prefix snapshots, and slows their forks. So it is
+        built there at the second request, or at the first where it takes long to build."""
+        self._index_requests.update(wanted)
+        self.build_indexes(
+            frozenset(index for index in wanted if self.is_large or self._index_requests[index] > 1)
+        )
 
     def fork(self) -> Process:
         """Worker slots need not wait for each other, since a root keeps its process."""

@@ -28,6 +28,7 @@ from proofgauge.lean.sandbox.limits import (
     WorkerError,
     WorkerTerminated,
     private_memory,
+    require_spare_mappings,
 )
 from proofgauge.lean.syntax.metaprograms import metaprogram_in
 from proofgauge.lean.toolchain.workspace import Workspace
@@ -278,6 +279,10 @@ class Process:
                 self._handle.rlimit(
                     psutil.RLIMIT_DATA, (cap, self._handle.rlimit(psutil.RLIMIT_DATA)[1])
                 )
+
+    def require_spare_mappings(self) -> None:
+        if self._handle:
+            require_spare_mappings(self._handle.pid)
 
     def memory(self) -> int:
         with suppress(psutil.Error):

@@ -11,7 +11,7 @@ from typing import Protocol
 from proofgauge.core import CheckerClosed, Message
 from proofgauge.lean.sandbox.limits import MB, POLL_SECONDS, Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.toolchain.project_files import NativeLibraries
-from proofgauge.lean.worker.axioms import Tables
+from proofgauge.lean.worker.axioms import MANY_MODULES, Tables
 from proofgauge.lean.worker.nodes import Context, Node, PrefixSnapshot, Root
 from proofgauge.lean.worker.process import BrokenTaskError, Process, ProcessGroup
 from proofgauge.lean.worker.protocol import LoadImports, ReadImports
@@ -107,7 +107,11 @@ class Tree:
             root.process_group = self._process_group()
             root.process = root.process_group.base.fork()
             native, began = self._native_libraries(opening), time.time_ns()
-            modules = root.process.request(LoadImports(opening, context.options, native)).value
+            try:
+                modules = root.process.request(LoadImports(opening, context.options, native)).value
+            finally:
+                root.process.require_spare_mappings()
+            root.is_large = len(modules) > MANY_MODULES
             self._axioms.load_into(root.process, modules, root.process_group, opening, began)
             root.memory = root.process.memory()
         except BrokenTaskError as failure:
