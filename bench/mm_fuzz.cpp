@@ -15,6 +15,7 @@
 #include "learning/forward_synthesis.h"
 #include "learning/proof_graphs.h"
 #include "search/lookahead.h"
+#include "search/steps.h"
 #include "terms/proof_trees.h"
 #include "verify/verifier.h"
 
@@ -27,8 +28,9 @@ constexpr size_t SAMPLE = 12;
 std::mt19937 rng;
 
 // How often each part ran to its end, since a `Fault` passes over the rest of a round.
-std::map<std::string, size_t> reached = {{"read", 0},    {"searched", 0}, {"proved", 0},
-                                         {"curated", 0}, {"learned", 0},  {"synthesised", 0}};
+std::map<std::string, size_t> reached = {{"read", 0},      {"searched", 0}, {"proved", 0},
+                                         {"curated", 0},   {"learned", 0},  {"synthesised", 0},
+                                         {"elaborated", 0}};
 
 void require(bool holds, const std::string& what) {
   if (holds) return;
@@ -63,6 +65,25 @@ std::string mutant(std::string text) {
     }
   }
   return text;
+}
+
+// A valid proof's logical steps give a proof again. With some changed, they give one or a `Fault`.
+void elaborate(const Library& library, Id theorem) {
+  Terms terms(&library.terms);
+  std::vector<WrittenStep> steps;
+  for (const LogicalStep& step :
+       logical_steps(library, theorem, library.db.statements[theorem].proof, terms))
+    steps.push_back({"1", 1, step.label, {}, step.premises});
+  require_proof(library.db, theorem, proof_of_steps(library, theorem, steps, true), "steps");
+  ++reached["elaborated"];
+  WrittenStep& step = steps[below(steps.size())];
+  step.label = below(2) ? NONE : Id(below(library.rules.size()));
+  step.premises.resize(below(step.premises.size() + 1));
+  try {
+    require_proof(library.db, theorem, proof_of_steps(library, theorem, steps, false),
+                  "changed steps");
+  } catch (Fault&) {
+  }
 }
 
 void search(const Library& library, Id theorem, bool is_valid) {
@@ -151,6 +172,7 @@ void exercise_sample(const Database& db) {
   proofs.resize(std::min(proofs.size(), SAMPLE));
   for (const auto& [theorem, cited] : proofs) {
     search(library, theorem, true);
+    elaborate(library, theorem);
     curate(library, theorem);
     learn(network, theorem);
   }
@@ -173,6 +195,7 @@ void exercise(const Database& db) {
   if (is_valid) trace(library, theorem, db.statements[theorem].proof);
   search(library, theorem, is_valid);
   if (is_valid) curate(library, theorem);
+  if (is_valid) elaborate(library, theorem);
   Terms terms;
   compressed_proof(db, db.hypotheses(theorem), terms, proof_tree(db, theorem, answer, terms));
 }

@@ -1,6 +1,7 @@
 #include "bindings/bindings.h"
 
 #include "search/lookahead.h"
+#include "search/steps.h"
 #include "terms/deduction.h"
 #include "terms/proof_trees.h"
 #include "verify/proof_reading.h"
@@ -37,6 +38,19 @@ nb::object nested(const Terms& terms, Term term) {
   for (Term child : terms[term]) parts.append(nested(terms, child));
   return nb::tuple(parts);
 }
+
+// As far as they are symbols.
+std::vector<Symbol> symbols_of(const Database& db, const std::vector<std::string_view>& words) {
+  std::vector<Symbol> symbols;
+  for (std::string_view word : words) {
+    if (db.symbols.find(word) == NONE) break;
+    symbols.push_back(db.symbols.find(word));
+  }
+  return symbols;
+}
+
+using StepRow = std::tuple<std::string, uint32_t, std::optional<Id>, std::vector<std::string_view>,
+                           std::vector<uint32_t>>;
 
 void bind_faults(nb::module_& module) {
   nb::class_<Fault>(module, "Fault")
@@ -77,6 +91,8 @@ void bind_database(nb::module_& module) {
            })
       .def("find", [](const Database& db,
                       std::string_view label) { return unless_none(db.labels.find(label)); })
+      .def("has_symbol",
+           [](const Database& db, std::string_view word) { return db.symbols.find(word) != NONE; })
       .def("label", [](const Database& db, Id id) { return db.statements.at(id).label; })
       .def("comment",
            [](const Database& db, Id id) { return std::string(db.statements.at(id).comment); })
@@ -202,6 +218,25 @@ void bind_library(nb::module_& module) {
           })
       .def("is_usable",
            [](const Library& library, Id id) { return library.rules.at(id).is_usable; })
+      .def("longest_formula",
+           [](const Library& library, Id id, const std::vector<std::string_view>& words) {
+             std::vector<Symbol> symbols = symbols_of(library.db, words);
+             return library.grammar.longest_formula({symbols.data(), uint32_t(symbols.size())},
+                                                    theorem_at(library.db, id));
+           })
+      .def("proof_of_steps",
+           [](const Library& library, Id id, const std::vector<StepRow>& rows, bool is_ordered) {
+             std::vector<WrittenStep> steps;
+             for (const auto& [name, line, label, words, premises] : rows) {
+               steps.push_back(
+                   {name, line, label.value_or(NONE), symbols_of(library.db, words), premises});
+               if (steps.back().formula.size() < words.size() ||
+                   label.value_or(0) >= library.rules.size())
+                 throw std::out_of_range("no such symbol or statement");
+             }
+             nb::gil_scoped_release unlocked;
+             return proof_of_steps(library, theorem_at(library.db, id), steps, is_ordered);
+           })
       .def("tree",
            [](const Library& library, Id id) {
              return library.formulas.at(id) == NONE ? nb::none()

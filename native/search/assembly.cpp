@@ -50,71 +50,23 @@ std::string Environment::assemble(const std::vector<ProofNode>& nodes) try {
     }
   }
   state.apart = std::move(all_conditions);
-  std::vector<ProofState::Apart> pending;
-  state.respects_disjoint(&pending);
-  fill_with_dummies(pending);
+  Dummies dummies(state, foreign);
   std::vector<Term> proofs(uses_.size(), NONE);
   return compressed_proof(state.db, state.db.hypotheses(state.theorem), state.terms,
-                          proof_of(0, proofs, 0));
+                          proof_of(0, dummies, proofs, 0));
 } catch (OutOfFuel&) {
   throw Fault(Fault::too_large, "the proof is too large to be written");
 }
 
-// With `unlike`, a dummy variable that is none of those.
-Term Environment::any_variable(Ref work, const std::vector<Id>* unlike) {
-  const Database& db = state.db;
-  Symbol typecode = state.library.grammar.typecodes[state.terms[work.term].work_type()];
-  if (!unlike)
-    for (Id id : db.hypotheses(state.theorem))
-      if (db.formula(id)[0] == typecode) return state.terms.make(id);
-  Id constant = NONE;
-  for (Id id = 0; id < state.theorem; ++id) {
-    if (db.formula(id)[0] != typecode || !db.can_cite(state.theorem, id)) continue;
-    if (id >= foreign.first && id < foreign.second) continue;
-    if (state.library.grammar.is_syntax_axiom(id) && !db.hypotheses(id).size) constant = id;
-    if (db.statements[id].kind == 'f' && !state.is_mandatory(id) &&
-        !(unlike && std::count(unlike->begin(), unlike->end(), id)))
-      return state.terms.make(id);
-  }
-  if (constant != NONE) return state.terms.make(constant);
-  throw Fault(Fault::incomplete,
-              "no variable of type " + in_quotes(db.name(typecode)) + " is left");
-}
-
-void Environment::fill_with_dummies(const std::vector<ProofState::Apart>& pending) {
-  Unifier& unifier = state.unifier;
-  std::map<uint32_t, std::pair<Ref, std::vector<Ref>>> rivals;
-  for (auto [a, b] : pending)
-    for (auto [one, other] : {std::pair(a, b), std::pair(b, a)})
-      if (state.terms[one.term].is_work()) {
-        auto& [work, others] = rivals[unifier.slot_of(one)];
-        work = one;
-        others.push_back(other);
-      }
-  for (const auto& [slot, entry] : rivals) {
-    std::vector<Id> taken;
-    for (Ref other : entry.second) taken.push_back(state.terms[unifier.resolve(other).term].head);
-    unifier.bind(slot, {any_variable(entry.first, &taken), 0});
-  }
-}
-
-Term Environment::proof_of(uint32_t number, std::vector<Term>& proofs, uint32_t depth) {
+Term Environment::proof_of(uint32_t number, Dummies& dummies, std::vector<Term>& proofs,
+                           uint32_t depth) {
   if (depth > MAX_PROOF_DEPTH) throw OutOfFuel{};
   if (proofs[number] != NONE) return proofs[number];
   Use use = uses_[number];
-  if (use.same_as != NONE) return proofs[number] = proof_of(use.same_as, proofs, depth + 1);
-  auto fill = [&](Ref work) {
-    Term variable = any_variable(work, nullptr);
-    state.unifier.bind(state.unifier.slot_of(work), {variable, 0});
-    return variable;
-  };
-  auto variable = state.library.rules[use.label].variables.begin();
-  std::vector<Term> children;
-  for (Id hypothesis : state.db.hypotheses(use.label))
-    children.push_back(state.db.statements[hypothesis].kind == 'f'
-                           ? state.unifier.build({*variable++, use.frame}, state.terms, fill)
-                           : proof_of(use.first_premise++, proofs, depth + 1));
-  return proofs[number] = state.terms.make(use.label, children);
+  if (use.same_as != NONE)
+    return proofs[number] = proof_of(use.same_as, dummies, proofs, depth + 1);
+  auto premise = [&] { return proof_of(use.first_premise++, dummies, proofs, depth + 1); };
+  return proofs[number] = dummies.applied(use.label, use.frame, premise);
 }
 
 }  // namespace mm

@@ -10,7 +10,7 @@
 
 #include <optional>
 
-#include "search/proof_state.h"
+#include "search/dummies.h"
 
 namespace mm {
 
@@ -69,9 +69,7 @@ class Environment {
   bool take_line(std::vector<Open>& open, std::string_view line);
   bool substitute(Id label, uint32_t frame, const std::vector<std::string_view>& words, size_t at);
   std::optional<std::vector<Cluster>> split(const std::vector<Open>& open);
-  void fill_with_dummies(const std::vector<ProofState::Apart>& pending);
-  Term proof_of(uint32_t use, std::vector<Term>& proofs, uint32_t depth);
-  Term any_variable(Ref work, const std::vector<Id>* unlike);
+  Term proof_of(uint32_t use, Dummies& dummies, std::vector<Term>& proofs, uint32_t depth);
   bool close_by_hypotheses(std::vector<Term> premises, uint32_t frame);
 
   std::vector<Use> uses_;

@@ -41,6 +41,13 @@ class Grammar::Chart {
     return NONE;
   }
 
+  uint32_t longest(uint32_t type) const {
+    uint32_t end = 0;
+    for (uint32_t item = first; item < items.size(); ++item)
+      if (items[item].type == type) end = std::max(end, items[item].end);
+    return end;
+  }
+
  private:
   struct Item {
     Id head;
@@ -190,6 +197,10 @@ void Grammar::add_axiom(Id id) {
 
 Term Grammar::parse(View<Symbol> symbols, uint32_t type, Id at, Id limit, Terms& terms) const {
   return Chart(*this, symbols, at, limit).tree(type, terms);
+}
+
+uint32_t Grammar::longest_formula(View<Symbol> symbols, Id at) const {
+  return Chart(*this, symbols, at, at).longest(formula_type);
 }
 
 void Grammar::print(const Terms& terms, Term term, std::string& out) const {

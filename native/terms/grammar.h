@@ -19,6 +19,8 @@ class Grammar {
   // Variables are those of the statement `at`, and syntax axioms those before `limit`.
   // NONE if there is no tree, or more than one.
   Term parse(View<Symbol> symbols, uint32_t type, Id at, Id limit, Terms& terms) const;
+  // How many of the first symbols are a formula at the most.
+  uint32_t longest_formula(View<Symbol> symbols, Id at) const;
   // A work variable is written as `$wff1`.
   void print(const Terms& terms, Term term, std::string& out) const;
 

@@ -10,13 +10,26 @@ from proofgauge.core import InputError, Task
 from proofgauge.core.counting import counted
 from proofgauge.core.files.jsonl import write_rows
 from proofgauge.core.files.outputs import Kind, refuse_to_overwrite
+from proofgauge.core.finding import Finding
 from proofgauge.core.options import require_positive
 from proofgauge.core.options.checking import LocalOptions
 from proofgauge.core.progress import progress
 from proofgauge.core.terminal import Sheet, Terminal, render
-from proofgauge.domains import domain_of_all
+from proofgauge.domains import METAMATH, domain_of_all
 from proofgauge.lean.checking import audit as lean_audit
 from proofgauge.lean.checking.choosing import open_lean
+from proofgauge.metamath import audit as metamath_audit
+from proofgauge.metamath.backend import MetamathBackend
+
+
+def _of_lean(tasks: list[Task], search_time: float, options: LocalOptions) -> list[Finding]:
+    with closing(open_lean(options, tasks)) as checker:
+        findings = lean_audit.audit(checker, tasks, search_time, progress)
+    if not checker.answers_queries:
+        settled = {finding.task_id for finding in findings if finding.kind != "escaped"}
+        why = "without the worker, only broken and trivial tasks are found"
+        findings += [Finding(task.id, "unchecked", why) for task in tasks if task.id not in settled]
+    return findings
 
 
 def audit(
@@ -28,20 +41,15 @@ def audit(
 ) -> int:
     """Prints the findings, and gives the number of tasks that could not be examined."""
     require_positive("--search-time", search_time)
-    if not (domain := domain_of_all(tasks)).is_lean_source:
-        raise InputError(f"this is for Lean tasks, not {domain.name} tasks")
+    if (domain := domain_of_all(tasks)) is not METAMATH and not domain.is_lean_source:
+        raise InputError(f"this is for Lean and Metamath tasks, not {domain.name} tasks")
     if output:
         refuse_to_overwrite(output, Kind.FINDINGS)
-    with closing(open_lean(options, tasks)) as checker:
-        findings = lean_audit.audit(checker, tasks, search_time, progress)
-    if not checker.answers_queries:
-        settled = {finding.task_id for finding in findings}
-        why = "without the worker, only broken and trivial tasks are found"
-        findings += [
-            lean_audit.Finding(task.id, "unchecked", why)
-            for task in tasks
-            if task.id not in settled
-        ]
+    if domain is METAMATH:
+        with closing(MetamathBackend(domain.configure(options))) as verifier:
+            findings = metamath_audit.audit(verifier, tasks, search_time, progress)
+    else:
+        findings = _of_lean(tasks, search_time, options)
     if output:
         write_rows(output, findings)
     counts = Counter(finding.kind for finding in findings)

@@ -58,6 +58,33 @@ def write(
 
 
 @mm.command
+def worksheets(
+    source: Path,
+    /,
+    *,
+    output: Output,
+    label: Labels = (),
+    answers: Path | None = None,
+    project: Moved = None,
+) -> int:
+    """Write each proof as a worksheet for mmj2.
+
+    Parameters
+    ----------
+    source
+        A .mm file, or a task file that was extracted from one.
+    output
+        The folder to write, with LABEL.mmp for each theorem.
+    answers
+        A run, results or predictions. Each theorem gets its first answer that holds.
+    """
+    from proofgauge.api import metamath
+
+    metamath.worksheets(source, output, label, answers, project)
+    return DONE
+
+
+@mm.command
 def steps(
     source: Path,
     /,

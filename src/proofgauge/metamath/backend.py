@@ -3,14 +3,16 @@
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from proofgauge.core import Backend, InputError, Message, Reason, Session, Settings, Task, Verdict
 from proofgauge.core.machine import usable_cores
 from proofgauge.core.options.checking import LocalOptions
 from proofgauge.core.text import normalised
-from proofgauge.metamath.answers import proof_in
-from proofgauge.metamath.database.model import Database, database_of
+from proofgauge.metamath.answers import checked, proof_in
+from proofgauge.metamath.database.model import Database, NoGrammar, database_of
 from proofgauge.metamath.database.reading import words_of
+from proofgauge.metamath.written_steps import Unreadable
 
 GUARANTEE = "verified"
 MAX_REPLY_CHARACTERS = 16_000_000
@@ -69,13 +71,20 @@ class MetamathSession(Session):
         proof, lines_before = proof_in(normalised(text), self.database.has_label)
         if not proof.strip():
             return _refusal(False, "no_answer", "the reply holds no proof")
+        # The grammar is made once for all answers, and is charged to none.
+        if not proof.lstrip().startswith("( "):
+            with suppress(NoGrammar):
+                self.database.prepare_for_search()
         started = time.thread_time()
-        fault, assertions, pairs = self.database.native.check(self._theorem, proof)
+        try:
+            whole, fault, assertions, pairs = checked(self.database, self._theorem, proof)
+        except Unreadable as why:
+            return _refusal(False, "error", str(why), lines_before + why.line if why.line else None)
         seconds = time.thread_time() - started
         if seconds > min(timeout or self._timeout, self._timeout):
             return _refusal(False, "timeout", "the proof takes too long to verify")
         if fault:
-            line = lines_before + fault.line if fault.line else None
+            line = lines_before + fault.line if fault.line and whole == proof else None
             return _refusal(False, REASONS.get(fault.kind, "error"), words_of(fault), line)
         dependencies, label = self.database.dependencies_of(assertions), self.database.label
         if unproved := dependencies & self.database.faults.keys():

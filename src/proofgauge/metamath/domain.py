@@ -18,6 +18,9 @@ from proofgauge.runs.domain import Domain, Options
 
 
 def _whole_proof(setup: ProverSetup) -> Prover:
+    """A model cannot know a database's labels by heart, so by default it is shown some."""
+    context = setup.model_options.context or "premises"
+    setup.model_options = dataclasses.replace(setup.model_options, context=context)
     return whole_proof(setup, partial(describer, setup), "metamath_")
 
 

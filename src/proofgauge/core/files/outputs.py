@@ -23,6 +23,7 @@ class Kind(Enum):
     PAGE = "a report's page"
     REPORT = "a report"
     DATABASE = "a Metamath database"
+    WORKSHEET = "a worksheet"
     CHANGES = "changes to a database"
     ACCOUNT = "a report of changes"
     ANALYSIS = "the sizes of a database"
@@ -68,6 +69,7 @@ OPENINGS = (
     (Kind.ACCOUNT, r"# Changes\n\n.{0,2000}`proofgauge mm apply "),
     (Kind.STEPS, r"GOAL \[\["),
     (Kind.TPTP, r"(%[^\n]*\n)*(fof|thf|include)\("),
+    (Kind.WORKSHEET, r"\$\( <MM> <PROOF_ASST> "),
     (Kind.DATABASE, r"\s*\$[(\[cv{]\s"),
 )
 OPENING_BYTES = 1 << 13

@@ -17,7 +17,7 @@ class ContextOptions:
     ----------
     context
         What a prover sees beside the goal: nothing (state), the file before it, or that and
-        premises retrieved from the imports. Default: file for a model, else premises.
+        premises retrieved from the imports. Default: file for a model on Lean, else premises.
     context_tokens
         A longer file is cut to this. Default: 8000, or a third of a local model's window.
     context_cut

@@ -5,26 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Literal
 
 import msgspec
 
 from proofgauge.core import Backend, Session, Task, Verdict
 from proofgauge.core.backend import Progress
+from proofgauge.core.finding import Finding, Kind
 from proofgauge.lean.proving.auto import AutoProver, first_accepted
 from proofgauge.lean.syntax.big_operators import escaped_variables
 
-Kind = Literal[
-    "broken",
-    "false",
-    "contradictory",
-    "escaped",
-    "truncation",
-    "auto_bound",
-    "duplicate",
-    "trivial",
-    "unchecked",
-]
 Outline = Mapping[str, Sequence[str]]
 EXAMPLES = {
     "List": ("[]", "[0]", "[0, 1]"),
@@ -42,16 +31,6 @@ NUMBERS = ("0", "1", "2", "3")
 MOST_EXAMPLES = 32
 WITNESS = re.compile(r"^\S+ := (.+)$", re.MULTILINE)
 UNKNOWN_NAME = re.compile(r"[Uu]nknown identifier [`'](.+?)[`']")
-
-
-class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
-    """`proof` was accepted for `statement`, in the task's own context."""
-
-    task_id: str
-    kind: Kind
-    detail: str
-    statement: str | None = None
-    proof: str | None = None
 
 
 def audit(

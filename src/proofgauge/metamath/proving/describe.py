@@ -43,12 +43,6 @@ class Premises:
 premises_of = lru_cache(DATABASES_KEPT)(Premises)
 
 
-def shown(database: Database, assertion: int) -> str:
-    """With its hypotheses in the order in which a proof must give them."""
-    order = " ".join(map(database.label, database.native.hypotheses(assertion)))
-    return f"{database.statement(assertion)} $. $( takes: {order or 'nothing'} $)"
-
-
 def context_for(
     database: Database, theorem: int, retrieved: int, tokens: int, count: Callable[[str], int]
 ) -> str:
@@ -61,7 +55,7 @@ def context_for(
     chosen: dict[int, str] = {}
     for assertion in candidates():
         if assertion not in chosen and assertion not in database.unsound:
-            text = shown(database, assertion)
+            text = f"{database.statement(assertion)} $."
             if (tokens := tokens - count(text) - 1) < 0:
                 break
             chosen[assertion] = text
