@@ -21,6 +21,7 @@ from databases import markup_faults, metamath_accepts
 
 def refactor(database: Path, output: Path, *flags: object) -> None:
     command = [sys.executable, "-m", "proofgauge", "mm", "refactor", database, "-o", output, *flags]
+    command += ["--limit", 500]
     started = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True)
     summary = process.stdout.read()

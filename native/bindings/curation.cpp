@@ -69,6 +69,21 @@ void bind_terms(nb::module_& module) {
                  found.emplace_back(twin.label, twin.is_same);
              return found;
            })
+      .def("discharged",
+           [](ProofTerms& terms, Term term) {
+             std::vector<Term> found;
+             const Scheme* scheme = proved_by(terms, term);
+             std::vector<Term> arguments;
+             for (uint32_t hole = 0; scheme && hole < scheme->premises.size(); ++hole)
+               arguments.push_back(terms.hole(hole));
+             for (uint32_t hole = 0; hole < arguments.size() && found.empty(); ++hole)
+               for (Term proof : proofs_of_hypothesis(terms, *scheme, hole)) {
+                 arguments[hole] = proof;
+                 found.push_back(terms.filled(term, arguments));
+               }
+             for (Term& one : found) one = terms.tidied(one);
+             return found;
+           })
       .def("overlaps",
            [](ProofTerms& terms, Term term, const std::vector<Term>& others) {
              const Scheme* one = proved_by(terms, term);

@@ -145,6 +145,41 @@ std::vector<Twin> twins_of(ProofTerms& terms, const Scheme& scheme) {
   return twins;
 }
 
+std::vector<Term> proofs_of_hypothesis(ProofTerms& terms, const Scheme& scheme, uint32_t hole) {
+  const Library& library = terms.library;
+  Unifier unbound(terms.formulas);
+  uint32_t frame = unbound.new_frame(scheme.variables.size());
+  Matcher matcher(terms.formulas);
+  // Each label whose conclusion has the formula as an instance, with its variables' values.
+  auto giving = [&](const Index& index, Term formula) {
+    std::vector<Id> labels;
+    std::vector<std::pair<Id, std::vector<Term>>> found;
+    index.find(terms.formulas, unbound, {formula, frame}, NONE, labels);
+    for (Id label : labels) {
+      matcher.start(library.rules[label].variables.size());
+      if (matcher.match(library.rules[label].conclusion, formula))
+        found.emplace_back(label, matcher.values);
+    }
+    return found;
+  };
+  std::vector<Term> proofs;
+  Term hypothesis = hole < scheme.premises.size() ? scheme.premises[hole] : NONE;
+  if (hypothesis == NONE || terms.formulas[hypothesis].is_work()) return proofs;
+  for (const auto& fact : giving(library.facts, hypothesis))
+    proofs.push_back(terms.proofs.make(fact.first));
+  if (!proofs.empty()) return proofs;
+  for (const auto& [label, values] : giving(library.inferences, hypothesis)) {
+    const std::vector<Term>& premises = library.rules[label].premises;
+    if (premises.size() != 1 || !terms.formulas[premises[0]].is_work()) continue;
+    Term part = values[terms.formulas[premises[0]].work_number()];
+    if (part != NONE && part != hypothesis && !terms.formulas[part].is_work())
+      for (const auto& fact : giving(library.facts, part))
+        proofs.push_back(
+            terms.proofs.make(label, std::vector<Term>{terms.proofs.make(fact.first)}));
+  }
+  return proofs;
+}
+
 bool implies(const Terms& formulas, const Scheme& one, const Scheme& other) {
   Matcher matcher(formulas);
   matcher.start(one.variables.size());

@@ -42,6 +42,8 @@ struct Twin {
 };
 // `$d` conditions are not compared.
 std::vector<Twin> twins_of(ProofTerms& terms, const Scheme& scheme);
+// Terms that prove a hypothesis as it stands: a fact, or else one that an inference weakens.
+std::vector<Term> proofs_of_hypothesis(ProofTerms& terms, const Scheme& scheme, uint32_t hole);
 bool implies(const Terms& formulas, const Scheme& one, const Scheme& other);
 
 }  // namespace mm

@@ -102,6 +102,9 @@ def shorten(
     prover: str | None = None,
     seed: Seed = None,
     jobs: int | None = None,
+    mathboxes: bool = False,
+    contributor: str | None = None,
+    date: datetime.date | None = None,
     limits: Annotated[ShortenOptions, Parameter(name="*", group=Group("Search"))] = BRIEFLY,
     model_options: ModelFlags = NO_MODEL,
 ) -> int:
@@ -118,10 +121,26 @@ def shorten(
         best-first with --model.
     jobs
         Theorems at a time. Default: all cores.
+    mathboxes
+        Also change proofs in mathboxes. One whose whole label is given is changed in any case.
+    contributor
+        Add "Proof shortened by" with this name to each changed theorem's comment.
+    date
+        The date there, as 2030-01-31. Default: that of the database's version, or else today's.
     """
     search = prover or ("best-first" if model_options.model else "auto")
     faults = metamath_shorten.shorten(
-        database, output, label, search, limits, model_options, seed, jobs
+        database,
+        output,
+        label,
+        search,
+        limits,
+        model_options,
+        seed,
+        jobs,
+        mathboxes,
+        contributor,
+        date,
     )
     return INCOMPLETE if faults else DONE
 

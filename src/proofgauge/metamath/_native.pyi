@@ -178,6 +178,8 @@ class ProofTerms:
     def expanded(self, term: int, most: int, /) -> int: ...
     def twins(self, term: int, /) -> list[tuple[int, bool]]:
         """The assertions that give its statement in one step, and whether each is the same."""
+    def discharged(self, term: int, /) -> list[int]:
+        """The term with each proof of its first provable hypothesis. Empty if it has none."""
     def overlaps(self, term: int, others: Sequence[int], /) -> bool:
         """Whether its statement is an instance of another's, or another's of its."""
     def compress_proofs(

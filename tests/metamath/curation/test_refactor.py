@@ -89,6 +89,32 @@ def test_real_library_gets_lemmas_that_are_used_new_and_smaller(real):
 
 
 @pytest.mark.slow
+def test_real_lemmas_are_named_and_stated_as_the_librarys_are(real):
+    path, _, labels = real
+    rows = {row["term"]: row for row in read_jsonl(path.with_name("out.changes.jsonl"))}
+    assert rows["eleq1d(fveq2)"]["label"] == "fveq2eleq1"
+    assert rows["oveq2d(oveq2)"]["label"] == "2oveq2"
+    assert rows["syl2anc($1, $2, addclpr)"]["label"] == "addclprd"
+    assert rows["syl2anc($1, $2, addclpr)"]["comment"].startswith(
+        "Closure of addition on positive reals.  Deduction form of ~ addclpr ."
+    )
+    assert max(map(len, labels)) <= 20
+    assert not [term for term in rows if re.match(r"adant[lr]\(", term)]
+
+
+def test_hypothesis_that_the_library_proves_is_discharged(tmp_path):
+    """Half of the proofs take a detour to it."""
+    text = "${ tt.1 $e |- T. $. tt $p |- ( p -> T. ) $= { a1i tt.1 } $. $}\n" + "".join(
+        f"u{n} $p |- ( q -> ( r -> ( p -> T. ) ) ) $= {{ a1i a1i tt {way} }} $.\n"
+        for n, way in enumerate(["ax-tru"] * 6 + ["same ax-tru", "ax-mp ax-tru true"] * 3)
+    )
+    new, labels = refactored(sketched(tmp_path, EARLY + text))
+    assert labels
+    given = [new.formula(e) for label in labels for e in new.essentials(new.required(label))]
+    assert "|- T." not in given
+
+
+@pytest.mark.slow
 def test_real_library_keeps_its_text_its_layout_and_its_markup(real):
     path, new, labels = real
     text = new.path.read_text()
@@ -128,12 +154,13 @@ def test_changes_apply_together_or_alone(real, tmp_path):
 def test_lemma_has_its_statement_name_comment_and_place(tmp_path):
     path = sketched(tmp_path, "$( db.mm - Version of 3-Feb-2021 $)\n" + EARLY + users("u"))
     new, labels = refactored(path)
-    assert labels == ["a1id"]
-    assert new.label(new.required("a1i") + 2) == "a1id"
+    assert labels == ["3a1i"]
+    assert new.label(new.required("a1i") + 2) == "3a1i"
     assert (
-        "    a1id.1 $e |- p $.\n"
-        "    $( Deduction repeating ~ a1i .  (Contributed by proofgauge, 3-Feb-2021.) $)\n"
-        "    a1id $p |- ( q -> ( r -> ( s -> p ) ) ) $=\n"
+        "    3a1i.1 $e |- p $.\n"
+        "    $( Special case of ~ a1i with its hypothesis from ~ a1i .  (Contributed by\n"
+        "       proofgauge, 3-Feb-2021.) $)\n"
+        "    3a1i $p |- ( q -> ( r -> ( s -> p ) ) ) $=\n"
     ) in new.path.read_text()
     refactor(path, new.path, (), LemmaFilter(), None, None, "A. Person", datetime.date(2030, 12, 1))
     assert "(Contributed by A. Person, 1-Dec-2030.)" in " ".join(new.path.read_text().split())
@@ -268,7 +295,7 @@ def test_outermost_hypotheses_and_conditions_reach_no_lemma(tmp_path):
     )
     new, (label,) = refactored(sketched(tmp_path, text + users("u")))
     assert not new.native.disjoint(new.required(label))
-    assert refactored(sketched(tmp_path, EARLY + users("u") + "$d p q $.\n"))[1] == ["a1id"]
+    assert refactored(sketched(tmp_path, EARLY + users("u") + "$d p q $.\n"))[1] == ["3a1i"]
     text = EARLY.replace("ax-tru $a", "always $e |- T. $.  ax-tru $a").partition("${\n  a1i.1")[0]
     assert refactored(saved(tmp_path, text))[1] == []
 
@@ -288,7 +315,7 @@ def test_includes_line_ends_and_unproved_theorems(tmp_path):
     path = saved(tmp_path, rest.replace("\n", "\r\n"))
     cli("mm", "refactor", path, "-o", tmp_path / "out.mm")
     new = Database(tmp_path / "out.mm")
-    assert len(citers(new, "a1id")) == 6
+    assert len(citers(new, "3a1i")) == 6
     assert list(map(new.label, new.faults)) == ["open"]
     assert not re.search(rb"[^\r]\n", new.path.read_bytes())
     assert "overwrite" in cli("mm", "refactor", path, "-o", tmp_path / "logic.mm", status=2).stderr

@@ -87,6 +87,55 @@ def test_own_mathbox_and_what_others_avoid_may_be_cited(tmp_path):
     assert "quick" in shortened(library(tmp_path, before), "long")[1]["long"]["proof"]
 
 
+def test_mathbox_is_left_alone_unless_it_is_asked_for(tmp_path):
+    path = library(tmp_path, HELPER + MATHBOX)
+    assert "long" not in shortened(path, "l*")[1]
+    cli("mm", "shorten", path, "--label", "l*", "--mathboxes", "-o", tmp_path / "all.mm")
+    assert [row["label"] for row in read_jsonl(tmp_path / "all.changes.jsonl")] == ["long"]
+
+
+@pytest.mark.parametrize("mark", ["", "$( Truth. $)", "$( Truth. (New usage is discouraged.) $)"])
+def test_credit_is_added_and_a_lemma_that_is_left_unused_is_named(mark, tmp_path):
+    detour = "${ d.1 $e |- p $. detour $p |- ( T. -> p ) $= { same a1i d.1 } $. $}\n"
+    long = LONG.replace("MARK", mark).replace("ax-mp a1i l.1 ax-1", "detour same detour l.1")
+    path = sketched(tmp_path, LOGIC + HELPER.replace("COMMENT", "") + detour + long)
+    flags = ("--label", "long", "--contributor", "AB", "--date", "2030-01-02", "--prover", "none")
+    said = cli("mm", "shorten", path, *flags, "-o", tmp_path / "out.mm").stdout
+    assert "These lose their last use: detour." in said
+    assert "last use\n\n`detour`\n" in (tmp_path / "out.report.md").read_text()
+    new = Database(tmp_path / "out.mm")
+    comment = " ".join(new.native.comment(new.required("long")).split())
+    credit = "(Proof shortened by AB, 2-Jan-2030.)"
+    assert comment == re.sub(r" (?=\(New|\$\))", f" {credit} ", mark or "$( $)", count=1)
+    apply(path, tmp_path / "out.changes.jsonl", (), tmp_path / "again.mm")
+    assert (tmp_path / "again.mm").read_text() == new.path.read_text()
+
+
+@pytest.mark.slow
+def test_real_library_with_usage_lines_keeps_to_them_and_to_its_layout(real, tmp_path):
+    old, new, changes = real
+    gains = {
+        label: set(new.native.cited(theorem)) - set(old.native.cited(theorem))
+        for label in changes
+        for theorem in [old.required(label)]
+    }
+    # `$j usage` speaks of all that a proof rests on, so only what is wholly new is barred.
+    barred = {
+        label: one
+        for label in list(changes)[::2]
+        for one in sorted(gains[label])[-1:]
+        if not old.rests_on([one])[old.required(label)]
+    }
+    assert len(barred) > 10
+    lines = (f"$( $j usage '{x}' avoids '{old.label(one)}'; $)\n" for x, one in barred.items())
+    path = saved(tmp_path, old.path.read_text() + "".join(lines))
+    cli("mm", "shorten", path, "--prover", "none", "--contributor", "AB", "-o", tmp_path / "out.mm")
+    guarded = Database(tmp_path / "out.mm")
+    assert not [x for x, one in barred.items() if guarded.rests_on([one])[old.required(x)]]
+    assert guarded.path.read_text().count(" AB,") > 20
+    assert saved_again(guarded.path) == guarded.path.read_text()
+
+
 def test_no_disjoint_condition_is_added(tmp_path):
     text = """
     ${ $d q r $.  a.1 $e |- p $.  ap $p |- ( q -> ( r -> p ) ) $= { a1i a1i a.1 } $. $}

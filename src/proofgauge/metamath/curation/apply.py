@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from proofgauge.core import InputError
+from proofgauge.core.counting import some
 from proofgauge.core.files.jsonl import write_rows, write_whole
 from proofgauge.core.files.outputs import Kind
 from proofgauge.metamath.curation.change_report import ChangeReport
@@ -52,12 +53,14 @@ class Revision:
         write_whole(self.beside(REPORT), map(str.encode, change_report.markdown()))
         write_whole(self.output, [text])
         print(change_report.summary)
+        if unused := change_report.newly_unused:
+            print(f"These lose their last use: {some(unused)}.")
         log.info("Wrote %s, and its report %s.", self.output, self.beside(REPORT))
 
-    def proofs_in(self, changes: Sequence[Change]) -> dict[int, str]:
+    def proofs_in(self, changes: Sequence[Change]) -> dict[int, Change]:
         """They come from the journal, which anyone may have edited."""
         try:
-            return {_theorem_of(self.conventions.database, one): one.proof or "" for one in changes}
+            return {_theorem_of(self.conventions.database, one): one for one in changes}
         except InputError as error:
             raise InputError(str(error), self.beside(JOURNAL)) from None
 
@@ -100,7 +103,7 @@ def apply(source: Path, changes: Path, patterns: Sequence[str], output: Path) ->
         for line, change in rows:
             if change.proof is not None:
                 with _blaming(changes, line):
-                    proofs[_theorem_of(database, change)] = change.proof
+                    proofs[_theorem_of(database, change)] = change
         text, lemmas = with_proofs(database, proofs), []
         if len(proofs) < len(rows):
             base = Conventions(revision.draft("base.mm", text)) if proofs else conventions

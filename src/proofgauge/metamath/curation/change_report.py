@@ -42,9 +42,23 @@ class ChangeReport:
             f"{saved / max(1, total):.2%} fewer. Bytes of compressed proof saved: {shed:,}."
         )
 
+    @cached_property
+    def newly_unused(self) -> list[str]:
+        """A maintainer may want to delete them, or to keep the proofs that show their use."""
+        old, new = self.old, self.new
+        were = {one for theorem in self._changed[0] for one in old.native.cited(theorem)}
+        proved = (theorem for theorem in new.of_kinds("p") if theorem not in new.faults)
+        are = set(map(new.label, {one for theorem in proved for one in new.native.cited(theorem)}))
+        return [
+            old.label(a) for a in sorted(were) if old.label(a) not in are and not old.is_syntax(a)
+        ]
+
     def markdown(self) -> Iterator[str]:
         yield f"# Changes\n\n{self.summary}\n\n"
         yield "To take only some: `proofgauge mm apply DATABASE CHANGES --label LABEL -o OUTPUT`.\n"
+        if unused := self.newly_unused:
+            yield "\n## Assertions that lose their last use\n\n"
+            yield ", ".join(f"`{label}`" for label in unused) + "\n"
         if self.lemmas:
             yield from self._of_lemmas()
         if self.proofs:

@@ -19,6 +19,7 @@ class Change(msgspec.Struct, frozen=True, kw_only=True):
     format: int = CHANGES_FORMAT
     label: str
     term: str | None = None
+    # A lemma's comment, or the credit to add to a theorem's.
     comment: str | None = None
     # The theorems that may use the lemma. Without them, any may.
     users: list[str] | None = None

@@ -8,10 +8,12 @@ from proofgauge.core.files.jsonl import write_whole
 from proofgauge.core.search import Proof
 from proofgauge.core.text import line_end_of
 from proofgauge.metamath import _native
+from proofgauge.metamath.curation.changes import Change
 from proofgauge.metamath.curation.lemmas import Lemma, Refactoring
 from proofgauge.metamath.database.model import Database
 from proofgauge.metamath.database.writing import (
     Splice,
+    added_to_comment,
     in_place_of_proof,
     packed,
     recoded,
@@ -46,12 +48,13 @@ def refactored(refactoring: Refactoring, draft_path: Path) -> bytes:
     return b"".join(spliced(text, splices))
 
 
-def with_proofs(database: Database, proofs: Mapping[int, str]) -> bytes:
-    text = database.native.text(0)
-    splices = [
-        in_place_of_proof(text, database, theorem, recoded(database, theorem, proof, True))
-        for theorem, proof in proofs.items()
-    ]
+def with_proofs(database: Database, changes: Mapping[int, Change]) -> bytes:
+    text, splices = database.native.text(0), []
+    for theorem, change in changes.items():
+        proof = recoded(database, theorem, change.proof or "", True)
+        splices.append(in_place_of_proof(text, database, theorem, proof))
+        if change.comment:
+            splices.append(added_to_comment(text, database, theorem, change.comment))
     return b"".join(spliced(text, splices))
 
 

@@ -5,12 +5,14 @@ no axiom anywhere, and can be taken without the others.
 """
 
 import heapq
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from proofgauge.metamath import _native
 from proofgauge.metamath.curation.changes import Change
 from proofgauge.metamath.curation.conventions import Boundary, Conventions
+from proofgauge.metamath.curation.forms import has_idle_conjunct
 from proofgauge.metamath.curation.naming import Names, comment_for
 from proofgauge.metamath.curation.terms import MOST_STEPS, Terms
 
@@ -35,7 +37,7 @@ class LemmaFilter:
         The most that its hypotheses and its conclusion may have together.
     """
 
-    limit: int = 500
+    limit: int = 20
     min_uses: int = 5
     max_hypotheses: int = 5
     max_symbols: int = 100
@@ -134,33 +136,35 @@ class Refactoring:
             yield from (production.term, *production.variants)
 
     def choose(self, candidates: Mapping[int, str], lemma_filter: LemmaFilter, credit: str) -> int:
-        """Takes the best of the terms, each given with its source, by saving for each symbol.
+        """Takes the best of the terms, each given with its source, by saving and by brevity.
 
         Gives the number that were dropped only because the library has them.
         """
         native = self.terms.native
         tidy = {
-            native.tidied(term): source
-            for term, source in candidates.items()
-            if native.size(term) <= MOST_STEPS
+            term: source
+            for candidate, source in candidates.items()
+            if native.size(candidate) <= MOST_STEPS
+            for term in self._discharged(native.tidied(candidate))
         }
-        waiting = [
-            (-_merit(fit), t) for t in tidy if _is_wanted(fit := self.fit(t), lemma_filter) and fit
-        ]
+        fits = filter(None, map(self.fit, tidy))
+        waiting = [(-_merit(fit), fit.term) for fit in fits if self._is_wanted(fit, lemma_filter)]
         heapq.heapify(waiting)
         known = 0
         # Each lemma takes steps from the others, so a merit is worked out again when it is first.
         while waiting and len(self.lemmas) < lemma_filter.limit:
             _, term = heapq.heappop(waiting)
-            if not (fit := self.fit(term)) or not _is_wanted(fit, lemma_filter):
+            if not (fit := self.fit(term)) or not self._is_wanted(fit, lemma_filter):
                 continue
             if waiting and _merit(fit) < -waiting[0][0]:
                 heapq.heappush(waiting, (-_merit(fit), term))
             elif native.twins(term):
                 known += 1
-            elif not native.overlaps(term, [lemma.fit.term for lemma in self.lemmas]):
+            elif not native.overlaps(term, [lemma.fit.term for lemma in self.lemmas]) and (
+                label := self.names.label_for(self.terms, term, fit.stated)
+            ):
                 change = Change(
-                    label=self.names.label_for(self.terms, term, fit.stated),
+                    label=label,
                     term=self.terms.text_of(term),
                     comment=comment_for(self.terms, term, fit.stated, credit),
                     users=list(map(self.database.label, dict.fromkeys(fit.users))),
@@ -169,17 +173,25 @@ class Refactoring:
                 self.take(fit, change)
         return known
 
+    def _discharged(self, term: int) -> Iterator[int]:
+        """With no hypothesis that the library proves, as it does `1 e. CC`. Of the proofs of one,
+        it takes those that the library's proofs have in that place."""
+        if not (shorter := self.terms.native.discharged(term)):
+            yield term
+        for other in shorter:
+            if self.corpus.uses_of(other, 0, len(self.database.kinds), None):
+                yield from self._discharged(other)
+
+    def _is_wanted(self, fit: Fit, lemma_filter: LemmaFilter) -> bool:
+        return (
+            fit.saving > 0
+            and len(set(fit.users)) >= lemma_filter.min_uses
+            and len(fit.stated.hypotheses) <= lemma_filter.max_hypotheses
+            and fit.symbols <= lemma_filter.max_symbols
+            and fit.stated.conclusion not in fit.stated.hypotheses
+            and not has_idle_conjunct(fit.stated, self.database.variables)
+        )
+
 
 def _merit(fit: Fit) -> float:
-    return fit.saving / fit.symbols
-
-
-def _is_wanted(fit: Fit | None, lemma_filter: LemmaFilter) -> bool:
-    return (
-        fit is not None
-        and fit.saving > 0
-        and len(set(fit.users)) >= lemma_filter.min_uses
-        and len(fit.stated.hypotheses) <= lemma_filter.max_hypotheses
-        and fit.symbols <= lemma_filter.max_symbols
-        and fit.stated.conclusion not in fit.stated.hypotheses
-    )
+    return fit.saving / math.sqrt(fit.symbols)

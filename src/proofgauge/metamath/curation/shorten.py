@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import as_completed
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from proofgauge.metamath.backend import MetamathBackend
 from proofgauge.metamath.curation.apply import CHANGES, JOURNAL, revision_of
 from proofgauge.metamath.curation.changes import Change
 from proofgauge.metamath.curation.drafting import with_proofs
+from proofgauge.metamath.curation.naming import credit_for
 from proofgauge.metamath.curation.shortening import SHORTENER_VERSION, ShorteningSession
 from proofgauge.metamath.database.tasks import bare_tasks
 from proofgauge.metamath.proving.proof_env import MetamathProofEnv
@@ -57,16 +59,31 @@ def shorten(
     model_options: ModelOptions,
     seed: int | None,
     jobs: int | None,
+    mathboxes: bool = False,
+    contributor: str | None = None,
+    day: date | None = None,
 ) -> int:
     """Gives the number of searches that a fault ended."""
     require_search(search, "auto", "none")
     if search == "none" and model_options.model:
         raise InputError("--prover none uses no --model")
+    if day and not contributor:
+        raise InputError("--date goes with --contributor")
     with ExitStack() as stack:
         revision = stack.enter_context(revision_of(source, patterns, output, [CHANGES, JOURNAL]))
         conventions, database = revision.conventions, revision.conventions.database
-        theorems = list(database.step_counts(sorted(set(revision.chosen) - conventions.frozen)))
-        if left := len(revision.chosen) - len(theorems):
+        credit = contributor and credit_for(database, contributor, day, "Proof shortened")
+        chosen = {
+            theorem
+            for theorem in revision.chosen
+            if mathboxes
+            or not conventions.mathbox_of(theorem)
+            or database.label(theorem) in patterns
+        }
+        if private := len(revision.chosen) - len(chosen):
+            log.info("Left alone, as in mathboxes: %d. --mathboxes takes them too.", private)
+        theorems = list(database.step_counts(sorted(chosen - conventions.frozen)))
+        if left := len(chosen) - len(theorems):
             log.info("Left alone, as discouraged, unproved or syntax: %d.", left)
         tasks = bare_tasks(database, theorems)
         options = LocalOptions(jobs=jobs, backend="metamath")
@@ -128,7 +145,7 @@ def shorten(
             )
         rows = {row.task_id: row for _, row in read_journal(revision.beside(JOURNAL), Generated)}
         changes = [
-            Change(label=task.id, proof=row.text, found_by=row.finish_reason or "")
+            Change(label=task.id, proof=row.text, comment=credit, found_by=row.finish_reason or "")
             for task in tasks
             if (row := rows[task.id]).text
         ]

@@ -95,6 +95,10 @@ class Database:
                 raise error_of(fault)
 
     @cached_property
+    def variables(self) -> set[str]:
+        return {self.formula(f).split()[1] for f in self.of_kinds("f")}
+
+    @cached_property
     def _syntax_typecodes(self) -> set[str]:
         return {self.formula(f).partition(" ")[0] for f in self.of_kinds("f")} | {"wff"}
 

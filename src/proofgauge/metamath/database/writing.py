@@ -17,6 +17,7 @@ log = logging.getLogger("proofgauge")
 WIDTH = 79
 LARGEST_GROUP = 10
 UP_TO_FORMULA = re.compile(rb"\S+\s+(?:\$\(.*?\$\)\s+)*\$p(?:\r?\n)?", re.DOTALL)
+DISCOURAGED = re.compile(rb"(?:\([\w\s]+is\s+discouraged\.\)\s*)+\Z")
 # A space at which no line breaks.
 TIE = "\0"
 # A start, an end, and what stands there in place of the old text.
@@ -116,6 +117,29 @@ def in_place_of_proof(
     return start, end + 2, wrapped(proof, indent).replace("\n", line_end_of(text)).encode()
 
 
+def added_to_comment(text: bytes, database: Database, theorem: int, credit: str) -> Splice:
+    """It follows the other credits, and the rest of that paragraph is wrapped again."""
+    _, opening, label = database.native.start(theorem)
+    indent, newline = _margin_at(text, opening), line_end_of(text)
+    if (end := text.rfind(b"$)", opening, label)) < 0:
+        lines = [*_filled(f"$( {credit}{TIE}$)", indent, 3), " " * indent]
+        return label, label, newline.join(lines).lstrip().encode()
+    at = opening + len(DISCOURAGED.split(text[opening:end])[0].rstrip())
+    start = max(opening, text.rfind(b"\n", 0, at) + 1)
+    marks = re.sub(r"\) \(", ")  (", " ".join(text[at:end].decode().split()))
+    words = "  ".join(filter(None, [text[start:at].decode().strip(), credit, marks]))
+    lines = _filled(
+        _tied(f"{words}{TIE}$)"), indent + 3 * (start > opening), 3 * (start == opening)
+    )
+    new = newline.join(lines)
+    return start, end + 2, (new.lstrip() if start == opening else new).encode()
+
+
+def _tied(comment: str) -> str:
+    """`metamath` keeps a reference whole, and punctuation with what it follows."""
+    return re.sub(r"(?<=\s~) | (?=[.,;:?!)](?: |$))", TIE, comment.replace("\n", " "))
+
+
 def splices_for(database: Database, proofs: Mapping[int, str]) -> dict[int, list[Splice]]:
     """For each file. A proof that needs further `$d` gets a block of its own for them."""
     native = database.native
@@ -165,9 +189,7 @@ def theorem_text(
     lines = [" " * indent + line for line in _packed_items(conditions, WIDTH - indent)]
     for number, hypothesis in enumerate(hypotheses, 1):
         lines += _filled(f"{label}.{number} $e {hypothesis}{TIE}$.", indent, 2)
-    # `metamath` keeps a reference whole, and punctuation with what it follows.
-    tied = re.sub(r"(?<=\s~) | (?=[.,;:?!)](?: |$))", TIE, f"$( {comment}".replace("\n", " "))
-    lines += _filled(f"{tied.rstrip()}{TIE}$)", indent, 3)
+    lines += _filled(f"{_tied(f'$( {comment}').rstrip()}{TIE}$)", indent, 3)
     lines += _filled(f"{label} $p {formula}{TIE}$=", indent, 2)
     text = "\n".join(lines) + wrapped(proof, indent + 2)
     return f"  ${{\n{text}\n  $}}" if indent == 4 else text

@@ -15,7 +15,6 @@ class Premises:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._variables = {database.formula(f).split()[1] for f in database.of_kinds("f")}
         self._assertions = [a for a in database.of_kinds("ap") if a not in database.unsound]
         self._index = Bm25Index(list(map(self._terms, self._assertions)))
 
@@ -23,7 +22,7 @@ class Premises:
         terms = []
         for statement in (*self._database.essentials(assertion), assertion):
             symbols = self._database.formula(statement).split()[1:]
-            shape = ["$" if s in self._variables else s for s in symbols if s not in "()"]
+            shape = ["$" if s in self._database.variables else s for s in symbols if s not in "()"]
             terms += [symbol for symbol in shape if symbol != "$"]
             terms += map(" ".join, zip(shape, shape[1:], shape[2:], strict=False))
         return terms
