@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from proofgauge.api.predictions import open_predictions
 from proofgauge.core import InputError, Task
 from proofgauge.core.counting import counted
 from proofgauge.core.files.jsonl import write_rows
@@ -17,6 +18,21 @@ from proofgauge.core.terminal import Sheet, Terminal, render
 from proofgauge.domains import domain_of_all
 from proofgauge.lean.checking import audit as lean_audit
 from proofgauge.lean.checking.choosing import open_lean
+from proofgauge.lean.checking.specifications import NEGATION, refutations
+from proofgauge.runs.names import Names
+
+
+def _texts(path: Path, known: list[Task]) -> dict[str, list[str]]:
+    """By task, the answers that could be disproofs."""
+    with open_predictions(path, names := Names(known)) as predictions:
+        return {
+            task.id: [
+                text
+                for sample in range(len(predictions.places.get(called.id, ())))
+                if NEGATION.search(text := predictions.attempt(called.id, sample).text)
+            ]
+            for task, called in zip(known, names.tasks(), strict=True)
+        }
 
 
 def audit(
@@ -25,15 +41,29 @@ def audit(
     output: Path | None,
     as_json: bool,
     options: LocalOptions,
+    answers: tuple[Path, list[Task]] | None = None,
 ) -> int:
-    """Prints the findings, and gives the number of tasks that could not be examined."""
+    """Prints the findings, and gives the number of tasks that could not be examined.
+
+    `answers` are predictions or a run, with the tasks that they may name.
+    """
     require_positive("--search-time", search_time)
     if not (domain := domain_of_all(tasks)).is_lean_source:
         raise InputError(f"this is for Lean tasks, not {domain.name} tasks")
     if output:
         refuse_to_overwrite(output, Kind.FINDINGS)
+    texts = _texts(*answers) if answers else {}
     with closing(open_lean(options, tasks)) as checker:
         findings = lean_audit.audit(checker, tasks, search_time, progress)
+        answered = [task for task in tasks if texts.get(task.id)]
+        refuted = refutations(checker, answered, lambda task: texts[task.id], progress)
+    statements = {task.id: task.statement for task in answered}
+    findings += [
+        lean_audit.Finding(
+            name, "refuted", f"an answer disproves {', '.join(holes)}", statements[name], text
+        )
+        for name, (text, holes) in refuted.items()
+    ]
     if not checker.answers_queries:
         settled = {finding.task_id for finding in findings}
         why = "without the worker, only broken and trivial tasks are found"

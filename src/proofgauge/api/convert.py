@@ -8,6 +8,8 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from proofgauge.benchmarks import lean_files, minictx, read_tasks
 from proofgauge.core import InputError, SetupError, Task
 from proofgauge.core.counting import counted
@@ -15,11 +17,12 @@ from proofgauge.core.files.jsonl import write_rows
 from proofgauge.core.files.outputs import Kind, refuse_to_overwrite
 from proofgauge.core.machine import usable_cores
 from proofgauge.core.options.checking import LocalOptions
-from proofgauge.core.options.extraction import TaskFormat
+from proofgauge.core.options.extraction import HoleOptions, TaskFormat
 from proofgauge.core.task import task_row
 from proofgauge.domains import domain_of
 from proofgauge.lean.checking.choosing import open_worker
 from proofgauge.lean.extraction.sorries import ask_for_sorries
+from proofgauge.lean.syntax.holes import has_holes, needs_the_worker
 from proofgauge.lean.syntax.sorries import Sorries
 from proofgauge.lean.toolchain.install import has_lean
 from proofgauge.lean.toolchain.mathlib import mathlib_for
@@ -60,9 +63,23 @@ def _ask_lean(source: Path, project: Path | None, texts: Sequence[str]) -> list[
     return answers
 
 
-def convert(source: str, output: Path, form: TaskFormat, project: Path | None) -> None:
+def _under(rules: HoleOptions, task: Task) -> Task:
+    if not domain_of(task).is_lean_source:
+        return task
+    if (rule := rules.definition_rule) and has_holes(task):
+        official = task.official_answers if rule == "answer" else None
+        task = replace(task, definition_rule=rule, official_answers=official)
+    return replace(task, allow_disproof=True) if rules.allow_disproof else task
+
+
+def convert(
+    source: str, output: Path, form: TaskFormat, project: Path | None, rules: HoleOptions
+) -> None:
     refuse_to_overwrite(output, Kind[form.upper()], Path(source))
-    tasks = read_tasks(source, partial(_ask_lean, Path(source), project))
+    tasks = read_tasks(source, partial(_ask_lean, Path(source), project), rules.open_answers)
+    tasks = [_under(rules, task) for task in tasks]
+    if form == "minictx" and (lost := next(filter(needs_the_worker, tasks), None)):
+        raise InputError(f"miniCTX's format cannot hold the holes of task {lost.id!r}", source)
     if form == "minictx" and (other := [d for d in map(domain_of, tasks) if not d.is_lean_source]):
         raise InputError(f"miniCTX's format is for Lean tasks, not {other[0].name} tasks", source)
     write_tasks(output, tasks, form, header_reader(tasks, project))

@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from proofgauge.benchmarks import ape_bench, hub, lean_files, minictx, problem_rows
+from proofgauge.benchmarks import ape_bench, hub, lean_files, minictx, problem_rows, vericoding
 from proofgauge.benchmarks.tables import read_table
 from proofgauge.benchmarks.task_rows import TaskRow, task_from_row
 from proofgauge.core import InputError, SetupError, Task, plugins
@@ -34,11 +34,13 @@ def load_tasks(path: str | PathLike[str]) -> list[Task]:
     return read_tasks(path, None)
 
 
-def read_tasks(path: str | PathLike[str], ask_lean: lean_files.AskLean | None) -> list[Task]:
+def read_tasks(
+    path: str | PathLike[str], ask_lean: lean_files.AskLean | None, open_answers: bool = False
+) -> list[Task]:
     if fspath(path).startswith("hf:"):
         tasks = _from_tables(hub.download(fspath(path)))
     elif lean_files.is_source(Path(path)):
-        tasks = lean_files.load(Path(path), ask_lean)
+        tasks = lean_files.load(Path(path), ask_lean, open_answers)
     elif Path(path).suffix.lower() == ".mm":
         raise InputError("make tasks of it first: proofgauge extract DB.mm -o tasks.jsonl", path)
     else:
@@ -73,7 +75,7 @@ def _from_tables(files: Iterable[tuple[Path, str | None]]) -> list[Task]:
     named: set[int] = set()
     added = [_Added(point) for point in plugins.installed("benchmarks")]
     # Many benchmarks have the fields that `problem_rows` knows, so it is asked last.
-    forms: list[Any] = [ape_bench, minictx, *added, problem_rows]
+    forms: list[Any] = [ape_bench, minictx, vericoding, *added, problem_rows]
     fields = Fields(TaskRow, *(form.Row for form in forms if hasattr(form, "Row")))
     for path, split in files:
         for line, row in read_table(path, fields):
@@ -117,6 +119,8 @@ def _told_apart(tasks: list[Task], named: Collection[int]) -> Iterator[Task]:
 
 def _require_header_in_its_field(row: dict[str, Any]) -> None:
     """Without its context a task means something else, and right answers would fail."""
+    if vericoding.recognises(row):
+        return
     if row.get("header") or row.get("srcContext") or isinstance(row.get("source"), dict):
         return
     for key, value in row.items():

@@ -1,4 +1,5 @@
-"""A folder of `.lean` files, with a task for each theorem that is left as `sorry`."""
+"""A folder of `.lean` files, with a task for each theorem that is left as `sorry`, or for each file
+whose holes depend on each other."""
 
 import logging
 import re
@@ -7,7 +8,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from proofgauge.benchmarks import problem_rows, putnam
+from proofgauge.benchmarks import (
+    combibench,
+    hole_files,
+    lean_eval,
+    problem_rows,
+    putnam,
+    vericoding,
+    verina,
+)
 from proofgauge.benchmarks.tables import read_table
 from proofgauge.core import InputError, Task
 from proofgauge.core.counting import counted, some
@@ -22,23 +31,43 @@ log = logging.getLogger("proofgauge")
 AskLean = Callable[[Sequence[str]], Sequence[Sorries | None]]
 SPLIT_FOLDER = re.compile(r"level\d|train|valid(ation)?|test", re.IGNORECASE)
 DOCSTRING = re.compile(r"/--(.*?)-/", re.DOTALL)
+# The benchmarks whose files are known by their marks, and are one task each or none.
+WHOLE_FILES = (vericoding, verina, lean_eval)
 
 
 def is_source(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() == ".lean"
 
 
-def load(source: Path, ask_lean: AskLean | None = None) -> list[Task]:
+def load(source: Path, ask_lean: AskLean | None = None, open_answers: bool = False) -> list[Task]:
     folder = source if source.is_dir() else source.parent
     paths = list(_lean_files(source, set())) if source.is_dir() else [source]
-    texts = [putnam.with_official_answers(_text_of(path)) for path in paths]
-    answers = ask_lean(texts) if ask_lean else [None] * len(texts)
+    saved = {path: _text_of(path) for path in paths}
+    forms = {
+        path: next((f for f in WHOLE_FILES if f.owns(path, saved[path])), None) for path in paths
+    }
+    prepared = putnam.with_open_answers if open_answers else putnam.with_official_answers
+    texts = {path: prepared(saved[path]) for path in paths if not forms[path]}
+    answers = dict(zip(texts, ask_lean([*texts.values()]), strict=True)) if ask_lean else {}
     subjects, toolchain = putnam.subjects(folder), pinned_toolchain(folder)
     rows = _ma_proofbench_rows(folder)
     tasks, idle, others = [], [], []
-    for path, text, answer in zip(paths, texts, answers, strict=True):
-        sorries = _sorries(path, text, answer)
-        own = _tasks_in(path, folder, text, sorries.found)
+    for path in paths:
+        file = str(path.relative_to(folder).with_suffix(""))
+        if form := forms[path]:
+            if whole := form.task_of(path, file, saved[path]):
+                tasks.append(replace(whole, toolchain=pinned_toolchain(path.parent) or toolchain))
+            elif form is not lean_eval:
+                idle.append(str(path))
+            continue
+        text = texts[path]
+        sorries = _sorries(path, text, answers.get(path))
+        own = list(_tasks_in(path, folder, text, sorries.found))
+        if own and hole_files.holes_depend(text):
+            like = replace(own[-1], tags=subjects.get(path.stem), toolchain=toolchain)
+            like = like if len(own) == 1 else replace(like, id=file, aliases=(), informal=None)
+            tasks.append(_as_one_task(like, path, text, saved[path]))
+            continue
         for hole, task in zip(sorries.found, with_unique_ids(own), strict=True):
             tasks.append(
                 replace(row, header=task.header, statement=task.statement)
@@ -53,6 +82,26 @@ def load(source: Path, ask_lean: AskLean | None = None) -> list[Task]:
         count = counted(len(others), "`sorry` is", "`sorry`s are")
         log.info("%s in no theorem or example, and so no task: %s.", count, some(others))
     return list(with_unique_ids(tasks))
+
+
+def _as_one_task(like: Task, path: Path, text: str, saved: str) -> Task:
+    header, statement = hole_files.cut(text) or ("", text)
+    names = {hole.name for hole in hole_files.open_definitions(text)}
+    official = {
+        name: term for name, term in putnam.official_answers(saved).items() if name in names
+    }
+    beside = combibench.official_answers(path, text)
+    return replace(
+        like,
+        header=header,
+        statement=statement,
+        definition_rule="answer" if beside else hole_files.rule_for(text),
+        official_answers=official or beside or None,
+        # CombiBench's lakefile sets this.
+        options={"autoImplicit": False} if beside else like.options,
+        module=None,
+        line=_line_at(text, len(header)),
+    )
 
 
 def _lean_files(folder: Path, seen: set[Path]) -> Iterator[Path]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from proofgauge.benchmarks import hole_files
 from proofgauge.benchmarks.putnam import with_official_answers
 from proofgauge.core import Task
 from proofgauge.lean.syntax.sorries import commands_of
@@ -46,6 +47,8 @@ def load(fields: dict[str, Any]) -> Task:
         raise ValueError("the statement holds no theorem or definition")
     # Whatever precedes the last declaration is context. A whole file needs no other header.
     lead, statement = text[: found[-1].start], text[found[-1].start : found[-1].stop]
+    if is_whole := hole_files.holes_depend(text):
+        lead, statement = hole_files.cut(text) or (lead, statement)
     if masked(lead).split()[:1] not in (["import"], ["module"]):
         header = DEFAULT_HEADER if row.header is None else row.header
         lead = header + ("\n\n" if header and not header.endswith("\n") else "") + lead
@@ -62,6 +65,7 @@ def load(fields: dict[str, Any]) -> Task:
         id=str(name),
         header=lead,
         statement=statement,
+        definition_rule=hole_files.rule_for(text) if is_whole else None,
         split=row.split,
         tags={key: value for key, value in tags.items() if value} or listed or None,
         informal=(row.informal_statement or docstring).strip() or None,

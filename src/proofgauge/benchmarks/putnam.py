@@ -1,5 +1,5 @@
 """PutnamBench leaves the answer to a "find all…" problem as `sorry`, with the official one in a
-comment. Left to the model, the answer could simply restate the problem."""
+comment. It is filled in, or kept from the model for the judge."""
 
 import re
 from contextlib import suppress
@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 HIDDEN_ANSWER = re.compile(
-    r"^(?P<lead>(?:noncomputable )?abbrev \w+_solution\b[^\n]*?:=)"
+    r"^(?P<lead>(?:noncomputable )?abbrev (?P<name>\w+_solution)\b[^\n]*?:=)"
     r"[ \t]*sorry[ \t]*\n--(?P<answer>[^\n]+)",
     re.MULTILINE,
 )
@@ -21,6 +21,14 @@ class _Informal(msgspec.Struct):
 
 def with_official_answers(text: str) -> str:
     return HIDDEN_ANSWER.sub(lambda found: f"{found['lead']} {found['answer'].strip()}", text)
+
+
+def with_open_answers(text: str) -> str:
+    return HIDDEN_ANSWER.sub(lambda found: f"{found['lead']} sorry", text)
+
+
+def official_answers(text: str) -> dict[str, str]:
+    return {found["name"]: found["answer"].strip() for found in HIDDEN_ANSWER.finditer(text)}
 
 
 def subjects(folder: Path) -> dict[str, list[str]]:

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from proofgauge.core.options.checking import BackendOptions, CheckerOptions, LocalOptions
-from proofgauge.core.options.extraction import ExtractOptions
+from proofgauge.core.options.extraction import ExtractOptions, HoleOptions
 from proofgauge.core.options.search import SearchOptions
 from proofgauge.models.options import ModelOptions
 from proofgauge.server import ServerOptions
@@ -17,8 +17,10 @@ LocalFlags = Annotated[LocalOptions, Parameter(name="*", group=Group("Checker"))
 ServerFlags = Annotated[ServerOptions, Parameter(name="*", group=Group("Server"))]
 ModelFlags = Annotated[ModelOptions, Parameter(name="*", group=Group("Model"))]
 ExtractFlags = Annotated[ExtractOptions, Parameter(name="*", group=Group("Extraction"))]
+HoleFlags = Annotated[HoleOptions, Parameter(name="*", group=Group("Holes"))]
 SearchFlags = Annotated[SearchOptions, Parameter(name="*", group=Group("Search"))]
 TrainFlags = Annotated[TrainOptions, Parameter(name="*", group=Group("Training"))]
+AS_PUBLISHED = HoleOptions()
 DEFAULTS = CheckerOptions()
 EVERYTHING = ExtractOptions()
 HERE = LocalOptions()

@@ -8,6 +8,7 @@ from proofgauge.api import demo as showing
 from proofgauge.api import doctor as examining
 from proofgauge.api import extract as extracting
 from proofgauge.api import run as running
+from proofgauge.benchmarks import load_tasks
 from proofgauge.cli.app import (
     DONE,
     INCOMPLETE,
@@ -20,7 +21,15 @@ from proofgauge.cli.app import (
     app,
     setup,
 )
-from proofgauge.cli.flags import EVERYTHING, HERE, NO_MODEL, ExtractFlags, LocalFlags
+from proofgauge.cli.flags import (
+    AS_PUBLISHED,
+    EVERYTHING,
+    HERE,
+    NO_MODEL,
+    ExtractFlags,
+    HoleFlags,
+    LocalFlags,
+)
 from proofgauge.core import InputError
 from proofgauge.core.options.checking import BackendName, CheckerOptions, Dependents, LocalOptions
 from proofgauge.core.options.extraction import TaskFormat
@@ -99,7 +108,13 @@ def metamath(*, url: str | None = None) -> int:
 
 @app.command
 def convert(
-    tasks: Tasks, /, *, output: Output, to: TaskFormat = "tasks", project: Path | None = None
+    tasks: Tasks,
+    /,
+    *,
+    output: Output,
+    to: TaskFormat = "tasks",
+    project: Path | None = None,
+    rules: HoleFlags = AS_PUBLISHED,
 ) -> int:
     """Write an outside benchmark as a task file, or tasks as a miniCTX file.
 
@@ -112,7 +127,7 @@ def convert(
     project
         The Lake project that .lean files import, or whose sources the tasks point to.
     """
-    converting.convert(tasks, output, to, project)
+    converting.convert(tasks, output, to, project, rules)
     return DONE
 
 
@@ -183,6 +198,7 @@ def audit(
     split: Split = None,
     limit: Limit = None,
     search_time: float = 3.0,
+    answers: Path | None = None,
     options: LocalFlags = HERE,
 ) -> int:
     """Find faults in a benchmark's own statements.
@@ -195,8 +211,11 @@ def audit(
         Print the findings as JSON.
     search_time
         Seconds of CPU time for each question about a statement.
+    answers
+        Predictions, results or a run. The statements that they disprove are listed.
     """
+    given = (answers, load_tasks(tasks)) if answers else None
     unchecked = auditing.audit(
-        running.select(tasks, split, limit), search_time, output, json, options
+        running.select(tasks, split, limit), search_time, output, json, options, given
     )
     return INCOMPLETE if unchecked else DONE

@@ -11,13 +11,14 @@ from proofgauge.core.errors import CheckerClosed, InputError, ProofgaugeError, S
 from proofgauge.core.model import Model, NoReply, Prices, PromptTooLong, Reply, Turn, Usage
 from proofgauge.core.prover import Generate, Prover
 from proofgauge.core.task import Source, Task
-from proofgauge.core.verdict import Attempt, Message, Reason, Result, Settings, Verdict
+from proofgauge.core.verdict import Attempt, HoleVerdict, Message, Reason, Result, Settings, Verdict
 
 __all__ = [
     "Attempt",
     "Backend",
     "CheckerClosed",
     "Generate",
+    "HoleVerdict",
     "InputError",
     "Message",
     "Model",

@@ -3,7 +3,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -12,6 +12,8 @@ from proofgauge.core.model import after_reasoning
 from proofgauge.core.text import encoded
 
 TASK_FORMAT = 1
+# What a definition that fills a hole must be. See docs/holes.md.
+DefinitionRule = Literal["program", "answer", "any"]
 
 
 class Source(msgspec.Struct, frozen=True):
@@ -59,13 +61,17 @@ def _bucket(name: str, size: int, limits: tuple[int, ...], unit: str) -> str:
 
 
 class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Asks for a proof of `statement` after the source before it, for a proof of a Metamath
-    theorem, or for an edit of files."""
+    """Asks to fill the holes of `statement` after the source before it, for a proof of a Metamath
+    theorem, or for an edit of files. The usual statement is one theorem."""
 
     id: str
     statement: str = ""
     header: str = ""
     source: Source | None = None
+    definition_rule: DefinitionRule | None = None
+    # By the name of the hole. No prover is shown them.
+    official_answers: dict[str, str] | None = None
+    allow_disproof: bool = False
     reference: str | None = None
     split: str | None = None
     tags: list[str] | dict[str, Any] | None = None
@@ -106,7 +112,9 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         shown = (self.statement, self.informal, self.reference)
         edit = (self.instruction, self.files, self.commit) if self.instruction is not None else ()
         theorem = (self.database.sha256, self.id) if self.database else ()
+        rules = (self.definition_rule, self.official_answers or None, self.allow_disproof)
         parts = (context, *shown, self.module, self.options or {}, *edit, *theorem)
+        parts += rules if any(rules) else ()
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
     @property

@@ -18,6 +18,10 @@ Reason = Literal[
     "timeout",
     "memory",
     "crash",
+    # Of tasks with holes alone.
+    "no_program",
+    "restated",
+    "disproved",
     # Of edits alone.
     "patch",
     "no_change",
@@ -26,6 +30,7 @@ Reason = Literal[
     # With these, `accepted` is None.
     "broken_task",
     "unconfirmed",
+    "unmatched",
     "checker_fault",
     "model_fault",
 ]
@@ -47,6 +52,16 @@ class Message(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     file: str | None = None
 
 
+class HoleVerdict(msgspec.Struct, frozen=True):
+    """How one hole of a task fared. One that uses a hole with a fault is not filled either."""
+
+    name: str
+    # `proof`, or the rule that a definition is held to.
+    kind: Literal["proof", "program", "answer", "any"]
+    accepted: bool | None
+    reason: Reason | None = None
+
+
 class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     """`accepted` is None where the task is broken or the checker failed: no fault of the answer."""
 
@@ -56,6 +71,8 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     messages: tuple[Message, ...] = ()
     axioms: tuple[str, ...] = ()
     native: bool = False
+    # In the task's order. A task of one declaration and no rule has none.
+    holes: tuple[HoleVerdict, ...] = ()
     # Of Lean: the kernel that ruled, whether it has known soundness bugs, the second kernel that
     # agreed, and the proof's file in the folder of --export-proofs.
     kernel: str | None = None
@@ -77,7 +94,8 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def reward(self) -> float | None:
-        return None if self.accepted is None else float(self.accepted)
+        """A disproof settles its task too. There is one only where the task allows it."""
+        return None if self.accepted is None else float(self.accepted or self.reason == "disproved")
 
 
 def no_verdict(

@@ -4,17 +4,28 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from proofgauge.core import Backend, Task, Verdict
+from proofgauge.core import Backend, InputError, Prover, Task, Verdict
 from proofgauge.core.options.checking import BackendOptions
 from proofgauge.lean.checking.choosing import open_lean, project_for
 from proofgauge.lean.proving.auto import AutoProver
 from proofgauge.lean.proving.provers import search_prover, whole_proof_prover
 from proofgauge.lean.proving.queries import QUERIES
+from proofgauge.lean.syntax.holes import has_several_holes
 from proofgauge.lean.toolchain.staleness import one_for_each_import_list
 from proofgauge.provers.reference import ReferenceProver
 from proofgauge.provers.search import SEARCHES
-from proofgauge.provers.setup import ProverFactory
+from proofgauge.provers.setup import ProverFactory, ProverSetup
 from proofgauge.runs.domain import Domain, Options
+
+
+def _search_of_one_goal(setup: ProverSetup) -> Prover:
+    """It could never pass a task with further holes, and that would count as its failure."""
+    if task := next((task for task in setup.tasks if has_several_holes(task)), None):
+        raise InputError(
+            f"task {task.id!r} has several holes, and `{setup.name}` searches for one proof: "
+            "use auto, whole-proof or repair"
+        )
+    return search_prover(setup)
 
 
 class LeanProofs(Domain):
@@ -23,7 +34,7 @@ class LeanProofs(Domain):
         "whole-proof": whole_proof_prover,
         "repair": whole_proof_prover,
         "auto": lambda setup: AutoProver(float(setup.search.search_time), setup.seed or 0),
-        **dict.fromkeys(SEARCHES, search_prover),
+        **dict.fromkeys(SEARCHES, _search_of_one_goal),
         "reference": ReferenceProver,
     }
     queries = QUERIES
@@ -39,6 +50,8 @@ class LeanProofs(Domain):
             raise ValueError("Object missing required field `statement`")
         if not task.statement.strip():
             raise ValueError("`statement` is empty")
+        if task.official_answers and task.definition_rule not in (None, "answer"):
+            raise ValueError("`official_answers` needs the `definition_rule` `answer`")
 
     def repeats_reference(self, task: Task, answer: str, verdict: Verdict) -> bool:
         is_by_cases = task.reference_proof.startswith("|")

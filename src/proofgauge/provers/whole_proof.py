@@ -16,6 +16,7 @@ from proofgauge.core import (
     Turn,
     Verdict,
 )
+from proofgauge.core.files.source import read_source
 from proofgauge.core.model import after_reasoning
 from proofgauge.core.options import require_positive
 from proofgauge.core.text import normalised
@@ -40,6 +41,8 @@ class WholeProofProver:
     seed: int | None = None
     # What `describe` depends on.
     context: Settings | None = None
+    # In place of the first two templates, for a task that `describe` gives `demands`.
+    for_holes: tuple[str, str] | None = None
 
     @property
     def settings(self) -> Settings:
@@ -55,16 +58,23 @@ class WholeProofProver:
 
     def attempt(self, session: Session, sample: int, generate: Generate) -> Attempt:
         values = self.describe(session.task)
+        usual = self.template, self.repair_template or ""
+        first, later = self.for_holes if self.for_holes and "demands" in values else usual
+        values = {"demands": "", **values}
         turns = [Turn("system", self.system)] if self.system else []
-        turns.append(Turn("user", fill(self.template, values)))
+        turns.append(Turn("user", fill(first, values)))
         text = generate(turns).text
         for round_number in range(1, self.repairs + 1):
-            if (verdict := session.check(text)).accepted is not False:
+            if (verdict := session.check(text)).reward != 0:
                 break
             feedback = {"reason": str(verdict.reason), "messages": _feedback(text, verdict)}
+            feedback["holes"] = "\n".join(
+                f"- `{hole.name}`: {hole.reason if hole.accepted is False else 'no fault'}"
+                for hole in verdict.holes
+            )
             # Reasoning is not sent back: it would fill the context, and servers refuse it.
             turns.append(Turn("assistant", after_reasoning(text) or "(no answer)"))
-            turns.append(Turn("user", fill(self.repair_template or "", {**values, **feedback})))
+            turns.append(Turn("user", fill(later, {**values, **feedback})))
             try:
                 text = generate(turns).text
             except PromptTooLong:
@@ -85,6 +95,14 @@ def whole_proof(
         raise InputError("`repair` is a conversation, and needs the chat API")
     first = options.prompt or BUILT_IN / f"{templates}{api}.txt"
     later = setup.repair_prompt or BUILT_IN / f"{templates}repair.txt"
+    for_holes = None
+    if (own := BUILT_IN / f"{templates}holes_{api}.txt").exists():
+        mending = setup.repair_prompt if repairs else None
+        for_holes = (
+            read_source(options.prompt or own).text,
+            read_source(mending or BUILT_IN / "holes_repair.txt").text,
+        )
+    has_rules = any(task.definition_rule or task.allow_disproof for task in setup.tasks)
     return WholeProofProver(
         template=read_template(first, ("formal_statement", "statement")),
         repair_template=read_template(later, ("messages", "reason")) if repairs else None,
@@ -92,7 +110,9 @@ def whole_proof(
         system=options.system,
         repairs=repairs,
         seed=setup.seed,
-        context=options.prompt_settings(model.window),
+        context=options.prompt_settings(model.window)
+        | ({"holes_prompts": list(for_holes or ())} if has_rules else {}),
+        for_holes=for_holes,
     )
 
 

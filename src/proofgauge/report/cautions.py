@@ -23,6 +23,9 @@ def cautions(tally: Tally) -> Iterator[str]:
     if tally.unconfirmed:
         some = counted(tally.unconfirmed, "answer needs", "answers need")
         yield f"{some} a second kernel: run the same command again with --confirm-with."
+    if tally.unmatched:
+        some = counted(tally.unmatched, "answer proves its", "answers prove their")
+        yield f"{some} task, and could not be shown to equal the official answer: read them."
     if tally.absent:
         some = counted(tally.absent, "row is", "rows are")
         yield f"The file is unfinished: {some} counted with no verdict."

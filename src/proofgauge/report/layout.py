@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from proofgauge.core.counting import counted
+from proofgauge.core.counting import counted, some
 from proofgauge.core.terminal import Sheet
 from proofgauge.lean.toolchain.kernels import describe_kernel
 from proofgauge.report.estimates import Estimate
+from proofgauge.report.holes import RULES, Holes
 from proofgauge.report.judged import Judgement
 from proofgauge.report.scores import Difference, Report, Score
 
@@ -54,6 +55,8 @@ def _sheets(score: Score) -> Iterator[Sheet]:
     title = f"{score.name}: {counted(score.tasks, 'task')}, {counted(score.samples, 'sample')}"
     title += f", a subset of {score.tasks + score.left_out_tasks:,}" * bool(score.left_out_tasks)
     yield Sheet(title, headings, rows, list(_notes(score)), score.warnings)
+    if score.holes:
+        yield _holes(score, score.holes)
     if score.judgement:
         yield from _judged_sheets(score, score.judgement)
 
@@ -95,6 +98,28 @@ def _sheets(score: Score) -> Iterator[Sheet]:
             ],
             [f"and {hidden:,} more, which --json and --html list"] if hidden > 0 else [],
         )
+
+
+def _holes(score: Score, holes: Holes) -> Sheet:
+    shares = {
+        "whole tasks": score.pass_at_k.get("1"),
+        "holes": holes.filled,
+        "proofs": holes.proved,
+    }
+    notes = [
+        f"rule `{rule}`, in {counted(count, 'task')}: a definition {RULES[rule]}"
+        for rule, count in holes.rules.items()
+    ]
+    if disproved := holes.disproved:
+        notes.append(
+            f"disproved, and counted apart: {counted(len(disproved), 'task')}: {some(disproved)}"
+        )
+    return Sheet(
+        f"{score.name}: what one sample fills",
+        ["of", "share", "95% interval"],
+        [[name, *_figure(share)] for name, share in shares.items() if share],
+        notes,
+    )
 
 
 def _judged_sheets(score: Score, judged: Judgement) -> Iterator[Sheet]:

@@ -12,6 +12,7 @@ from proofgauge.core.files.spelling import usual_spellings
 from proofgauge.lean.toolchain.kernels import bugs_of
 from proofgauge.report.cautions import cautions
 from proofgauge.report.estimates import Estimate, Estimates, bounds_of, clusters_of, estimates_of
+from proofgauge.report.holes import Holes, holes_of
 from proofgauge.report.judged import Judgement, judgement
 from proofgauge.report.statistics import difference_interval
 from proofgauge.report.tally import Disagreement, Tally, TaskTally
@@ -72,6 +73,7 @@ class Score(msgspec.Struct):
     # For shorter limits on a search, in seconds, the pass@1 that it had reached by then.
     by_search_time: Estimates
     judgement: Judgement | None = None
+    holes: Holes | None = None
 
     def groups(self) -> Iterator[tuple[str, Group]]:
         yield "all", Group(self.tasks, self.pass_at_k)
@@ -82,6 +84,10 @@ class Score(msgspec.Struct):
     def counts(self) -> Iterator[tuple[str, float]]:
         yield from self.outcomes.items()
         yield "unanswered_tasks", len(self.unanswered)
+        if self.holes:
+            yield "holes_filled", self.holes.filled.value
+            yield "proofs_filled", self.holes.proved.value
+            yield "disproved_tasks", len(self.holes.disproved)
         names = (
             "samples",
             "solved",
@@ -224,6 +230,7 @@ def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
         settings=tally.settings,
         by_search_time=_curve(tally),
         judgement=judged,
+        holes=holes_of(tally),
     )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from proofgauge.core import InputError, Prices, Result, Settings, Usage
+from proofgauge.core import HoleVerdict, InputError, Prices, Result, Settings, Usage
 from proofgauge.core.edit import Control, Vote
 from proofgauge.core.files.spelling import usual_spellings
 from proofgauge.runs.journal import read_journal
@@ -37,6 +37,7 @@ class TaskTally:
     digest: str | None = None
     # By sample: "accepted", or the reason.
     verdicts: dict[int, str] = field(default_factory=dict)
+    holes: dict[int, tuple[HoleVerdict, ...]] = field(default_factory=dict)
     accepted: int = 0
     compiling: int = 0
     repeating: int = 0
@@ -65,6 +66,7 @@ class Tally:
     kernels: set[str] = field(default_factory=set)
     confirmed: Counter[str] = field(default_factory=Counter)
     unconfirmed: int = 0
+    unmatched: int = 0
     adjusted: set[str] = field(default_factory=set)
     disagreements: list[Disagreement] = field(default_factory=list)
     knows_compiling: bool = True
@@ -106,6 +108,9 @@ class Tally:
         if version := (row.kernel or "").removeprefix("Lean ") or (row.checker or {}).get("lean"):
             self.kernels.add(str(version))
         self.unconfirmed += row.reason == "unconfirmed"
+        self.unmatched += row.reason == "unmatched"
+        if row.holes:
+            task.holes[row.sample] = row.holes
         if row.accepted is None:
             return
         if row.confirmed_by:
@@ -122,7 +127,7 @@ class Tally:
         task.compiling += bool(row.compiles)
         if row.compiles is None:
             self.knows_compiling = False
-        elif row.compiles != row.accepted:
+        elif row.compiles != row.accepted and row.reason != "disproved":
             self.disagreements.append(Disagreement(row.task_id, row.sample, row.compiles, verdict))
         self.native += row.native
         self.truncated += row.truncated + (row.finish_reason == "length" and not row.steps)

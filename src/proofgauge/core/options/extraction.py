@@ -3,7 +3,29 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from proofgauge.core.task import DefinitionRule
+
 TaskFormat = Literal["tasks", "minictx"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HoleOptions:
+    """What the tasks ask for, where that is not what their benchmark publishes.
+
+    Parameters
+    ----------
+    open_answers
+        Leave PutnamBench's answers to the prover, and hold them to the official ones.
+    definition_rule
+        What a definition that fills a hole must be: a program, an answer that does not restate
+        its question, or any term. Default: what the benchmark means.
+    allow_disproof
+        Take a proof of a theorem's negation as a result of its own.
+    """
+
+    open_answers: bool = False
+    definition_rule: DefinitionRule | None = None
+    allow_disproof: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,10 +11,19 @@ import msgspec
 
 from proofgauge.core import Backend, Session, Task, Verdict
 from proofgauge.core.backend import Progress
+from proofgauge.lean.checking.specifications import trivial_program
 from proofgauge.lean.proving.auto import AutoProver, first_accepted
 
 Kind = Literal[
-    "broken", "false", "contradictory", "auto_bound", "duplicate", "trivial", "unchecked"
+    "broken",
+    "false",
+    "contradictory",
+    "auto_bound",
+    "duplicate",
+    "trivial",
+    "weak",
+    "refuted",
+    "unchecked",
 ]
 Outline = Mapping[str, Sequence[str]]
 EXAMPLES = {
@@ -77,7 +86,9 @@ def audit(
 
 
 def _restated(task: Task, statement: str) -> Task:
-    return msgspec.structs.replace(task, statement=statement, reference=None)
+    return msgspec.structs.replace(
+        task, statement=statement, reference=None, definition_rule=None, allow_disproof=False
+    )
 
 
 def _no_verdict(task: Task, verdict: Verdict, kind: Kind = "unchecked") -> Finding:
@@ -103,10 +114,13 @@ def _first_look(search_time: float, session: Session) -> tuple[list[Finding], Ou
     if names := sorted(name for name in unknown if not re.fullmatch(r"[α-ω][₀-₉']*", name)):
         detail = f"nothing declares {', '.join(names)}, so Lean takes it for a variable"
         findings.append(Finding(task.id, "auto_bound", detail))
+    if (weak := trivial_program(session, outline, search_time)).text and weak.fault is None:
+        detail = "a constant, or an argument as it is, satisfies the specification"
+        return [*findings, Finding(task.id, "weak", detail, task.statement, weak.text)], outline
     attempt = AutoProver(search_time).attempt(session, 0)
     if attempt.fault is not None:
         findings.append(_no_verdict(task, attempt.fault))
-    elif attempt.text:
+    elif attempt.text and session.check(attempt.text):
         findings.append(
             Finding(task.id, "trivial", "automation proves it", task.statement, attempt.text)
         )

@@ -10,11 +10,12 @@ from typing import Any
 
 import msgspec
 
-from proofgauge.core import Message, Query, Task, Verdict
+from proofgauge.core import HoleVerdict, Message, Query, Task, Verdict
 from proofgauge.core.search import EnvFault
 from proofgauge.core.text import normalised
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.confirming import Confirmer, ran
+from proofgauge.lean.checking.holes import fared, faults_of, gravest, overruled, rules_of
 from proofgauge.lean.checking.retrying import RetryingSession, error, persist
 from proofgauge.lean.proving.queries import (
     Apply,
@@ -49,8 +50,9 @@ from proofgauge.lean.worker.protocol import (
     Policy,
     Request,
     Verify,
+    VerifyHoles,
 )
-from proofgauge.lean.worker.replies import Elaborated
+from proofgauge.lean.worker.replies import Elaborated, ListedHole, Ruling
 from proofgauge.lean.worker.tree import Tree
 from proofgauge.lean.worker.verifier import Layer
 
@@ -95,6 +97,7 @@ class LeanSession(RetryingSession):
         self._task_process: Process | None = None
         self._states: tuple[tuple[str, Search], ProofStates] | None = None
         self._statement = Layer(b"", None)
+        self._holes: list[ListedHole] = []
         self._indexes: frozenset[str] = frozenset()
         self._served = self._memory_at_start = 0
 
@@ -186,7 +189,26 @@ class LeanSession(RetryingSession):
         self._retire_process()
         super()._reset(failure)
 
+    def _settle(self, text: str, seconds: float) -> Verdict:
+        verdict = super()._settle(text, seconds)
+        if verdict.holes or verdict.accepted is not False:
+            return verdict
+        lost = (HoleVerdict(hole.name, hole.kind, False, verdict.reason) for hole in self._holes)
+        return msgspec.structs.replace(verdict, holes=tuple(lost))
+
     def _check(self, text: str, seconds: float) -> Verdict:
+        verdict = self._elaborate_and_verify(text, seconds, equate=False)
+        if verdict.reason != "unmatched":
+            return verdict
+        # The automation is ours, so whatever it runs into is not held against the answer.
+        try:
+            helped = self._elaborate_and_verify(text, seconds, equate=True)
+        except WorkerTerminated as end:
+            self._reset(end)
+            return verdict
+        return verdict if helped.accepted is False else helped
+
+    def _elaborate_and_verify(self, text: str, seconds: float, equate: bool) -> Verdict:
         blocks = split_reply(text) or [Block("")]
         texts = [block.text for block in blocks]
         task_process = self._open_process(indexes_for(texts))
@@ -194,7 +216,7 @@ class LeanSession(RetryingSession):
         sent = [protocol.Block(b.text, b.kind, b.in_answer_tags, b.revises) for b in blocks]
         try:
             reply = task_process.request(
-                ElaborateAnswer(sent), dataclasses.replace(limits, untrusted=True)
+                ElaborateAnswer(sent, equate), dataclasses.replace(limits, untrusted=True)
             )
         except (RequestFailed, MalformedReply) as failure:
             if task_process.tainted:
@@ -208,11 +230,12 @@ class LeanSession(RetryingSession):
             self._retire_process()
         outcome = reply.value
         messages = locate(blocks, [note.message() for note in outcome.notes])
-        if outcome.reason:
+        if outcome.reason and not (self._holes and reply.data):
             verdict = self._verdict(False, outcome.reason, *messages, seconds=reply.seconds)
         else:
             code = task_process.metaprogram("\n".join(texts), self._context.text)
-            verdict = self._verify(reply, messages, limits, code)
+            verify = self._verify_holes if self._holes else self._verify
+            verdict = verify(reply, messages, limits, code)
         return msgspec.structs.replace(verdict, compiles=outcome.compiles)
 
     def _verify(
@@ -223,7 +246,6 @@ class LeanSession(RetryingSession):
         metaprogram: str | None,
     ) -> Verdict:
         assert self._root
-        assert self._confirmer
         proof = answer.data
         reply = self._root.verifier().ask(Verify(self._policy), self._statement, proof, limits)
         ruling, seconds = reply.value, answer.seconds + reply.seconds
@@ -231,13 +253,72 @@ class LeanSession(RetryingSession):
             return self._verdict(
                 False, ruling.reason, error(ruling.detail), *messages, seconds=seconds
             )
-        if ruling.claims and (refuted := self._first_false(ruling.claims, proof, limits)):
+        taken = self._acceptance(messages, ruling.axioms, seconds, bool(ruling.claims))
+        return self._confirmed(taken, ruling, proof, proof, limits, metaprogram)
+
+    def _verify_holes(
+        self,
+        answer: Reply[Elaborated],
+        messages: list[Message],
+        limits: Limits,
+        metaprogram: str | None,
+    ) -> Verdict:
+        assert self._root
+        outcome, proof, request = answer.value, answer.data, VerifyHoles(self._policy)
+        reply = self._root.verifier().ask(request, self._statement, proof, limits)
+        ruling, seconds = reply.value.ruling, answer.seconds + reply.seconds
+        faults = faults_of(outcome, reply.value)
+        disproved = [holds and not outcome.reason for holds in reply.value.disproved]
+        holes = fared(self._holes, faults, disproved)
+        is_whole = ruling.accepted and not outcome.reason
+        taken = self._acceptance(messages, ruling.axioms, seconds, bool(ruling.claims))
+        if is_whole or any(disproved) or None in faults:
+            is_result = is_whole or any(disproved)
+            taken = self._confirmed(
+                taken, ruling, proof, reply.data, limits, metaprogram, is_result
+            )
+            holes = holes if taken else overruled(holes, taken)
+            if is_whole or (is_result and not taken):
+                return msgspec.structs.replace(taken, holes=holes)
+        if any(disproved):
+            return msgspec.structs.replace(taken, accepted=False, reason="disproved", holes=holes)
+        fault = gravest(faults)
+        if outcome.reason and (
+            outcome.reason == "error" or not fault or fault.reason == "unmatched"
+        ):
+            verdict = self._verdict(False, outcome.reason, *messages, seconds=seconds)
+        else:
+            reason = fault.reason if fault else ruling.reason
+            causes = map(error, dict.fromkeys(f.detail for f in (fault, *faults) if f and f.detail))
+            verdict = self._verdict(
+                None if reason == "unmatched" else False,
+                reason,
+                *causes,
+                *messages,
+                seconds=seconds,
+            )
+        return msgspec.structs.replace(verdict, holes=holes)
+
+    def _confirmed(
+        self,
+        taken: Verdict,
+        ruling: Ruling,
+        proof: bytes,
+        replayed: bytes,
+        limits: Limits,
+        metaprogram: str | None,
+        is_result: bool = True,
+    ) -> Verdict:
+        """Asks what the verifier's word still needs. A part of a task is exported only in doubt."""
+        assert self._confirmer
+        if ruling.claims and (refuted := self._first_false(ruling.claims, replayed, limits)):
             cause = error(f"the claim `{refuted}` does not hold when it is evaluated again")
-            return self._verdict(False, "axiom", cause, *messages, seconds=seconds)
+            return self._verdict(False, "axiom", cause, *taken.messages, seconds=taken.seconds)
+        doubt = ran(metaprogram) or ruling.doubt
         return self._confirmer.settle(
-            self._acceptance(messages, ruling.axioms, seconds, bool(ruling.claims)),
-            ran(metaprogram) or ruling.doubt,
-            partial(self._export, proof),
+            taken,
+            doubt,
+            partial(self._export, proof) if is_result or doubt else None,
             self.task.id,
             [*ruling.axioms, *ruling.claims],
             self._abandoned,
@@ -264,13 +345,14 @@ class LeanSession(RetryingSession):
             statement = self._task_process.request(self._statement_request(), self._for_task)
         except WorkerTerminated as end:
             raise end_of_task(end, "the statement") from None
-        self._statement = Layer(statement.data, layer)
+        self._statement, self._holes = Layer(statement.data, layer), statement.value or []
         self._task_process.cap_memory(self._config.memory)
         self._served, self._memory_at_start = 0, self._task_process.memory()
         return self._task_process
 
-    def _statement_request(self) -> Request[None]:
-        return ElaborateStatement(normalised(self.task.statement), self._policy)
+    def _statement_request(self) -> Request[Any]:
+        statement = normalised(self.task.statement)
+        return ElaborateStatement(statement, self._policy, rules_of(self.task))
 
     def _fork_in_context(self, indexes: frozenset[str]) -> tuple[Process, Layer | None]:
         tree, context = self._tree, self._context

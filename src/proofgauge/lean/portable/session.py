@@ -15,6 +15,7 @@ from proofgauge.lean.portable.compiler import Compiled
 from proofgauge.lean.portable.drafts import Draft, drafts, placed
 from proofgauge.lean.portable.statements import ParsedTask, Sketch, parse_task
 from proofgauge.lean.sandbox.limits import Budget, Limits, WorkerTerminated
+from proofgauge.lean.syntax.holes import needs_the_worker
 from proofgauge.lean.syntax.metaprograms import metaprogram_in
 from proofgauge.lean.syntax.sorries import HOLE
 from proofgauge.lean.syntax.text import masked
@@ -84,6 +85,9 @@ class FileSession(RetryingSession):
         raise BrokenTaskError(*placed(failures[0]))
 
     def _check(self, text: str, seconds: float) -> Verdict:
+        if needs_the_worker(self.task):
+            cause = "only the worker can judge a definition to fill in, or a disproof"
+            return self._verdict(None, "checker_fault", error(cause))
         self._elaborate_statement()
         assert self._parsed
         # Each compilation goes through the imports and the context again, at no charge.

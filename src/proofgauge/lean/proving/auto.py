@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from proofgauge.core import Attempt, Generate, Session, Settings
+from proofgauge.lean.proving.hole_search import HoleSearch, candidates, is_for_holes
 
 PORTFOLIO_VERSION = 2
 CLOSERS = ("rfl", "simp", "omega", "grind", "simp_all", "decide")
@@ -26,7 +27,10 @@ class AutoProver:
         }
 
     def attempt(self, session: Session, sample: int, generate: Generate | None = None) -> Attempt:
-        proofs = [f"by\n  {tactics}" for tactics in portfolio(session.outline())]
+        if is_for_holes(outline := session.outline()):
+            search = HoleSearch(session, outline, self._search_time)
+            return search.attempt(candidates(outline), portfolio)
+        proofs = [f"by\n  {tactics}" for tactics in portfolio(outline)]
         if sample > 0:
             random.Random(f"{self._seed} {session.task.id} {sample}").shuffle(proofs)
         return first_accepted(session, proofs, self._search_time)

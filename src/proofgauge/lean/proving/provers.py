@@ -14,6 +14,7 @@ from proofgauge.core.search import EnvFault, Goal, Policy
 from proofgauge.lean.checking.backend import LocalBackend
 from proofgauge.lean.checking.choosing import open_worker
 from proofgauge.lean.proving.context import Fitter, fit_for
+from proofgauge.lean.proving.demands import demands
 from proofgauge.lean.proving.describe import describe
 from proofgauge.lean.proving.policy import POLICY_VERSION, DefaultPolicy
 from proofgauge.lean.proving.premises import ImportedPremises, PremiseContext
@@ -61,7 +62,9 @@ def _describer(setup: ProverSetup) -> Describe:
             statement, informal, header, fit, premises.get(name, ())
         )
     )
-    return lambda task: described(task.id, task.statement, task.informal, header_of(task))
+    return lambda task: (
+        described(task.id, task.statement, task.informal, header_of(task)) | demands(task)
+    )
 
 
 def _retrieved(setup: ProverSetup) -> Mapping[str, list[str]]:

@@ -8,6 +8,7 @@ from typing import Any, Generic, Literal, TypeVar, get_args
 
 import msgspec
 
+from proofgauge.core.task import DefinitionRule
 from proofgauge.lean.snippets.types import SnippetOptions
 from proofgauge.lean.syntax.sorries import Sorries
 from proofgauge.lean.toolchain.project_files import NativeLibraries
@@ -25,6 +26,12 @@ Exported = Literal["proof", "snippet", "module"]
 class Policy(msgspec.Struct, rename="camel"):
     extra_axioms: tuple[str, ...]
     allow_native: bool
+
+
+class Rules(msgspec.Struct):
+    definitions: DefinitionRule | None
+    official: list[tuple[str, str]]
+    disproof: bool
 
 
 class Block(msgspec.Struct):
@@ -121,9 +128,12 @@ class TranslateModule(Request[None]):
     file: str
 
 
-class ElaborateStatement(Request[None]):
+class ElaborateStatement(Request[list[replies.ListedHole] | None]):
+    """Gives None for one declaration with no rule of its own."""
+
     text: str
     policy: Policy
+    rules: Rules
 
 
 class ElaborateHole(Request[None]):
@@ -135,6 +145,8 @@ class ElaborateHole(Request[None]):
 
 class ElaborateAnswer(Request[replies.Elaborated]):
     blocks: list[Block]
+    # Whether automation is to prove that a definition is the official answer.
+    equate: bool = False
 
 
 class FillHole(Request[None]):
@@ -191,6 +203,12 @@ class EnterModule(VerifierRequest[replies.ModuleReply]):
 
 class Verify(VerifierRequest[replies.Ruling]):
     """Holds the declarations to the statement, which is the last layer."""
+
+    policy: Policy
+
+
+class VerifyHoles(VerifierRequest[replies.HoleRuling]):
+    """The same for a task with holes."""
 
     policy: Policy
 

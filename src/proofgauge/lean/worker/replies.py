@@ -55,12 +55,34 @@ class SnippetReply(Appended):
     names: list[str]
 
 
+Refusal = Literal[
+    "no_answer", "error", "hole", "axiom", "other_statement", "kernel", "no_program", "restated"
+]
+
+
+class ListedHole(msgspec.Struct):
+    name: str
+    kind: Literal["proof", "program", "answer", "any"]
+
+
+class Fault(msgspec.Struct):
+    reason: Literal[Refusal, "unmatched"]
+    detail: str
+
+
+class Objection(Fault):
+    """An answer's own process cannot withhold a verdict."""
+
+    reason: Refusal
+
+
 class Elaborated(msgspec.Struct):
     """What a task process says of an answer. It cannot say "accepted"."""
 
-    reason: Literal["no_answer", "error", "hole", "other_statement", "kernel"] | None
+    reason: Refusal | None
     notes: list[Note]
     compiles: bool
+    faults: list[Objection | None] = []
 
 
 class Ruling(msgspec.Struct):
@@ -76,7 +98,15 @@ class Ruling(msgspec.Struct):
     # For a fill: the declarations with a `sorry` that were taken on trust.
     unfinished: list[str]
     # An acceptance has none.
-    reason: Literal["no_answer", "hole", "axiom", "other_statement", "kernel"] = "kernel"
+    reason: Literal[Refusal, "unmatched"] = "kernel"
+
+
+class HoleRuling(msgspec.Struct):
+    # For the whole. Its axioms, claims and doubt are those of what was taken, be it a part.
+    ruling: Ruling
+    # For each hole: why it is not filled, and whether its negation is proved.
+    faults: list[Fault | None]
+    disproved: list[bool]
 
 
 class Evaluated(msgspec.Struct):

@@ -1,4 +1,6 @@
+import Worker.Agreement
 import Worker.Borrowing
+import Worker.Fills
 import Worker.Layout
 
 /-! Elaborates an answer in a locked task process. The most that this can bring about is that the
@@ -14,10 +16,17 @@ structure Summary where
   notes : Array Note := #[]
   /-- With no error and no warning about `sorry`. Reports show it beside the verdict. -/
   compiles : Bool := false
+  /-- For each hole, why its fill is not shown to the verifier or cannot pass there. -/
+  faults : Array (Option Verifier.Rejection) := #[]
   deriving ToJson
 
 structure Outcome extends Summary where
   proof : ByteArray := .empty
+  /-- How many holes seem to be filled. -/
+  filled : Nat := 0
+
+/-- A task with holes, and whether automation is to prove that an answer is the official one. -/
+abbrev Holes := Option (Template × Bool)
 
 private def refusal (reason text : String) (notes : Array Note := #[]) : Outcome :=
   { reason, notes := #[{ text, line := 0 }] ++ notes }
@@ -117,17 +126,34 @@ private def elaborateAll (statement : Statement) (reading : Reading) (layout : L
     if isBrief && !isEnd && new.any fun message => isError message && !isBorrowed reading message then break
   return progress
 
-private def tryLayout (statement : Statement) (reading : Reading) (layout : Layout) (linesBefore : Nat) (fenced isBrief : Bool) :
+/-- Holes are shown to the verifier even after an error, so that it can say how each fared. -/
+private def ofHoles (statement : Statement) (template : Template) (rewound : Option Command.State) (state : Command.State)
+    (equate hasHoles hasError : Bool) (notes : Array Note) : IO Outcome := do
+  let state ← Agreement.prove template state equate
+  match ← (Fills.present statement template rewound state (hasHoles || hasError)).run with
+  | .error { reason, detail } => return if hasError then { reason := "error", notes } else refusal reason detail notes
+  | .ok { bundle, faults, disproves } =>
+    match bundle.encode with
+    | .error why => return refusal "kernel" why notes
+    | .ok proof =>
+      let reason := if hasError then some "error" else if disproves then none else faults.findSome? (·.map (·.reason))
+      return { reason, notes, proof, faults, filled := faults.countP (·.isNone), compiles := !hasHoles && !hasError }
+
+private def tryLayout (statement : Statement) (holes : Holes) (reading : Reading) (layout : Layout) (linesBefore : Nat) (fenced isBrief : Bool) :
     IO Outcome := do
   let { state, rewound, messages, count, .. } ← elaborateAll statement reading layout fenced isBrief
   let notesOf (messages : Array Message) := toNotes messages fun p =>
     if p.line ≤ reading.borrowedLines then p else { reading.place p with line := (reading.place p).line + linesBefore }
   -- What was borrowed may fail, so long as the proof does not rest on it.
   let (spoilt, own) := messages.partition fun message => isError message && isBorrowed reading message
-  if own.any isError then return { reason := "error", notes := ← notesOf (own ++ spoilt) }
-  let notes ← notesOf own
   let hasHoles := messages.any isAboutSorry
   let state := if count == 0 then statement.context.state else state
+  if let some (template, equate) := holes then
+    let outcome ← ofHoles statement template rewound state equate (hasHoles || !spoilt.isEmpty) (own.any isError) (← notesOf own)
+    if outcome.reason.isNone || spoilt.isEmpty then return outcome
+    return { outcome with reason := "error", notes := ← notesOf (own ++ spoilt) }
+  if own.any isError then return { reason := "error", notes := ← notesOf (own ++ spoilt) }
+  let notes ← notesOf own
   let outcome : Outcome ← match ← (Fit.present statement rewound state (hasHoles || !spoilt.isEmpty)).run with
     | .error { reason, detail } => pure (refusal reason detail notes)
     | .ok bundle =>
@@ -144,21 +170,23 @@ private def further (first second : Outcome) : Outcome :=
   let reach (outcome : Outcome) : Position :=
     if outcome.reason == "error" then (outcome.notes[0]?.map fun note => ⟨note.line, note.column⟩).getD ⟨0, 0⟩
     else if outcome.reason == "no_answer" then ⟨0, 0⟩ else ⟨1 <<< 40, 0⟩
-  if second.reason.isNone || Position.lt (reach first) (reach second) then second else first
+  let isFurther := if first.filled == second.filled then Position.lt (reach first) (reach second) else first.filled < second.filled
+  if second.reason.isNone || isFurther then second else first
 
-private def tryReading (statement : Statement) (reading : Reading) (linesBefore : Nat) (fenced : Bool) : IO Outcome := do
+private def tryReading (statement : Statement) (holes : Holes) (reading : Reading) (linesBefore : Nat) (fenced : Bool) : IO Outcome := do
   let attempt (layout : Layout) (isBrief : Bool) : IO Outcome :=
-    try tryLayout statement reading layout linesBefore fenced isBrief catch error => pure (refusal "error" (toString error))
-  let layout := Layout.first statement reading
+    try tryLayout statement holes reading layout linesBefore fenced isBrief catch error => pure (refusal "error" (toString error))
+  let listed := if holes.isSome then Layout.forHoles statement reading else #[]
+  let layout := listed[0]?.getD (Layout.first statement reading)
   let mut best ← attempt layout false
   if best.reason.isNone then return best
-  for layout in Layout.others statement reading layout do
+  for layout in if holes.isSome then listed.extract 1 else Layout.others statement reading layout do
     best := further best (← attempt layout true)
     if best.reason.isNone then break
   return best
 
 /-- All that is tried are ways to read one proof. -/
-def run (statement : Statement) (blocks : Array Block) : IO Outcome := do
+def run (statement : Statement) (holes : Holes) (blocks : Array Block) : IO Outcome := do
   let (index, readings) ← Choice.choose statement blocks
   let some likeliest := readings[0]? | return refusal "no_answer" "the reply holds no Lean proof"
   let (earlier, block) := (blocks.extract 0 index, blocks[index]!)
@@ -170,7 +198,7 @@ def run (statement : Statement) (blocks : Array Block) : IO Outcome := do
       && !(← Reading.ofCommands state block.text).declares state
     let mut first := none
     for reading in if isUnread then Reading.asBodies statement block.text else readings do
-      let outcome ← tryReading statement (← reading.after state borrowed) linesBefore block.fenced
+      let outcome ← tryReading statement holes (← reading.after state borrowed) linesBefore block.fenced
       if outcome.reason.isNone then return outcome
       first := first <|> some outcome
     best := (do further (← best) (← first)) <|> first

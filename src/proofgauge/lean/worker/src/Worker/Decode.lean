@@ -13,6 +13,24 @@ metavariable, or an unsafe or partial declaration.
 namespace Worker
 open Lean
 
+/-- What a hole asks for. -/
+inductive Demand
+  | proof
+  /-- The task's own definition, with the proofs in it completed. -/
+  | given
+  /-- Any term of its type. -/
+  | term
+  /-- One that does not restate its question. -/
+  | answer
+  | program
+  /-- A program that may call the task's own definitions, computable or not. -/
+  | programOverTask
+  /-- A proof that the hole whose name it extends is the official answer. -/
+  | agreement
+  /-- A proof of the negation of the hole whose name it extends. -/
+  | negation
+  deriving DecidableEq, Inhabited
+
 structure Bundle where
   /-- In dependency order. -/
   decls : Array Declaration := #[]
@@ -24,13 +42,16 @@ structure Bundle where
   term : Expr := .sort .zero
   /-- The same, with their universes, for each earlier declaration that the statement leaves open. -/
   earlier : List (List Name × Expr) := []
+  /-- A task's declarations from its first hole on, and the holes among them. Never read from an answer. -/
+  template : Array Declaration := #[]
+  holes : Array (Name × Demand) := #[]
 
 inductive Tag
   | nameStr | nameNum
   | succ | max | imax | param
   | bvar | sort | const | app | lam | forallE | letE | natLit | strLit | proj
   | axiomDecl | defnDecl | thmDecl | opaqueDecl | quotDecl | inductDecl
-  | finish
+  | finish | template | hole
   deriving DecidableEq
 
 namespace Decode
@@ -41,6 +62,8 @@ structure State where
   levels : Array Level := #[.zero]
   exprs : Array Expr := #[]
   decls : Array Declaration := #[]
+  template : Array Declaration := #[]
+  holes : Array (Name × Demand) := #[]
 
 abbrev M := ReaderT ByteArray (EStateM String State)
 
@@ -122,6 +145,10 @@ def record : Tag → M Unit
   | .quotDecl => addDecl .quotDecl
   | .inductDecl => do addDecl (.inductDecl (← list name) (← small) (← list inductiveType) false)
   | .finish => pure ()
+  | .template => modify fun s => { s with template := s.decls, decls := #[] }
+  | .hole => do
+    let hole := (← name, Demand.ofNat (← small))
+    modify fun s => { s with holes := s.holes.push hole }
 
 def bundle : M Bundle := do
   repeat
@@ -129,7 +156,7 @@ def bundle : M Bundle := do
     if tag = .finish then break
     record tag
   return { decls := (← get).decls, ownAxioms := ← list name, levelParams := ← list name, term := ← expr
-           earlier := ← list (return (← list name, ← expr)) }
+           earlier := ← list (return (← list name, ← expr)), template := (← get).template, holes := (← get).holes }
 
 end Decode
 

@@ -89,6 +89,8 @@ def decl : Declaration → M Unit
   | .mutualDefnDecl _ => pure ()
 
 def bundle (b : Bundle) : M Unit := do
+  unless b.template.isEmpty do b.template.forM decl; record .template []
+  for (hole, demand) in b.holes do record .hole [← name hole, demand.ctorIdx]
   b.decls.forM decl
   let earlier ← b.earlier.flatMapM fun (levelParams, term) => return (← list name levelParams) ++ [← expr term]
   record .finish ((← list name b.ownAxioms) ++ (← list name b.levelParams) ++ [← expr b.term, b.earlier.length] ++ earlier)

@@ -60,20 +60,16 @@ private def overTheTask (statement : Statement) (before after : Kernel.Environme
     ExceptT Verifier.Rejection IO (Environment × (Name → Name)) := do
   let task := statement.context.state.env
   let own := task.toKernelEnv.constants.map₂
-  let foundations := Reconcile.foundations task.toKernelEnv own.contains (statement.targets.map (·.type))
+  let foundations := Reconcile.foundations task.toKernelEnv own.contains #[statement.type]
   let decls := declarationsSince before after ((newConstants before after).map (·.name))
   let result ← MonadExcept.ofExcept <| (Reconcile.run task.toKernelEnv foundations decls).mapError fun name =>
     Verifier.Rejection.mk "other_statement" (Reconcile.complaint name)
-  let add (env : Environment) (decl : Declaration) : Except Kernel.Exception Environment := by
-    first
-    | exact env.addDeclCore 0 0 decl none (doCheck := false)
-    | exact env.addDeclCore 0 decl none (doCheck := false)
-  return (result.decls.foldl (fun env decl => (add env decl).toOption.getD env) task, result.nameOf)
+  return (result.decls.foldl addUnchecked task, result.nameOf)
 
-private def absence (statement : Statement) (target : Target) (added : Array ConstantInfo) (candidates : Array ConstantInfo) :
+private def absence (target : Target) (isLast : Bool) (added : Array ConstantInfo) (candidates : Array ConstantInfo) :
     MetaM Verifier.Rejection := do
   let wanted := if target.writtenName.isSome then s!"`{target.name}`" else "the task's nameless declaration"
-  if target.command != statement.command && (target.writtenName.isNone || !candidates.any (privateToUserName ·.name == target.name)) then
+  if !isLast && (target.writtenName.isNone || !candidates.any (privateToUserName ·.name == target.name)) then
     return ⟨"hole", s!"{wanted} is left open"⟩
   let some info := candidates.find? (privateToUserName ·.name == target.name)
       <|> candidates.find? (· matches .thmInfo _) <|> candidates[0]?
@@ -81,6 +77,23 @@ private def absence (statement : Statement) (target : Target) (added : Array Con
         else ⟨"other_statement", s!"the answer lacks {wanted}, and only a proposition may be proved under another name"⟩
   let text := s!"nothing in the answer has the task's statement; `{privateToUserName info.name}` states\n  {← Meta.ppExpr info.type}"
   return ⟨"other_statement", (text.take 8000).copy⟩
+
+/-- The name that the answer gave its declaration of the target, and that as a term. `written` are the answer's constants
+in its own `state`. `env` has them under `nameOf`, and the statement's terms are compared with those of `added` unfolded. -/
+def find (target : Target) (isLast : Bool) (state : Command.State) (written : Array ConstantInfo) (hasHoles : Bool)
+    (env : Environment) (nameOf : Name → Name) (added : Array ConstantInfo) : ExceptT Verifier.Rejection IO (Name × Expr) := do
+  let names ← (Frontend.runCore state (candidates target written hasHoles) : IO (Array Name))
+  let infos := names.filterMap fun name => (env.toKernelEnv.find? (nameOf name)).map (name, ·)
+  let search : MetaM (Except Verifier.Rejection (Name × Expr)) := do
+    let some found ← infos.findSomeM? fun (name, info) => return (← term? target added info).map (name, ·)
+      | return .error (← absence target isLast added (infos.map (·.2)))
+    return .ok found
+  ExceptT.mk (Frontend.runCore { state with env } search.run')
+
+/-- The kernel sees no `sorry` in the body of a `partial` definition. -/
+def requireFinished (state : Command.State) (isOwn : Name → Bool) (name : Name) : ExceptT Verifier.Rejection IO Unit := do
+  if let some unfinished ← (Frontend.runCore state (Unfinished.behind? isOwn name) : IO (Option Name)) then
+    throw ⟨"hole", s!"`{unfinished}` has a `sorry`, or no body"⟩
 
 /-- `rewound` is the state that the answer started from, if that was not the task's whole context. -/
 def present (statement : Statement) (rewound : Option Command.State) (state : Command.State) (hasHoles : Bool) :
@@ -90,24 +103,13 @@ def present (statement : Statement) (rewound : Option Command.State) (state : Co
   let written := newConstants before state.env.toKernelEnv
   let (env, nameOf) ← if rewound.isSome then overTheTask statement before state.env.toKernelEnv else pure (state.env, id)
   let added := if rewound.isSome then newConstants task.env.toKernelEnv env.toKernelEnv else written
-  let terms ← statement.targets.mapM fun target => do
-    let names ← (Frontend.runCore state (candidates target written hasHoles) : IO (Array Name))
-    let infos := names.filterMap fun name => added.find? (·.name == nameOf name)
-    let search : MetaM (Except Verifier.Rejection (Name × Expr)) := do
-      let some found ← names.findSomeM? fun name => do
-          let some info := infos.find? (·.name == nameOf name) | return none
-          return (← term? target added info).map (name, ·)
-        | return .error (← absence statement target added infos)
-      return .ok found
-    let (name, term) ← ExceptT.mk (Frontend.runCore { state with env } search.run')
-    unless target.isProof do
-      -- An axiom is for the verifier to decide on.
-      let isOwn (name : Name) := added.any fun info => info.name == nameOf name && !(info matches .axiomInfo _)
-      let isOwnCode (name : Name) := isOwn name || written.any fun info => info.name == name && (info.isUnsafe || info.isPartial)
-      if let some unfinished ← (Frontend.runCore state (Unfinished.behind? isOwnCode name) : IO (Option Name)) then
-        throw ⟨"hole", s!"`{unfinished}` has a `sorry`, or no body"⟩
-    return term
-  return { decls := declarationsSince task.env.toKernelEnv env.toKernelEnv (terms.flatMap (·.getUsedConstants))
-           term := terms[0]!, earlier := terms.toList.tail.map ([], ·) }
+  let addedNames := NameSet.ofArray (added.map (·.name))
+  let (name, term) ← find statement.toTarget true state (written.filter fun info => addedNames.contains (nameOf info.name)) hasHoles env nameOf added
+  unless statement.isProof do
+    -- An axiom is for the verifier to decide on.
+    let isOwn (name : Name) := added.any fun info => info.name == nameOf name && !(info matches .axiomInfo _)
+    let isOwnCode (name : Name) := isOwn name || written.any fun info => info.name == name && (info.isUnsafe || info.isPartial)
+    requireFinished state isOwnCode name
+  return { decls := declarationsSince task.env.toKernelEnv env.toKernelEnv term.getUsedConstants, term }
 
 end Worker.Fit

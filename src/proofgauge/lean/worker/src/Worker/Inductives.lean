@@ -15,6 +15,14 @@ def addChecked (env : Kernel.Environment) (decl : Declaration) : Except Kernel.E
   | exact env.addDeclCore 0 0 decl none
   | exact env.addDeclCore 0 decl none
 
+/-- For the elaborator's environment. A declaration that cannot be added is passed over. -/
+def addUnchecked (env : Environment) (decl : Declaration) : Environment :=
+  let added : Except Kernel.Exception Environment := by
+    first
+    | exact env.addDeclCore 0 0 decl none (doCheck := false)
+    | exact env.addDeclCore 0 decl none (doCheck := false)
+  added.toOption.getD env
+
 namespace Inductives
 
 private abbrev Check := Except Kernel.Exception

@@ -124,5 +124,28 @@ def others (statement : Statement) (reading : Reading) (tried : Layout) : Array 
     layouts := layouts.push (afterHeader statement (if shared == statement.headerLength then start else reading.start) false)
   return layouts
 
+/-- For a task with holes, whose answer stands in their place. The likeliest comes first. -/
+def forHoles (statement : Statement) (reading : Reading) : Array Layout := Id.run do
+  let usual := first statement reading
+  let (shared, start) := sharedPrefix statement reading
+  if shared == statement.headerLength || reading.body.isSome && reading.borrowedLines == 0 then
+    return #[usual] ++ others statement reading usual
+  let entries := reading.outline statement.context.state start
+  let namesakes := namesakes statement
+  let last := entries.findRev? (statement.toTarget.isStatedBy ·.command)
+  let anchors := anchorsOf statement namesakes (entries.filter fun entry => last.all (entry.start < ·.start)) shared
+  let isAnchored (index : Nat) := anchors.any (·.index == index)
+  let isWhole := (statement.header.extract 0 statement.headerLength).zipIdx.all fun (taken, index) =>
+    index < shared || isAnchored index || taken.command.isOfKind ``Parser.Command.moduleDoc
+  if isWhole then return #[{ start, inherited := shared }]
+  let rest := (#[usual] ++ others statement reading usual).filter (·.anchors.isEmpty)
+  if anchors.isEmpty then return rest
+  let closing := last.toList.map fun entry => { start := entry.start, index := statement.header.size : Anchor }
+  let inPlace : Layout := { start, inherited := shared, anchors := anchors.toList ++ closing }
+  if entries.all fun entry => (namesakes entry.command).all fun index => index < shared || isAnchored index then
+    return #[inPlace] ++ rest
+  let (inAnyOrder, rest) := rest.partition (!·.omitted.isEmpty)
+  return (inAnyOrder.push inPlace) ++ rest
+
 end Layout
 end Worker

@@ -1,7 +1,9 @@
 import Worker.Attempt
+import Worker.Completion
 import Worker.Edits
 import Worker.Export
 import Worker.Extract
+import Worker.HoleOutline
 import Worker.Holes
 import Worker.Metaprograms
 import Worker.Native
@@ -25,6 +27,7 @@ structure Process where
   imports : Option Command.State := none
   context : Option Context := none
   statement : Option Statement := none
+  template : Option Template := none
   /-- Only snippets are linted. -/
   linters : Array Linter := #[]
   snippet : Option Snippet := none
@@ -110,9 +113,11 @@ private def admitModule (outer : Verifier.Scope) (imports : Imports) (data : Byt
   return (module, ← Edits.admit outer imports module checks)
 
 /-- Checks the declarations again, and gives the kernel's environment and the names to export from it. -/
-private def toExport (scope : Verifier.Scope) (imports : Imports) (policy : Verifier.Policy) (data : ByteArray) :
+private def toExport (state : Command.State) (scope : Verifier.Scope) (imports : Imports) (policy : Verifier.Policy) (data : ByteArray) :
     Exported → IO (Except String (Kernel.Environment × List Name))
-  | .proof => return (← (Verifier.verify scope imports policy data).run).mapError (·.detail) |>.map (·.2)
+  | .proof => do
+    unless scope.holes.isEmpty do return .ok (← Completion.verify state scope imports policy data).accepted
+    return (← (Verifier.verify scope imports policy data).run).mapError (·.detail) |>.map (·.2)
   | .snippet => return (← (Verifier.replay scope imports policy data).run).mapError (·.detail) |>.map (·.2)
   | .module => return (← admitModule scope imports data true).map fun (_, scope, infos) => (scope.env, infos.toList.map (·.name))
 
@@ -167,27 +172,32 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
     discard (lock process)
     System.done (← Edits.translate constants)
     return process
-  | .elaborateStatement text policy => onTask process do
+  | .elaborateStatement text policy rules => onTask process do
     let statement ← Statement.elaborate (← need process.context) text
-    statement.requireAllowed (← need process.importAxioms) policy
-    let process ← lock { process with statement }
-    replyWith statement.publish
+    let imports ← need process.importAxioms
+    let template ← Template.of? statement rules imports policy
+    if template.isNone then
+      Statement.requireAllowed statement.context.state.env.toKernelEnv.constants.map₂.find? #[statement.type]
+        statement.context.ownAxioms imports policy
+    let process ← lock { process with statement, template }
+    let news := template.elim statement.publish (·.publish statement)
+    System.reply (template.map (·.listed)) (← (IO.ofExcept news.encode : IO ByteArray))
     return process
   | .elaborateHole text index => onTask process do
     let (hole, news) ← Holes.reach (← need process.context) text index
     let process ← lock process
     replyWith news
     return { process with hole }
-  | .elaborateAnswer blocks => do
+  | .elaborateAnswer blocks equate => do
     unless process.watchesCompiler do System.reportTainted
-    let outcome ← Attempt.run (← need process.statement) blocks
+    let outcome ← Attempt.run (← need process.statement) (process.template.map (·, equate)) blocks
     System.reply outcome.toSummary outcome.proof
     return process
   | .fillHole text => do System.done (← Holes.fill (← need process.hole) text); return process
   | .finishSnippet snippet => onSnippet process snippet true
   | .evaluateClaims claims => do
     let answer ← IO.ofExcept (Bundle.decode data)
-    let state ← need (process.statement.map (·.context.state) <|> process.imports)
+    let state ← need (process.template.map (·.base) <|> process.statement.map (·.context.state) <|> process.imports)
     discard (lock process)
     System.reply (ClaimsReply.mk (← Frontend.runCore state (Native.firstFalse claims answer)))
     return process
@@ -196,7 +206,7 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
     let (facts, identity) ←
       if audit then Outline.forAudit statement (← need process.imports).env.toKernelEnv
       else pure (← Outline.forProvers statement, .empty)
-    replyByKind facts identity
+    replyByKind (← process.template.elim (pure facts) (HoleOutline.extend statement · facts)) identity
     return process
   | .listContext topic names => do System.done (← listContext process topic names).compress.toUTF8; return process
   | .startSearch => do
@@ -219,6 +229,10 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
   | .verify depth policy => asVerifier process depth fun scope imports => do
     System.reply (Verifier.Ruling.of (← (Verifier.verify scope imports policy data).run))
     return none
+  | .verifyHoles depth policy => asVerifier process depth fun scope imports => do
+    let { reply, replayed, .. } ← Completion.verify (← need process.imports) scope imports policy data
+    System.reply reply (← if reply.ruling.claims.isEmpty then pure .empty else IO.ofExcept (Bundle.encode { decls := replayed }))
+    return none
   | .verifyFill depth policy => asVerifier process depth fun scope imports => do
     System.reply (← Holes.verify scope imports policy data)
     return none
@@ -239,7 +253,7 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
     System.reply { declarations : Edits.Reply } identities
     return none
   | .exportProof depth kind policy => asVerifier process depth fun scope imports => do
-    let (env, roots) ← IO.ofExcept ((← toExport scope imports policy data kind).mapError (s!"the proof cannot be exported: {·}"))
+    let (env, roots) ← IO.ofExcept ((← toExport (← need process.imports) scope imports policy data kind).mapError (s!"the proof cannot be exported: {·}"))
     System.done (← IO.ofExcept (Export.closure env roots))
     return none
 

@@ -43,17 +43,17 @@ private unsafe def holds (env : Kernel.Environment) (claim : ConstantVal) : Core
   let value := mkApp2 (mkConst ``Eq.refl [1]) (mkConst ``Bool) (mkConst ``Bool.true)
   return (addChecked env (.thmDecl { claim with name := .num `theClaim 0, value })).isOk
 
-/-- The first claim that does not hold. `inherited` are those of the context and the imports. They
+/-- The first claim that does not hold. Those that `answer` does not declare are the context's or the imports'. They
 go in dependency order, so that no code is run on the strength of a false one. -/
-unsafe def firstFalse (inherited : Array String) (answer : Bundle) : CoreM (Option String) := do
+unsafe def firstFalse (claims : Array String) (answer : Bundle) : CoreM (Option String) := do
   let mut env := (← getEnv).toKernelEnv
   let declared := answer.decls.flatMap (·.getNames.toArray) |>.map toString
-  for name in inherited.filter (!declared.contains ·) do
+  for name in claims.filter (!declared.contains ·) do
     let some info := env.find? name.toName | return name
     unless ← holds env info.toConstantVal do return name
   for decl in answer.decls do
     if let .axiomDecl v := decl then
-      unless ← holds env v.toConstantVal do return toString v.name
+      if ← pure (claims.contains (toString v.name)) <&&> not <$> holds env v.toConstantVal then return toString v.name
     env ← ofExceptKernelException (addChecked env decl)
   return none
 

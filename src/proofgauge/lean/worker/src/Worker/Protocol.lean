@@ -40,6 +40,17 @@ structure SnippetText where
   options : SnippetOptions
   deriving FromJson
 
+/-- What a task asks of the definitions that fill its holes. -/
+inductive Rule | program | answer | any
+  deriving FromJson
+
+structure Rules where
+  definitions : Option Rule
+  /-- The names of holes, each with its official answer. -/
+  official : Array (String × String)
+  disproof : Bool
+  deriving FromJson
+
 inductive Topic | imported | own | signatures | earlierSteps
   deriving FromJson
 
@@ -60,9 +71,9 @@ inductive Request
   | findSorries (text : String)
   | surveyHoles (text : String)
   | translateModule (file : String)
-  | elaborateStatement (text : String) (policy : Verifier.Policy)
+  | elaborateStatement (text : String) (policy : Verifier.Policy) (rules : Rules)
   | elaborateHole (text : String) (index : Nat)
-  | elaborateAnswer (blocks : Array Block)
+  | elaborateAnswer (blocks : Array Block) (equate : Bool)
   | fillHole (text : String)
   | finishSnippet (snippet : SnippetText)
   | evaluateClaims (claims : Array String)
@@ -74,6 +85,7 @@ inductive Request
   | enter (depth : Nat)
   | enterModule (depth : Nat)
   | verify (depth : Nat) (policy : Verifier.Policy)
+  | verifyHoles (depth : Nat) (policy : Verifier.Policy)
   | verifyFill (depth : Nat) (policy : Verifier.Policy)
   | replaySnippet (depth : Nat) (policy : Verifier.Policy)
   | replayModule (depth : Nat) (checks : Bool) (written : Array String)

@@ -43,16 +43,23 @@ private def renamed (move : Name → Name) : Declaration → Declaration
         ctors := t.ctors.map fun c => { name := move c.name, type := within move c.type } }
   | other => other
 
+private def agree (env : Kernel.Environment) (unfolds : Bool) (old : ConstantVal) (levelParams : List Name) (ours theirs : Expr) : Bool :=
+  let theirs := theirs.instantiateLevelParams levelParams (old.levelParams.map .param)
+  levelParams.length == old.levelParams.length
+    && (ours == theirs || unfolds && Kernel.isDefEq (.ofKernelEnv env) {} ours theirs matches .ok true)
+
+private def sameType (env : Kernel.Environment) (name : Name) (levelParams : List Name) (type : Expr) : Bool :=
+  (env.find? name).any fun old => agree env true old.toConstantVal levelParams old.type type
+
+private def hasTheTasksType (env : Kernel.Environment) : Declaration → Bool
+  | .defnDecl v | .thmDecl v | .opaqueDecl v => sameType env v.name v.levelParams v.type
+  | _ => false
+
 /-- Unless `unfolds`, values must be the very same: the task's may hold a `sorry` that the answer fills. -/
 private def repeats (env : Kernel.Environment) (unfolds : Bool) (decl : Declaration) : Bool :=
-  let agree (unfolds : Bool) (old : ConstantVal) (levelParams : List Name) (ours theirs : Expr) :=
-    let theirs := theirs.instantiateLevelParams levelParams (old.levelParams.map .param)
-    levelParams.length == old.levelParams.length
-      && (ours == theirs || unfolds && Kernel.isDefEq (.ofKernelEnv env) {} ours theirs matches .ok true)
-  let sameType (name : Name) (levelParams : List Name) (type : Expr) :=
-    (env.find? name).any fun old => agree true old.toConstantVal levelParams old.type type
+  let sameType := sameType env
   let same (new : ConstantVal) (value : Expr) (old : ConstantVal) (oldValue : Expr) (unfolds := unfolds) :=
-    sameType new.name new.levelParams new.type && agree unfolds old new.levelParams oldValue value
+    sameType new.name new.levelParams new.type && agree env unfolds old new.levelParams oldValue value
   match decl, decl.getNames.head?.bind env.find? with
   | .axiomDecl v, some (.axiomInfo _) => sameType v.name v.levelParams v.type
   | .defnDecl v, some (.defnInfo old) => same v.toConstantVal v.value old.toConstantVal old.value
@@ -70,15 +77,21 @@ def foundations (task : Kernel.Environment) (isOwn : Name → Bool) (statements 
   (declarationsBehind find (statements.flatMap (·.getUsedConstants))).foldl (init := {}) fun found decl =>
     decl.getNames.foldl (·.insert ·) found
 
-/-- Fails with the name of one of the `foundations`, if the answer has changed it. -/
-def run (task : Kernel.Environment) (foundations : NameSet) (decls : Array Declaration) : Except Name Result := do
+/-- Fails with the name of one of the `foundations`, if the answer has changed it. What fills one of the
+`holes` keeps its name. The `unfinished` auxiliaries of those are never taken for the answer's. -/
+def run (task : Kernel.Environment) (foundations : NameSet) (decls : Array Declaration) (holes unfinished : NameSet := {}) :
+    Except Name Result := do
   let mut result : Result := { env := task }
   for decl in decls do
     let names := decl.getNames
     if let some name := names.find? (task.find? · |>.isSome) then
-      if repeats result.env (names.any foundations.contains) (renamed result.nameOf decl) then continue
+      let renamed := renamed result.nameOf decl
+      if holes.contains name && hasTheTasksType result.env renamed then
+        result := { result with decls := result.decls.push renamed }
+        continue
+      if !unfinished.contains name && repeats result.env (names.any foundations.contains) renamed then continue
       -- Auxiliaries are numbered as they come. What uses one is compared through it.
-      if foundations.contains name && !(privateToUserName name).isInternalDetail && !(decl matches .thmDecl _) then
+      if foundations.contains name && !unfinished.contains name && !(privateToUserName name).isInternalDetail && !(decl matches .thmDecl _) then
         throw (privateToUserName name)
       result := { result with moved := names.foldl (·.insert ·) result.moved }
     let decl := if result.moved.isEmpty then decl else renamed result.nameOf decl

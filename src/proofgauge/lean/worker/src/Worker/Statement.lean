@@ -20,6 +20,12 @@ structure Target where
   takesAllVariables : Bool
   /-- With `sorry` for a body, and the prefixes that bind variables. -/
   command : Syntax
+  /-- The declaration up to its body, at its own column. -/
+  stem : String
+  /-- The state that it is declared in. -/
+  before : Command.State
+  /-- What it has declared in the task's context, `sorry` and all. The last target has declared nothing. -/
+  declared : Array ConstantInfo := #[]
 
 structure Statement extends Target where
   /-- With the statement's own helpers and most of its `… in` prefixes in force. -/
@@ -31,8 +37,6 @@ structure Statement extends Target where
   earlier : Array Target
   /-- The prefixes that bind variables, which an answer's helpers must not get. -/
   binders : Array Syntax
-  /-- The declaration up to its body, at its own column. -/
-  stem : String
   /-- The statement's source before its declaration. -/
   lead : String
   input : Parser.InputContext
@@ -81,8 +85,11 @@ private def target (context : Context) (input : Parser.InputContext) (prefixes :
     throw #[{ text := s!"the statement needs `{used}`, which has no value that can be checked" }]
   let isProof ← if info matches .thmInfo _ then pure true
     else (Frontend.runCore state (Meta.isProp type).run' : IO Bool)
+  let start := command.getPos?.getD 0
+  let stem := "".pushn ' ' (input.fileMap.toPosition start).column
+    ++ slice input.inputString start ((Shape.signatureEnd? command).getD start)
   return { writtenName := Shape.name? command, name, levelParams := info.levelParams, type, isProof
-           takesAllVariables := !variables.isEmpty, command := stub }
+           takesAllVariables := !variables.isEmpty, command := stub, stem, before := context.state }
 
 /-- Whether the command has a `sorry`, be it only through a macro, and the state after it. -/
 private def leavesOpen (state : Command.State) (input : Parser.InputContext) (command : Syntax) : IO (Bool × Command.State) := do
@@ -124,12 +131,13 @@ private partial def findLast (context : Context) (text : String) (earlier : Arra
   unless parsed.errors.isEmpty do context.broken (parsed.errors.extract 0 1)
   let next := { ← context.stepOrFail input parsed.stx with pos := parsed.next }
   let (prefixes, command) := Shape.peel parsed.stx
+  let declared := newConstants context.state.env.toKernelEnv next.state.env.toKernelEnv
   let isOpen ← if Shape.declared command |>.isEmpty then (·.1) <$> leavesOpen context.state input parsed.stx
-    else pure ((newConstants context.state.env.toKernelEnv next.state.env.toKernelEnv).any (·.getUsedConstantsAsSet.contains ``sorryAx))
+    else pure (declared.any (·.getUsedConstantsAsSet.contains ``sorryAx))
   unless isOpen do return ← findLast next text earlier lastOpen
   -- As from a macro, or in a `mutual` block.
   if (Shape.body? command).isNone then throw noTask
-  findLast next text (earlier.push (← target context input prefixes command)) (context, parsed)
+  findLast next text (earlier.push { ← target context input prefixes command with declared }) (context, parsed)
 
 def elaborate (context : Context) (source : String) : TaskM Statement := do
   let (context, earlier, input, command) ← findLast context (context.text ++ source)
@@ -138,11 +146,9 @@ def elaborate (context : Context) (source : String) : TaskM Statement := do
   let (binders, others) := prefixes.partition Shape.bindsVariables
   let context ← others.foldlM (·.stepOrFail input ·) context
   let start := command.getPos?.getD 0
-  let stem := "".pushn ' ' (input.fileMap.toPosition start).column
-    ++ slice input.inputString start ((Shape.signatureEnd? command).getD start)
   return {
     toTarget := ← target context input binders command, context, header := context.taken.toArray.reverse
-    headerLength, earlier, binders, stem, lead := slice input.inputString context.text.rawEndPos start, input }
+    headerLength, earlier, binders, lead := slice input.inputString context.text.rawEndPos start, input }
 
 /-- By its name, or in the very same words. -/
 def _root_.Worker.Target.isStatedBy (target : Target) (command : Syntax) : Bool :=
@@ -154,18 +160,16 @@ def targets (statement : Statement) : Array Target := #[statement.toTarget] ++ s
 
 /-- What the verifier is told. -/
 def publish (statement : Statement) : Bundle :=
-  { statement.context.publish.2 with
-    levelParams := statement.levelParams, term := statement.type
-    earlier := statement.earlier.toList.map fun target => (target.levelParams, target.type) }
+  { statement.context.publish.2 with levelParams := statement.levelParams, term := statement.type }
 
-/-- No answer could pass a statement that itself rests on what is not allowed. -/
-def requireAllowed (statement : Statement) (imports : Imports) (policy : Verifier.Policy) : TaskM Unit := do
-  let state := statement.context.state
-  let axiomsOf := walkAxioms state.env.toKernelEnv.constants.map₂.find? imports.axiomsOf (← IO.mkRef {})
-  for used in statement.targets.flatMap (·.type.getUsedConstants) do
+/-- No answer could pass a statement that itself rests on what is not allowed. `find` knows the task's constants. -/
+def requireAllowed (find : Name → Option ConstantInfo) (types : Array Expr) (ownAxioms : List Name) (imports : Imports)
+    (policy : Verifier.Policy) : TaskM Unit := do
+  let axiomsOf := walkAxioms find imports.axiomsOf (← IO.mkRef {})
+  for used in types.flatMap (·.getUsedConstants) do
     for name in ← (axiomsOf used : IO NameSet) do
-      let isClaim := ((state.env.find? name).bind (Verifier.claimOf? ·.type)).isSome
-      unless policy.admits (Verifier.allowedWith statement.context.ownAxioms) name || policy.allowNative && isClaim do
+      let isClaim := ((find name <|> imports.env.find? name).bind (Verifier.claimOf? ·.type)).isSome
+      unless policy.admits (Verifier.allowedWith ownAxioms) name || policy.allowNative && isClaim do
         let what := if name == ``sorryAx then "`sorry`" else s!"the axiom `{name}`"
         throw #[{ text := s!"the statement rests on {what}, through `{used}`" }]
 

@@ -28,6 +28,9 @@ structure Scope where
   allowed : List Name := []
   /-- The statement, and any earlier ones that it leaves open, each with its universes. -/
   goals : List (List Name × Expr) := []
+  /-- In place of goals, for a task with holes. Its declarations are not in `env`. -/
+  template : Array Declaration := #[]
+  holes : Array (Name × Demand) := #[]
 
 structure Policy where
   extraAxioms : Array String
@@ -40,6 +43,7 @@ def Policy.admits (policy : Policy) (allowed : List Name) (name : Name) : Bool :
 structure Rejection where
   reason : String
   detail : String
+  deriving ToJson
 
 structure Acceptance where
   axioms : Array Name
@@ -56,7 +60,7 @@ def Scope.axiomsOf (scope : Scope) (imports : Imports) (names : Array Name) : IO
       | _ => name
     return (← (scope.axioms.find? name).elim (imports.axiomsOf name) pure).foldl (·.insert ·) found
 
-private def describe (error : Kernel.Exception) : BaseIO String :=
+def describe (error : Kernel.Exception) : BaseIO String :=
   (error.toMessageData {}).toString
 
 /-- Adds a piece of a task's context, which the kernel checked when it was elaborated. -/
@@ -70,7 +74,8 @@ def Scope.enter (scope : Scope) (imports : Imports) (piece : Bundle) : IO Scope 
     | .ok env =>
       scope := { scope with env, axioms := decl.getNames.foldl (·.insert · axioms) scope.axioms }
   return { scope with
-    allowed := allowedWith piece.ownAxioms, goals := (piece.levelParams, piece.term) :: piece.earlier }
+    allowed := allowedWith piece.ownAxioms, template := piece.template, holes := piece.holes
+    goals := if piece.holes.isEmpty then (piece.levelParams, piece.term) :: piece.earlier else [] }
 
 /-- The kernel gives these names a meaning of its own. In a context so early that one is still
 free, an answer could define `Nat.gcd` as anything and have the kernel compute the real one. -/
@@ -92,6 +97,13 @@ def claimOf? (type : Expr) : Option Expr :=
 def Scope.mentionedBy (scope : Scope) (answer : Bundle) : Array Name :=
   answer.decls.flatMap usedConstants ++ (answer.terms ++ scope.goals.map (·.2)).toArray.flatMap (·.getUsedConstants)
 
+/-- An axiom that is not allowed may still be a native claim. -/
+def requireClaim (policy : Policy) (name : Name) (type : Option Expr) : Except Rejection Unit := do
+  let isClaim := (type.bind claimOf?).isSome
+  unless isClaim && policy.allowNative do
+    let hint := if isClaim then "; --allow-native would evaluate it" else ""
+    throw ⟨"axiom", s!"the proof rests on the axiom `{privateToUserName name}`{hint}"⟩
+
 /-- Counts every declaration that was sent, used or not. It comes before the replay, so that the
 kernel never runs compiled code on an answer's behalf. -/
 private def checkAxioms (scope : Scope) (imports : Imports) (policy : Policy) (answer : Bundle) :
@@ -103,11 +115,7 @@ private def checkAxioms (scope : Scope) (imports : Imports) (policy : Policy) (a
     | .axiomDecl v => some (v.name, some v.type)
     | _ => none
   let suspects := foreign.map (fun name => (name, (scope.env.find? name).map (·.type))) ++ declared
-  for (name, type) in suspects do
-    let isClaim := (type.bind claimOf?).isSome
-    unless isClaim && policy.allowNative do
-      let hint := if isClaim then "; --allow-native would evaluate it" else ""
-      throw ⟨"axiom", s!"the proof rests on the axiom `{privateToUserName name}`{hint}"⟩
+  for (name, type) in suspects do MonadExcept.ofExcept (requireClaim policy name type)
   return { axioms, claims := suspects.map (·.1) }
 
 private def replayed (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) :
