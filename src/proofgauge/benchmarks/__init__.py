@@ -12,7 +12,15 @@ from typing import Any
 
 import msgspec
 
-from proofgauge.benchmarks import ape_bench, hub, lean_files, minictx, problem_rows, published
+from proofgauge.benchmarks import (
+    ape_bench,
+    hub,
+    lean_files,
+    minictx,
+    problem_rows,
+    published,
+    vericoding,
+)
 from proofgauge.benchmarks.tables import read_table
 from proofgauge.benchmarks.task_rows import TaskRow, task_from_row
 from proofgauge.core import InputError, SetupError, Task, plugins
@@ -34,13 +42,16 @@ def load_tasks(path: str | PathLike[str]) -> list[Task]:
     return read_tasks(path, None)
 
 
-def read_tasks(path: str | PathLike[str], ask_lean: lean_files.AskLean | None) -> list[Task]:
+def read_tasks(
+    path: str | PathLike[str], ask_lean: lean_files.AskLean | None, open_answers: bool = False
+) -> list[Task]:
     if benchmark := published.named(fspath(path)):
-        tasks = list(map(benchmark.pinned, read_tasks(benchmark.download(), ask_lean)))
+        fetched = read_tasks(benchmark.download(), ask_lean, open_answers)
+        tasks = list(map(benchmark.pinned, fetched))
     elif fspath(path).startswith("hf:"):
         tasks = _from_tables(hub.download(fspath(path)))
     elif lean_files.is_source(Path(path)):
-        tasks = lean_files.load(Path(path), ask_lean)
+        tasks = lean_files.load(Path(path), ask_lean, open_answers)
     elif Path(path).suffix.lower() == ".mm":
         raise InputError("make tasks of it first: proofgauge extract DB.mm -o tasks.jsonl", path)
     else:
@@ -75,7 +86,7 @@ def _from_tables(files: Iterable[tuple[Path, str | None]]) -> list[Task]:
     named: set[int] = set()
     added = [_Added(point) for point in plugins.installed("benchmarks")]
     # Many benchmarks have the fields that `problem_rows` knows, so it is asked last.
-    forms: list[Any] = [ape_bench, minictx, *added, problem_rows]
+    forms: list[Any] = [ape_bench, minictx, vericoding, *added, problem_rows]
     fields = Fields(TaskRow, *(form.Row for form in forms if hasattr(form, "Row")))
     for path, split in files:
         for line, row in read_table(path, fields):
@@ -119,6 +130,8 @@ def _told_apart(tasks: list[Task], named: Collection[int]) -> Iterator[Task]:
 
 def _require_header_in_its_field(row: dict[str, Any]) -> None:
     """Without its context a task means something else, and right answers would fail."""
+    if vericoding.recognises(row):
+        return
     if row.get("header") or row.get("srcContext") or isinstance(row.get("source"), dict):
         return
     for key, value in row.items():

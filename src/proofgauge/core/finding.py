@@ -12,6 +12,8 @@ Kind = Literal[
     "unproved",
     "duplicate",
     "trivial",
+    "weak",
+    "refuted",
     "unchecked",
 ]
 

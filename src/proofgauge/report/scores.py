@@ -13,6 +13,7 @@ from proofgauge.lean.toolchain.kernels import bugs_of
 from proofgauge.report.cautions import cautions
 from proofgauge.report.estimates import Estimate, Estimates, bounds_of, clusters_of, estimates_of
 from proofgauge.report.failures import Failures
+from proofgauge.report.holes import Holes, holes_of
 from proofgauge.report.judged import Judgement, judgement
 from proofgauge.report.statistics import difference_interval
 from proofgauge.report.tally import Disagreement, Tally, TaskTally
@@ -74,6 +75,7 @@ class Score(msgspec.Struct):
     # For shorter limits on a search, in seconds, the pass@1 that it had reached by then.
     by_search_time: Estimates
     judgement: Judgement | None = None
+    holes: Holes | None = None
 
     def groups(self) -> Iterator[tuple[str, Group]]:
         yield "all", Group(self.tasks, self.pass_at_k)
@@ -85,6 +87,10 @@ class Score(msgspec.Struct):
         yield from self.outcomes.items()
         yield from ((f"first error: {c}", n) for c, n in self.failures.first_errors.items())
         yield "unanswered_tasks", len(self.unanswered)
+        if self.holes:
+            yield "holes_filled", self.holes.filled.value
+            yield "proofs_filled", self.holes.proved.value
+            yield "disproved_tasks", len(self.holes.disproved)
         names = (
             "samples",
             "solved",
@@ -228,6 +234,7 @@ def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
         settings=tally.settings,
         by_search_time=_curve(tally),
         judgement=judged,
+        holes=holes_of(tally),
     )
 
 

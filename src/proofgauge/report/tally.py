@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from proofgauge.core import InputError, Prices, Result, Settings, Usage
+from proofgauge.core import HoleVerdict, InputError, Prices, Result, Settings, Usage
 from proofgauge.core.edit import Control, Vote
 from proofgauge.core.files.spelling import usual_spellings
 from proofgauge.report.failures import FailureTally
@@ -38,6 +38,7 @@ class TaskTally:
     digest: str | None = None
     # By sample: "accepted", or the reason.
     verdicts: dict[int, str] = field(default_factory=dict)
+    holes: dict[int, tuple[HoleVerdict, ...]] = field(default_factory=dict)
     accepted: int = 0
     compiling: int = 0
     repeating: int = 0
@@ -66,6 +67,7 @@ class Tally:
     kernels: set[str] = field(default_factory=set)
     confirmed: Counter[str] = field(default_factory=Counter)
     unconfirmed: int = 0
+    unmatched: int = 0
     adjusted: set[str] = field(default_factory=set)
     disagreements: list[Disagreement] = field(default_factory=list)
     failures: FailureTally = field(default_factory=FailureTally)
@@ -109,6 +111,9 @@ class Tally:
             self.kernels.add(str(version))
         self.failures.add(row)
         self.unconfirmed += row.reason == "unconfirmed"
+        self.unmatched += row.reason == "unmatched"
+        if row.holes:
+            task.holes[row.sample] = row.holes
         if row.accepted is None:
             return
         if row.confirmed_by:
@@ -125,7 +130,7 @@ class Tally:
         task.compiling += bool(row.compiles)
         if row.compiles is None:
             self.knows_compiling = False
-        elif row.compiles != row.accepted:
+        elif row.compiles != row.accepted and row.reason != "disproved":
             self.disagreements.append(Disagreement(row.task_id, row.sample, row.compiles, verdict))
         self.native += row.native
         self.truncated += row.truncated + (row.finish_reason == "length" and not row.steps)
