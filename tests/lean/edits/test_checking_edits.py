@@ -1,5 +1,7 @@
 """Edits of a real Lake project at its commits, and forgeries of them."""
 
+import os
+import shutil
 import subprocess
 from contextlib import closing
 
@@ -13,7 +15,8 @@ from proofgauge.api.backends import open_backend
 from proofgauge.cli import preparing
 from proofgauge.cli.app import app
 from proofgauge.core.options.checking import CheckerOptions
-from proofgauge.lean.edits.building import incremental
+from proofgauge.lean.edits.building import incremental, snapshots
+from proofgauge.lean.toolchain import install
 from proofgauge.lean.edits.building.store import Manifest, Store
 from proofgauge.lean.edits.patching.patch import diff_of
 from proofgauge.runs.schedule import in_order, submit_answers
@@ -69,10 +72,7 @@ def test_formal_diff_tells_what_changed_and_what_is_provided(mined, check):
     assert verdict.compiles is False
 
 
-@pytest.mark.parametrize("is_alone", [True, False], ids=["in the worker", "with dependents"])
-@pytest.mark.parametrize(
-    ("text", "reason", "cause"),
-    [
+CASES = [
         (GOOD, "accepted", ""),
         (GOOD.replace("omega", "rfl"), "error", "rfl"),
         (
@@ -105,7 +105,11 @@ def test_formal_diff_tells_what_changed_and_what_is_provided(mined, check):
             "declaration",
             "`small_one`: removed",
         ),
-    ],
+    ]
+
+
+@pytest.mark.parametrize("is_alone", [True, False], ids=["in the worker", "with dependents"])
+@pytest.mark.parametrize(("text", "reason", "cause"), CASES,
     ids=lambda value: value[-24:],
 )
 def test_verdicts(mined, check, is_alone, text, reason, cause):
@@ -117,6 +121,36 @@ def test_verdicts(mined, check, is_alone, text, reason, cause):
     )
     verdict = check(task, diff(task, Base=text) + other)
     assert (outcome(verdict), cause in words(verdict)) == (reason, True), words(verdict)
+
+
+@pytest.fixture(scope="module")
+def portable(mined):
+    options = CheckerOptions(timeout=60, dependents="several", backend="portable")
+    with closing(open_backend(options, mined[2])) as checker:
+        yield lambda task, text: checker.submit([(task, lambda one: one.check(text))])[0].result()
+
+
+@pytest.mark.parametrize(
+    ("text", "reason", "cause"),
+    CASES if os.environ.get("PROOFGAUGE_ALL_CASES") else CASES[7:9],
+    ids=lambda value: value[-24:],
+)
+def test_verdicts_of_the_portable_back_end(mined, portable, text, reason, cause):
+    verdict = portable(mined[2][0], diff(mined[2][0], Base=text))
+    assert (outcome(verdict), cause in words(verdict)) == (reason, True), words(verdict)
+
+
+def test_portable_back_end_replays_a_module_over_its_rebuilt_imports(mined, portable, check):
+    ours, workers = (way(mined[2][1], mined[2][1].reference) for way in (portable, check))
+    assert ours.accepted and ours.edit == workers.edit
+
+
+def test_older_lake_gives_the_same_modules(mined, monkeypatch, toolchain, tmp_path):
+    root = shutil.copytree(mined[0], tmp_path / "copy")
+    tracked = git(root, "ls-files").split()
+    recent = snapshots._built_libraries(toolchain, root, tracked)
+    monkeypatch.setattr(install, "RECENT_LAKE", 99)
+    assert snapshots._built_libraries(toolchain, root, tracked) == recent
 
 
 def test_edit_is_not_accepted_if_the_worker_is_not_told_to_replay(mined, check, monkeypatch):

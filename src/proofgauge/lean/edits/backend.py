@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 from proofgauge.core import Backend, InputError, Settings, Task
 from proofgauge.core.options.checking import BackendOptions
-from proofgauge.lean.checking.choosing import open_local
+from proofgauge.lean.checking.choosing import Local, open_local
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.retrying import error
 from proofgauge.lean.edits.building.base import Base, files_of
@@ -24,6 +25,7 @@ from proofgauge.lean.edits.building.store import Library, Store
 from proofgauge.lean.edits.declarations import Difference
 from proofgauge.lean.edits.patching.hunks import Unplaced
 from proofgauge.lean.edits.session import EditConfig, EditResources, EditSession
+from proofgauge.lean.portable.backend import PortableBackend
 from proofgauge.lean.sandbox.limits import WorkerTerminated
 from proofgauge.lean.syntax.imports import imports_in
 from proofgauge.lean.toolchain.install import Toolchain, default_toolchain
@@ -42,8 +44,11 @@ class EditBackend(Backend[EditSession]):
     ) -> None:
         """A public one builds only the commits of `tasks` and of the checked-out history, since
         a commit's build is not sandboxed."""
-        if options.backend not in ("auto", "worker") or options.allow_native:
-            raise InputError("edits are checked by the worker, with no --allow-native")
+        if options.backend not in ("auto", "worker", "portable") or options.allow_native:
+            raise InputError(
+                "edits are checked by the worker or the portable back end, with no --allow-native"
+            )
+        self._backend = cast(Local, options.backend)
         self._project, self._config = options.project or project_of(tasks), CheckConfig.of(options)
         self._edit_config = EditConfig(options.edit_rule, options.dependents)
         self._trusted = {task.commit for task in tasks} if is_public else None
@@ -53,7 +58,7 @@ class EditBackend(Backend[EditSession]):
         self._envs: dict[str, BuildEnvironment] = {}
         self._users: Counter[str] = Counter()
         self._references: dict[str, Difference] = {}
-        self._tried: set[Toolchain] = set()
+        self._scripts: dict[Toolchain, Path | None] = {}
         self._scratch = tempfile.TemporaryDirectory(prefix="proofgauge-")
         self._store: Store | None = None
         self._follows_rebuilds, self._build_number = False, 0
@@ -144,16 +149,19 @@ class EditBackend(Backend[EditSession]):
                     base = self._at_its_commit(task) if task.commit else self._from_its_files(task)
                 except (DoesNotBuild, WorkerTerminated, InputError, Unplaced) as cause:
                     raise BrokenTaskError(error(cause)) from None
-                self._try_toolchain(base.workspace.toolchain)
-                env = BuildEnvironment(base, self._config, self._budget, self.closed)
+                scripts = self._scripts_for(base.workspace.toolchain)
+                env = BuildEnvironment(base, self._config, self._budget, self.closed, scripts)
                 with self._lock:
                     self._envs[key] = env
             return self._envs[key]
 
-    def _try_toolchain(self, toolchain: Toolchain) -> None:
-        if toolchain not in self._tried:
-            open_local(Workspace(toolchain), self._config, "worker").close()
-            self._tried.add(toolchain)
+    def _scripts_for(self, toolchain: Toolchain) -> Path | None:
+        """Those of the portable back end, unless the worker gets the known cases right."""
+        if toolchain not in self._scripts:
+            with closing(open_local(Workspace(toolchain), self._config, self._backend)) as best:
+                scripts = best.scripts if isinstance(best, PortableBackend) else None
+            self._scripts[toolchain] = scripts
+        return self._scripts[toolchain]
 
     def _at_its_commit(self, task: Task) -> Base:
         """One file may differ from the commit's, as APE-Bench's do."""

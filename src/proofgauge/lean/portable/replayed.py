@@ -28,6 +28,7 @@ from proofgauge.lean.worker.replies import Ruling
 
 log = logging.getLogger("proofgauge")
 R = TypeVar("R")
+SCRIPTS = ("Portable", "PortableEdits")
 
 
 class _Examined(msgspec.Struct, rename="camel"):
@@ -42,11 +43,12 @@ def replay_for(toolchain: Toolchain, retry: bool) -> Path:
     def build(folder: Path) -> None:
         log.info("Building the portable replay for Lean %s (once)", toolchain.version)
         (folder / "Worker").mkdir()
-        for module in imports_of("Portable"):
+        for module in dict.fromkeys(module for main in SCRIPTS for module in imports_of(main)):
             path = module.replace(".", "/")
-            output = folder / f"{path}.olean"
-            toolchain.run("lean", f"{path}.lean", "-o", output, cwd=SOURCES, LEAN_PATH=str(folder))
-        (folder / "Run.lean").write_text("import Portable\n")
+            outputs = ("-o", folder / f"{path}.olean", "-i", folder / f"{path}.ilean")
+            toolchain.run("lean", f"{path}.lean", *outputs, cwd=SOURCES, LEAN_PATH=str(folder))
+        for main in SCRIPTS:
+            (folder / f"Run{main}.lean").write_text(f"import {main}\n")
 
     return built_once("portable", "The portable replay", toolchain, build, retry)
 
@@ -126,7 +128,7 @@ class ReplayedSession(FileSession):
         # The verifier cannot open the answer's module, and what can open it cannot reach it.
         given = {"translate": [self._answer.parent], "examine": []}.get(step, [self._proofs])
         finished = command.run(
-            ["--run", self._scripts / "Run.lean", json.dumps(request)],
+            ["--run", self._scripts / "RunPortable.lean", json.dumps(request)],
             limits,
             readable=[*folders, *given, *command.workspace.search_path],
             writable=self._proofs if step == "translate" else None,

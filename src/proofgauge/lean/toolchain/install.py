@@ -22,6 +22,7 @@ from proofgauge.lean.toolchain.programs import output_of, run_program
 log = logging.getLogger("proofgauge")
 # The oldest Lean on conda-forge, and one that our programs are tested on.
 TESTED_VERSION = "4.33"
+RECENT_LAKE = 28
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,15 @@ class Toolchain:
     def minor(self) -> int:
         found = re.match(r"4\.(\d+)", self.version)
         return int(found[1]) if found else 0
+
+    @property
+    def has_recent_lake(self) -> bool:
+        """One that is known to have `query` and `--log-level`."""
+        return self.minor >= RECENT_LAKE
+
+    @property
+    def quiet_lake(self) -> list[str]:
+        return ["--log-level=error"] * self.has_recent_lake
 
     @property
     def library(self) -> Path:

@@ -37,8 +37,10 @@ class Extraction:
 
 
 class _LakeSetup(msgspec.Struct):
-    name: str
+    name: str = "_unknown"
     options: Options = {}
+    # What an older Lake has in place of both.
+    older_options: Options = msgspec.field(default_factory=dict, name="setupOptions")
 
 
 def toolchain_modules(toolchain: Toolchain, prefix: str) -> list[Module]:
@@ -79,7 +81,7 @@ def project_modules(workspace: Workspace, prefixes: Sequence[str]) -> list[Modul
         )
     log.info("Running `lake build` in %s", root)
     try:
-        workspace.toolchain.lake_aloud("build", "--log-level=error", cwd=root)
+        workspace.toolchain.lake_aloud("build", *workspace.toolchain.quiet_lake, cwd=root)
     except SetupError as error:
         log.warning("%s. Going on with the files whose imports build.", error)
     return modules
@@ -118,4 +120,4 @@ def as_lake_builds_it(workspace: Workspace, module: Module) -> Module:
     except msgspec.DecodeError as error:
         raise SetupError(f"`lake setup-file` gave what cannot be read: {error}") from None
     name = module.name if setup.name == "_unknown" else setup.name
-    return Module(module.path, module.pointer, name, setup.options)
+    return Module(module.path, module.pointer, name, setup.options | setup.older_options)

@@ -5,14 +5,14 @@ import shutil
 import tempfile
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from proofgauge.core import Message, Reason
+from proofgauge.core import Message
 from proofgauge.lean.checking.backend import start_process_group
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.confirming import Confirmer
@@ -20,24 +20,24 @@ from proofgauge.lean.checking.retrying import error
 from proofgauge.lean.edits.building.base import Base, Unit, plain_imports
 from proofgauge.lean.edits.building.incremental import IncrementalElaborator
 from proofgauge.lean.edits.building.overlay import Overlay
+from proofgauge.lean.edits.building.verifiers import (
+    ModuleVerifier,
+    PortableVerifier,
+    Refused,
+    SentModule,
+    WorkerVerifier,
+)
 from proofgauge.lean.edits.declarations import Declared, Difference, declared_in, written_in
 from proofgauge.lean.edits.patching.hunks import Unplaced
 from proofgauge.lean.edits.patching.patch import Files
+from proofgauge.lean.portable.command import LeanCommand
 from proofgauge.lean.sandbox.limits import Budget, Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.snippets.types import SnippetMessage
-from proofgauge.lean.worker.nodes import Context, Root
-from proofgauge.lean.worker.process import BrokenTaskError, RequestFailed
-from proofgauge.lean.worker.protocol import ReplayModule, SummariseModule, TranslateModule
+from proofgauge.lean.worker.process import BrokenTaskError
 from proofgauge.lean.worker.tree import Tree
-from proofgauge.lean.worker.verifier import Clash, Layer
+from proofgauge.lean.worker.verifier import Layer
 
 MESSAGES_KEPT = 32
-
-
-class Refused(Exception):
-    def __init__(self, reason: Reason, cause: str) -> None:
-        super().__init__(cause)
-        self.reason: Reason = reason
 
 
 @dataclass
@@ -61,13 +61,25 @@ class BuildEnvironment:
     """A base with the processes that work on it, which all of its tasks share."""
 
     def __init__(
-        self, base: Base, config: CheckConfig, budget: Budget, closed: threading.Event
+        self,
+        base: Base,
+        config: CheckConfig,
+        budget: Budget,
+        closed: threading.Event,
+        scripts: Path | None,
     ) -> None:
+        """With the portable back end's `scripts`, no worker is started."""
         self.base, self.config, self.budget, self.closed = base, config, budget, closed
         self.scratch = Path(tempfile.mkdtemp(prefix="proofgauge-")).resolve()
         self.confirmer = Confirmer(base.workspace.toolchain, config, closed)
         start = partial(start_process_group, base.workspace, config, closed, self.scratch)
         self.tree = Tree(start, budget.for_snapshots // budget.slots, size=24)
+        self.forks = scripts is None
+        self.verifier: ModuleVerifier = (
+            PortableVerifier(LeanCommand(base.workspace, config.sandbox, closed), scripts, config)
+            if scripts
+            else WorkerVerifier(self.tree, config)
+        )
         # What is known of the modules as they were.
         self.declarations: dict[tuple[str, int | None], list[Declared]] = {}
         self.warnings: dict[str, Counter[str]] = {}
@@ -117,7 +129,7 @@ class Builder:
         try:
             for unit in (unit for unit in units if unit.path in changed):
                 self._require_plain_imports(unit)
-            if len(units) == 1 and not gone:
+            if len(units) == 1 and not gone and env.forks:
                 self._in_the_worker(units[0], limits, built, depth == "replay")
             else:
                 self._in_an_overlay(units, gone, limits, built, depth == "replay")
@@ -127,9 +139,8 @@ class Builder:
 
     def _require_plain_imports(self, unit: Unit) -> None:
         """The plan rests on our own reading of them."""
-        with suppress(BrokenTaskError):
-            imports, _ = self._env.tree.read_imports(unit.text)
-            theirs = {name.replace("«", "").replace("»", "") for name in imports.modules}
+        if (modules := self._env.verifier.imports_in(unit.text)) is not None:
+            theirs = {name.replace("«", "").replace("»", "") for name in modules}
             if theirs != set(plain_imports(unit.text)):
                 raise Unplaced(f"{unit.path}: write each import as `import Module.Name`")
 
@@ -184,7 +195,9 @@ class Builder:
                 below = None
                 for name in unit.rebuilt_imports:
                     below = Layer(bundles[name], below, is_module=True)
-                bundles[unit.name] = self._translated(overlay.olean_of(unit.name), limits)
+                bundles[unit.name] = self._env.verifier.translate(
+                    overlay.olean_of(unit.name), limits
+                )
                 after += self._replayed(unit, below, bundles[unit.name], limits, built)
         before = [one for name in names if name in self._base.paths for one in self._as_built(name)]
         self._note_warnings(names, built)
@@ -219,25 +232,6 @@ class Builder:
                 )
         return env.warnings[module]
 
-    @contextmanager
-    def _root(self, imports: Sequence[str]) -> Iterator[Root]:
-        quoted = (".".join(f"«{part}»" for part in name.split(".")) for name in imports)
-        text = "".join(["prelude\n", *(f"import {name}\n" for name in quoted), "section\n"])
-        root, _ = self._env.tree.root(Context(text, "", ()))
-        try:
-            root.ready()
-            yield root
-        finally:
-            self._env.tree.release(root)
-
-    def _translated(self, olean: Path, limits: Limits) -> bytes:
-        with self._root(()) as root, closing(root.fork()) as reader:
-            try:
-                return reader.request(TranslateModule(str(olean)), limits).data
-            except RequestFailed as failure:
-                cause = f"{olean.name} is no compiled module: {failure.error[:500]}"
-                raise Refused("kernel", cause) from None
-
     def _replayed(
         self,
         unit: Unit,
@@ -252,26 +246,15 @@ class Builder:
             if limits
             else self._env.config.for_contexts
         )
-        try:
-            with self._root(unit.trusted_imports) as root:
-                request = ReplayModule(limits is not None, written_in(unit.text))
-                reply = root.verifier().ask(request, below, declarations, trusting)
-        except (BrokenTaskError, Clash) as failure:
-            raise Refused(
-                "kernel", f"{unit.path}: its imports do not go together: {failure}"
-            ) from None
+        verifier, module = self._env.verifier, SentModule(unit.trusted_imports, below, declarations)
+        reply = verifier.replay(module, limits is not None, written_in(unit.text), trusting)
         if (refusal := reply.value.refusal) is not None:
             if limits is None:
                 raise WorkerError(f"{unit.path} as it was cannot be summarised: {refusal}")
             raise Refused("kernel", f"{unit.path}: {refusal[:8000]}")
         if built:
-            export = partial(self._export, unit, below, declarations)
-            built.replays.append((reply.value.doubt, export))
+            built.replays.append((reply.value.doubt, partial(verifier.export, module)))
         return declared_in(reply, unit.name)
-
-    def _export(self, unit: Unit, below: Layer | None, data: bytes, limits: Limits) -> bytes:
-        with self._root(unit.trusted_imports) as root:
-            return root.verifier().export("module", below, data, limits, self._env.config)
 
     def _as_built(self, module: str) -> list[Declared]:
         env = self._env
@@ -281,16 +264,16 @@ class Builder:
             with closing(self._overlay([module])) as overlay:
                 if errors := overlay.compile(old, env.config.for_contexts).errors:
                     raise BrokenTaskError(*_messages(errors, path))
-                was = self._translated(overlay.olean_of(module), env.config.for_contexts)
+                was = env.verifier.translate(overlay.olean_of(module), env.config.for_contexts)
             env.declarations[module, None] = self._replayed(old, None, was, None)
         if (module, None) not in env.declarations:
             try:
-                with self._root([module]) as root:
-                    written = written_in(self._base.read(self._base.paths[module]) or "")
-                    request = SummariseModule(module, written)
-                    reply = root.verifier().ask(request, None, b"", env.config.for_contexts)
+                written = written_in(self._base.read(self._base.paths[module]) or "")
+                reply = env.verifier.summarise(module, written)
             except WorkerTerminated as end:
                 raise WorkerError(f"while reading {module}, {end}") from None
+            if reply.value.refusal is not None:
+                raise WorkerError(f"{module} cannot be summarised: {reply.value.refusal}")
             env.declarations[module, None] = declared_in(reply, module)
         return env.declarations[module, None]
 

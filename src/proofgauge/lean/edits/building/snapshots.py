@@ -17,6 +17,7 @@ from proofgauge.core.text import decoded
 from proofgauge.lean.edits.building.base import Base, module_path
 from proofgauge.lean.edits.building.repository import Repository
 from proofgauge.lean.edits.building.store import SNAPSHOT_FORMAT, Library, Manifest, Store
+from proofgauge.lean.syntax.imports import imports_in
 from proofgauge.lean.syntax.text import masked
 from proofgauge.lean.toolchain.install import Toolchain, project_toolchain
 from proofgauge.lean.toolchain.modules import Module, as_lake_builds_it
@@ -134,7 +135,7 @@ def _built_libraries(toolchain: Toolchain, folder: Path, tracked: list[str]) -> 
             toolchain.run("lake", "exe", "cache", "get", cwd=folder)
     failed: set[str] = set()
     try:
-        toolchain.run("lake", "build", "--log-level=error", *names, cwd=folder)
+        toolchain.run("lake", "build", *toolchain.quiet_lake, *names, cwd=folder)
     except SetupError as error:
         listed = str(error).rpartition("logged failures:")
         failed = set(re.findall(r"^- ([^\s:]+)$", listed[2], re.MULTILINE))
@@ -152,6 +153,8 @@ def _built_libraries(toolchain: Toolchain, folder: Path, tracked: list[str]) -> 
 
 
 def _library(toolchain: Toolchain, folder: Path, name: str, tracked: set[str]) -> Library:
+    if not toolchain.has_recent_lake:
+        return _library_by_files(folder, name, tracked)
     listing = toolchain.run("lake", "query", "--json", f"{name}:modules", cwd=folder)
     modules = msgspec.json.decode(listing.strip().rpartition("\n")[2], type=list[str])
     # Lake does not tell a library's folder, so it is the one in which its modules lie.
@@ -168,6 +171,20 @@ def _library(toolchain: Toolchain, folder: Path, name: str, tracked: set[str]) -
         default="",
     )
     return Library(home, {}, modules)
+
+
+def _library_by_files(folder: Path, name: str, tracked: set[str]) -> Library:
+    """An older Lake lists no modules. They are taken to be those that the root module imports,
+    in the project's own folder, as Mathlib's are."""
+    modules, waiting = {name}, [name]
+    if module_path(name) not in tracked:
+        raise SetupError(f"error: {module_path(name)} is missing, which this older Lake needs")
+    while waiting:
+        imports = imports_in(decoded((folder / module_path(waiting.pop())).read_bytes()))
+        own = {one for one in imports if one.startswith(f"{name}.")} - modules
+        waiting += (found := [one for one in own if module_path(one) in tracked])
+        modules.update(found)
+    return Library("", {}, sorted(modules))
 
 
 def _products(folder: Path, manifest: Manifest) -> Iterator[Path]:

@@ -2,7 +2,6 @@ import Lean.Data.Json
 import Lean.Util.Path
 import Worker.Export
 import Worker.Reconcile
-import Worker.Tables
 
 /-!
 The portable back end's replay, for `lean --run`. It uses nothing of Lean's front end.

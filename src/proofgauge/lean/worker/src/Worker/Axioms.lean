@@ -1,5 +1,5 @@
-import Lean.Environment
 import Lean.Util.FoldConsts
+import Worker.Backports
 
 /-! The axioms that constants rest on. Lean keeps a record of its own, which leaves some out. -/
 
@@ -23,7 +23,7 @@ private def blockOf (find : Name → Option ConstantInfo) (info : ConstantInfo) 
 partial def walkAxioms (find : Name → Option ConstantInfo) (beyond : Name → IO NameSet)
     (known : IO.Ref (Std.HashMap Name NameSet)) (name : Name) : IO NameSet := do
   let some info := find name | beyond name
-  if let some axioms := (← known.get)[name]? then return axioms
+  if let some axioms := (← known.get).get? name then return axioms
   let block := blockOf find info
   let record (axioms : NameSet) := known.modify fun table =>
     block.foldl (·.insert ·.name axioms) (table.insert name axioms)
@@ -53,7 +53,7 @@ namespace AxiomTable
 def keyOf (name : Name) : Nat := (name.hash >>> 8).toNat
 
 private def number (table : AxiomTable) (start count : Nat) : Nat :=
-  Nat.fold count (fun index _ sum => sum * 256 + (table.rows.get! (start + index)).toNat) 0
+  (List.range count).foldl (fun sum index => sum * 256 + (table.rows.get! (start + index)).toNat) 0
 
 def size (table : AxiomTable) : Nat := table.rows.size / 11
 def key (table : AxiomTable) (row : Nat) : Nat := table.number (11 * row) 7

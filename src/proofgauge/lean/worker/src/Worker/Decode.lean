@@ -1,5 +1,5 @@
-import Lean.Declaration
 import Lean.Util.FoldConsts
+import Worker.Backports
 
 /-!
 Declarations as plain data, and the only code that reads what an answer's process wrote.

@@ -34,7 +34,7 @@ private partial def normalised (env : Kernel.Environment) (e : Expr) : Expr :=
       else if e.isAppOf ``sorryAx then some (mkConst ``sorryAx) else none
 
 private def identity (env : Kernel.Environment) (info : ConstantInfo) (e : Expr) : Except String ByteArray :=
-  let numbered := info.levelParams.zipIdx.map fun (_, index) => Level.param (.num .anonymous index)
+  let numbered := (List.range info.levelParams.length).map fun index => Level.param (.num .anonymous index)
   Bundle.encode { term := (normalised env e).instantiateLevelParams info.levelParams numbered }
 
 private def proofHash (env : Kernel.Environment) (proof : Expr) : Nat :=
@@ -105,8 +105,8 @@ def admit (scope : Verifier.Scope) (imports : Imports) (module : Bundle) (checks
     let axioms ← scope.axiomsOf imports (usedConstants decl)
     let isNative := [`Lean.ofReduceBool, `Lean.ofReduceNat, `Lean.trustCompiler].any axioms.contains
     let axioms := if let .axiomDecl v := decl then axioms.insert v.name else axioms
-    match if checks && !isNative then addUntrusted scope.env decl else scope.env.addDeclWithoutChecking decl with
-    | .error error => throw (← (error.toMessageData {}).toString)
+    match if checks && !isNative then addUntrusted scope.env decl else addTrusted scope.env decl with
+    | .error error => throw (← Verifier.describe error)
     | .ok env => scope := { scope with env, axioms := decl.getNames.foldl (·.insert · axioms) scope.axioms }
     names := names ++ decl.getNames
   return (scope, names.filterMap scope.env.find?)

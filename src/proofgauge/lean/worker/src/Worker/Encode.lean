@@ -1,4 +1,3 @@
-import Lean.Environment
 import Worker.Decode
 
 /-! Writes new declarations in the form that `Decode` reads. A fault here cannot make a wrong
@@ -11,8 +10,8 @@ namespace Encode
 
 structure State where
   bytes : ByteArray := .empty
-  names : Std.HashMap Name Nat := {(.anonymous, 0)}
-  levels : Std.HashMap Level Nat := {(.zero, 0)}
+  names : Std.HashMap Name Nat := Std.HashMap.insert {} .anonymous 0
+  levels : Std.HashMap Level Nat := Std.HashMap.insert {} .zero 0
   exprs : Std.HashMap Expr Nat := {}
 
 abbrev M := EStateM String State
@@ -20,8 +19,11 @@ abbrev M := EStateM String State
 partial def pushNumber (bytes : ByteArray) (n : Nat) : ByteArray :=
   if n < 128 then bytes.push n.toUInt8 else pushNumber (bytes.push (n.toUInt8 ||| 128)) (n >>> 7)
 
+def indexOfTag (tag : Tag) : Nat := by first | exact tag.ctorIdx | exact tag.toCtorIdx
+def indexOfDemand (demand : Demand) : Nat := by first | exact demand.ctorIdx | exact demand.toCtorIdx
+
 def record (tag : Tag) (fields : List Nat) : M Unit :=
-  modify fun s => { s with bytes := fields.foldl pushNumber (s.bytes.push tag.ctorIdx.toUInt8) }
+  modify fun s => { s with bytes := fields.foldl pushNumber (s.bytes.push (indexOfTag tag).toUInt8) }
 
 def string (text : String) : M Unit :=
   modify fun s => { s with bytes := pushNumber s.bytes text.utf8ByteSize ++ text.toUTF8 }
@@ -30,7 +32,7 @@ def list (item : α → M Nat) (items : List α) : M (List Nat) :=
   return items.length :: (← items.mapM item)
 
 def name (n : Name) : M Nat := do
-  if let some index := (← get).names[n]? then return index
+  if let some index := (← get).names.get? n then return index
   match n with
   | .anonymous => pure ()
   | .str parent text => record .nameStr [← name parent]; string text
@@ -38,7 +40,7 @@ def name (n : Name) : M Nat := do
   modifyGet fun s => (s.names.size, { s with names := s.names.insert n s.names.size })
 
 def level (l : Level) : M Nat := do
-  if let some index := (← get).levels[l]? then return index
+  if let some index := (← get).levels.get? l then return index
   match l with
   | .zero => pure ()
   | .succ a => record .succ [← level a]
@@ -49,7 +51,7 @@ def level (l : Level) : M Nat := do
   modifyGet fun s => (s.levels.size, { s with levels := s.levels.insert l s.levels.size })
 
 def expr (e : Expr) : M Nat := do
-  if let some index := (← get).exprs[e]? then return index
+  if let some index := (← get).exprs.get? e then return index
   match e with
   | .mdata _ inner => return ← expr inner
   | .bvar i => record .bvar [i]
@@ -90,7 +92,7 @@ def decl : Declaration → M Unit
 
 def bundle (b : Bundle) : M Unit := do
   unless b.template.isEmpty do b.template.forM decl; record .template []
-  for (hole, demand) in b.holes do record .hole [← name hole, demand.ctorIdx]
+  for (hole, demand) in b.holes do record .hole [← name hole, indexOfDemand demand]
   b.decls.forM decl
   let earlier ← b.earlier.flatMapM fun (levelParams, term) => return (← list name levelParams) ++ [← expr term]
   record .finish ((← list name b.ownAxioms) ++ (← list name b.levelParams) ++ [← expr b.term, b.earlier.length] ++ earlier)

@@ -1,6 +1,6 @@
 import Lean.Data.Json
-import Lean.Environment
 import Lean.Util.FoldConsts
+import Worker.Backports
 
 /-! Writes constants, and all that they rest on, in version 3.1.0 of lean4export's format. -/
 
@@ -9,12 +9,12 @@ open Lean
 
 private structure State where
   text : String := ""
-  names : Std.HashMap Name Nat := {(.anonymous, 0)}
-  levels : Std.HashMap Level Nat := {(.zero, 0)}
+  names : Std.HashMap Name Nat := Std.HashMap.insert {} .anonymous 0
+  levels : Std.HashMap Level Nat := Std.HashMap.insert {} .zero 0
   exprs : Std.HashMap Expr Nat := {}
   /-- Terms that differ only in what is left out must be written once. -/
   written : Std.HashMap (String × String) Nat := {}
-  constants : Std.HashSet Name := {}
+  constants : NameSet := {}
 
 private abbrev M := ReaderT Kernel.Environment (EStateM String State)
 
@@ -28,7 +28,7 @@ private def line (fields : List (String × String)) : M Unit :=
   modify fun s => { s with text := (s.text ++ object fields).push '\n' }
 
 private def name (n : Name) : M String := do
-  if let some index := (← get).names[n]? then return toString index
+  if let some index := (← get).names.get? n then return toString index
   let entry ← match n with
     | .str parent text => pure ("str", object [("pre", ← name parent), ("str", quoted text)])
     | .num parent number => pure ("num", object [("i", toString number), ("pre", ← name parent)])
@@ -38,7 +38,7 @@ private def name (n : Name) : M String := do
   return index
 
 private def level (l : Level) : M String := do
-  if let some index := (← get).levels[l]? then return toString index
+  if let some index := (← get).levels.get? l then return toString index
   let entry ← match l with
     | .succ a => pure ("succ", ← level a)
     | .max a b => pure ("max", array [← level a, ← level b])
@@ -60,7 +60,7 @@ mutual
 
 /-- The constants that a term mentions are written before it. -/
 private partial def expr (e : Expr) : M String := do
-  if let some index := (← get).exprs[e]? then return toString index
+  if let some index := (← get).exprs.get? e then return toString index
   let binder (n : Name) (type body : Expr) (info : BinderInfo) : M String :=
     return object [("binderInfo", quoted (binderInfo info)), ("body", ← expr body), ("name", ← name n), ("type", ← expr type)]
   let needs (all : List Name) : M Unit := all.forM fun n => do if ((← read).find? n).isSome then constant n
@@ -78,9 +78,9 @@ private partial def expr (e : Expr) : M String := do
     | .lit (.natVal n) => needs [`Nat]; pure ("natVal", quoted (toString n))
     | .lit (.strVal text) => needs [`Char.ofNat, `String.ofList, `String.mk]; pure ("strVal", quoted text)
     | .fvar _ | .mvar _ => throw "a term is not closed"
-  let known := (← get).written[entry]?
+  let known := (← get).written.get? entry
   let index := known.getD (← get).written.size
-  modify fun s => { s with exprs := s.exprs.insert e index, written := s.written.insertIfNew entry index }
+  modify fun s => { s with exprs := s.exprs.insert e index, written := s.written.insert entry index }
   if known.isNone then line [("ie", toString index), entry]
   return toString index
 
@@ -92,14 +92,15 @@ private partial def inductiveBlock (all : List Name) : M Unit := do
   let types ← all.mapM fun n => do
     let .inductInfo v ← find n | throw s!"`{n}` is no type"
     pure v
-  let nested := (types.take 1).flatMap fun v => (List.range v.numNested).map fun index => v.name.str s!"rec_{index + 1}"
+  let env ← read
+  let nested := (types.take 1).flatMap fun v => (List.range (nestedIn env v.name)).map fun index => v.name.str s!"rec_{index + 1}"
   let (ctors, recursors) := (types.flatMap (·.ctors), all.map (·.str "rec") ++ nested)
-  modify fun s => { s with constants := s.constants.insertMany (all ++ ctors ++ recursors) }
+  modify fun s => { s with constants := (all ++ ctors ++ recursors).foldl (·.insert ·) s.constants }
   let counts (fields : List (String × Nat)) := fields.map fun (key, count) => (key, toString count)
   let member (n : Name) : M String := do
     let info ← find n
     let own ← match info with
-      | .inductInfo v => pure <| counts [("numParams", v.numParams), ("numIndices", v.numIndices), ("numNested", v.numNested)]
+      | .inductInfo v => pure <| counts [("numParams", v.numParams), ("numIndices", v.numIndices), ("numNested", nestedIn env v.name)]
           ++ [("all", ← names v.all), ("ctors", ← names v.ctors), ("isRec", toString v.isRec), ("isReflexive", toString v.isReflexive)]
       | .ctorInfo v => pure <| ("induct", ← name v.induct) :: counts [("cidx", v.cidx), ("numParams", v.numParams), ("numFields", v.numFields)]
       | .recInfo v =>

@@ -1,4 +1,3 @@
-import Lean.Environment
 import Worker.Decode
 
 /-!
@@ -8,20 +7,6 @@ close, so they are made for every answer. Numbers are those of Lean's own fixes.
 
 namespace Worker
 open Lean
-
-/-- The kernel, with no limit of its own. Older Leans have none for recursion. -/
-def addChecked (env : Kernel.Environment) (decl : Declaration) : Except Kernel.Exception Kernel.Environment := by
-  first
-  | exact env.addDeclCore 0 0 decl none
-  | exact env.addDeclCore 0 decl none
-
-/-- For the elaborator's environment. A declaration that cannot be added is passed over. -/
-def addUnchecked (env : Environment) (decl : Declaration) : Environment :=
-  let added : Except Kernel.Exception Environment := by
-    first
-    | exact env.addDeclCore 0 0 decl none (doCheck := false)
-    | exact env.addDeclCore 0 decl none (doCheck := false)
-  added.toOption.getD env
 
 namespace Inductives
 
@@ -33,8 +18,9 @@ private def checkType (env : Kernel.Environment) (levelParams : List Name) (type
 
 /-- Whether the new types occur only at the declaration's own parameters and universes (14582). -/
 private partial def isUniform (names : List Name) (levels : List Level) (params depth : Nat) (e : Expr) :
-    StateM (Std.HashSet (Expr × Nat)) Bool := do
-  if ← modifyGet (·.containsThenInsert (e, depth)) then return true
+    StateM (Std.HashMap (Expr × Nat) Unit) Bool := do
+  if (← get).contains (e, depth) then return true
+  modify (·.insert (e, depth) ())
   let here := isUniform names levels params depth
   let below := isUniform names levels params (depth + 1)
   match e with
@@ -101,7 +87,7 @@ private def recheck (env : Kernel.Environment) (decl : Declaration) : Check Unit
       unless (isUniform names (levelParams.map .param) params 0 ctor.type).run' {} |>.run do
         throw (.other s!"`{ctor.name}` uses its type at other parameters than its own")
   let some (.inductInfo first) := names.head?.bind env.find? | throw (.other "an inductive type is missing")
-  let nested := (List.range first.numNested).map fun index => first.name.str s!"rec_{index + 1}"
+  let nested := (List.range (nestedIn env first.name)).map fun index => first.name.str s!"rec_{index + 1}"
   for name in names.map (·.str "rec") ++ nested do
     let some (.recInfo recursor) := env.find? name | throw (.other s!"`{name}` is missing")
     checkRecursor env recursor

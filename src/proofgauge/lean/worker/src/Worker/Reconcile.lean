@@ -46,7 +46,7 @@ private def renamed (move : Name → Name) : Declaration → Declaration
 private def agree (env : Kernel.Environment) (unfolds : Bool) (old : ConstantVal) (levelParams : List Name) (ours theirs : Expr) : Bool :=
   let theirs := theirs.instantiateLevelParams levelParams (old.levelParams.map .param)
   levelParams.length == old.levelParams.length
-    && (ours == theirs || unfolds && Kernel.isDefEq (.ofKernelEnv env) {} ours theirs matches .ok true)
+    && (ours == theirs || unfolds && areDefEq env ours theirs)
 
 private def sameType (env : Kernel.Environment) (name : Name) (levelParams : List Name) (type : Expr) : Bool :=
   (env.find? name).any fun old => agree env true old.toConstantVal levelParams old.type type
@@ -95,7 +95,7 @@ def run (task : Kernel.Environment) (foundations : NameSet) (decls : Array Decla
         throw (privateToUserName name)
       result := { result with moved := names.foldl (·.insert ·) result.moved }
     let decl := if result.moved.isEmpty then decl else renamed result.nameOf decl
-    result := { result with decls := result.decls.push decl, env := (result.env.addDeclWithoutChecking decl).toOption.getD result.env }
+    result := { result with decls := result.decls.push decl, env := (addTrusted result.env decl).toOption.getD result.env }
   return result
 
 def complaint (name : Name) : String := s!"the answer changes `{name}`, on which the task's statement rests"

@@ -7,13 +7,6 @@ import Worker.Axioms
 namespace Worker
 open Lean
 
-/-- Under the module system a compiled module has three files, and the last holds all. -/
-def readModule (file : System.FilePath) : IO ModuleData := do
-  let parts := #[file, file.addExtension "server", file.addExtension "private"]
-  let some (data, _) := (← readModuleDataParts (← parts.filterM (·.pathExists))).back?
-    | throw (.userError s!"{file} is missing")
-  return data
-
 namespace Tables
 
 /-- As its file is named, with no suffix. -/

@@ -58,9 +58,9 @@ def Scope.axiomsOf (scope : Scope) (imports : Imports) (names : Array Name) : IO
     let name := match scope.env.find? name with
       | some (.recInfo v) => v.all.headD name
       | _ => name
-    return (← (scope.axioms.find? name).elim (imports.axiomsOf name) pure).foldl (·.insert ·) found
+    return (← (scope.axioms.find? name).elim (imports.axiomsOf name) pure).toList.foldl (·.insert ·) found
 
-def describe (error : Kernel.Exception) : BaseIO String :=
+def describe (error : Kernel.Exception) : IO String :=
   (error.toMessageData {}).toString
 
 /-- Adds a piece of a task's context, which the kernel checked when it was elaborated. -/
@@ -69,7 +69,7 @@ def Scope.enter (scope : Scope) (imports : Imports) (piece : Bundle) : IO Scope 
   for decl in piece.decls do
     let mut axioms ← scope.axiomsOf imports (usedConstants decl)
     if let .axiomDecl v := decl then axioms := axioms.insert v.name
-    match scope.env.addDeclWithoutChecking decl with
+    match addTrusted scope.env decl with
     | .error error => throw (.userError (← describe error))
     | .ok env =>
       scope := { scope with env, axioms := decl.getNames.foldl (·.insert · axioms) scope.axioms }
@@ -166,6 +166,6 @@ structure Ruling where
 
 def Ruling.of : Except Rejection (Acceptance × α) → Ruling
   | .ok ({ axioms, claims, doubt }, _) => { accepted := true, axioms := axioms.map toString, claims := claims.map toString, doubt }
-  | .error { reason, detail } => { accepted := false, reason? := reason, detail := String.ofList (detail.toList.take 8000) }
+  | .error { reason, detail } => { accepted := false, reason? := reason, detail := (detail.toList.take 8000).foldl String.push "" }
 
 end Worker.Verifier
