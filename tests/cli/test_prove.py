@@ -36,6 +36,12 @@ theorem after (a : Nat) : a < a + 1 := by
 """
 
 
+@pytest.fixture(autouse=True)
+def own_journal(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("journal")
+    monkeypatch.setattr("proofgauge.lean.filling.journal.cache_dir", lambda: folder)
+
+
 def prove(path, *flags, status=0):
     return cli("prove", path, *steps(120), *flags, status=status)
 
@@ -135,7 +141,49 @@ def test_fills_outlive_a_server_that_fails(tmp_path, server):
     done = prove(
         path, "--model", "m", "--base-url", server.url, "--tactics", 1, "--jobs", 1, status=3
     )
-    assert (done.stdout.count("by rfl"), "API key" in done.stderr) == (1, True)
+    assert (done.stdout.count(":= rfl"), "API key" in done.stderr) == (1, True)
+
+
+def test_same_command_goes_on_after_a_fault_and_starts_anew_after_its_end(tmp_path, server):
+    (tmp_path / "A.lean").write_text("example : 1 = 1 := sorry\nexample : 1 = 2 := sorry\n")
+    (tmp_path / "B.lean").write_text("example : 3 = 3 := sorry\nexample : 4 = 4 := sorry\n")
+    (tmp_path / "Whole.lean").write_text("import NeverRead\n")
+    flags = ("--model", "m", "--base-url", server.url, "--tactics", 1, "--jobs", 1)
+    server.script = lambda exchange: (
+        exchange.refuse(401, "no") if exchange.number == 3 else exchange.say("rfl")
+    )
+    assert "In all, filled 2 of 4 in 3 files" in prove(tmp_path, *flags, status=3).stderr
+    asked = len(server.requests)
+    done = prove(tmp_path, *flags, status=1)
+    assert (len(server.requests) - asked, done.stdout.count(":= rfl")) == (1, 3)
+    prove(tmp_path, *flags, status=1)
+    assert len(server.requests) - asked == 5
+
+
+# A statement, the steps that the model gives, and what stands in the place of the `sorry`.
+KEPT = [
+    ("(a : Nat) : a = a ∧ True := ⟨sorry, trivial⟩", ["rfl"], "rfl"),
+    ("(p : Prop) : p ↔ p := id sorry", ["rfl"], "(by rfl)"),
+    ("(a : Nat) : a ≤ a := id sorry", ["exact Nat.le_refl a"], "(Nat.le_refl a)"),
+    ("(a b : Nat) (h : a + 0 < b) : a ≤ b := sorry", ["simp_all", "omega"], "by omega"),
+    (
+        "(p q : Nat → Prop) (h : ∀ a, p a → q (a + 0)) (k : p 1) : ∃ a, q a ∧ True := sorry",
+        ["simp_all", "exact ⟨1, h 1 k⟩"],
+        "by grind",
+    ),
+    (": Q ∧ True := by\n  sorry", ["simp_all", "exact q"], "simp_all only [and_true]\n  exact q"),
+]
+
+
+def test_fills_are_those_that_a_maintainer_would_keep(tmp_path, server):
+    header = "@[irreducible] def Q := 2 ^ 5 ∣ 64\ntheorem q : Q := by unfold Q; decide\n"
+    stated = "".join(f"example {statement}\n" for statement, _, _ in KEPT)
+    (path := tmp_path / "A.lean").write_text(header + stated, "utf-8")
+    steps = (step for _, script, _ in KEPT for step in script)
+    server.script = lambda exchange: exchange.say(next(steps))
+    prove(path, "--model", "m", "--base-url", server.url, "--tactics", 1, "--jobs", 1, "--write")
+    filled = (f"example {statement.replace('sorry', fill)}\n" for statement, _, fill in KEPT)
+    assert path.read_text("utf-8") == header + "".join(filled)
 
 
 @pytest.mark.slow
@@ -147,6 +195,22 @@ def test_file_of_a_project_sees_its_unbuilt_imports(tmp_path):
     (tmp_path / "Top.lean").write_text("import Base\ntheorem t : f + 1 = 4 := by sorry\n")
     done = prove(tmp_path / "Top.lean", status=1)
     assert (done.stdout, "rests on the unfinished `later`" in done.stderr) == ("", True)
+
+
+@pytest.mark.slow
+def test_project_is_filled_in_the_order_of_its_imports(tmp_path):
+    libraries = "".join(f'[[lean_lib]]\nname = "{name}"\n' for name in ("App", "Middle", "Zero"))
+    (tmp_path / "lakefile.toml").write_text(f'name = "p"\n{libraries}')
+    (tmp_path / "Zero.lean").write_text("theorem base (a : Nat) : a < a + 1 := sorry\n")
+    (tmp_path / "Middle.lean").write_text("import Zero\n")
+    (tmp_path / "App.lean").write_text(
+        "import Middle\ntheorem t : 1 < 2 ∧ 2 = 2 := ⟨base 1, sorry⟩\n", "utf-8"
+    )
+    done = prove(tmp_path / "App.lean", tmp_path / "Zero.lean", "--write")
+    assert re.findall(r"(\w+).lean:.*: (.*)", done.stderr) == [
+        ("Zero", "filled"),
+        ("App", "filled"),
+    ]
 
 
 @pytest.mark.slow

@@ -72,6 +72,17 @@ def test_reply_is_read_to_the_same_verdict(case, checker):
     assert any(checker.check(goal, text) for text in texts) is case["accept"]
 
 
+def test_task_with_holes_that_only_the_worker_can_judge_has_no_verdict(portable):
+    stated = "def f : Nat := sorry\ntheorem goal : f = f := sorry"
+    tasks = [
+        task(stated),
+        task("def f : Nat", definition_rule="program"),
+        task(allow_disproof=True),
+    ]
+    verdicts = portable.check_batch((one, stated.replace("sorry", "default", 1)) for one in tasks)
+    assert {(verdict.accepted, verdict.reason) for verdict in verdicts} == {(None, "checker_fault")}
+
+
 def test_tasks_as_libraries_write_them(portable):
     header = "namespace A\ndef two := 2\n\n/-- Docs. -/\n"
     pairs = {

@@ -34,6 +34,7 @@ from proofgauge.cli.flags import (
     SearchFlags,
     TrainFlags,
 )
+from proofgauge.core import InputError
 from proofgauge.lean.filling import prove as proving
 from proofgauge.metamath.curation import prove as metamath_prove
 from proofgauge.provers.setup import ProverSetup
@@ -100,9 +101,7 @@ def run(
 
 @app.command
 def prove(
-    file: Path,
-    /,
-    *,
+    *files: Path,
     write: bool = False,
     prover: str = "best-first",
     seed: Seed = None,
@@ -110,18 +109,23 @@ def prove(
     model_options: ModelFlags = NO_MODEL,
     options: LocalFlags = HERE,
 ) -> int:
-    """Fill each sorry of a Lean file, or each ? of a database, and print the diff.
+    """Fill each sorry of Lean files, or each ? of a database, and print the diff.
+
+    The same command resumes.
 
     Parameters
     ----------
-    file
-        A .mm file or a .lean file. Within a Lake project, it is read as that project builds it.
+    files
+        One .mm file, or .lean files and folders of them. Within a Lake project, they are read as
+        that project builds them, in the order of their imports.
     write
-        Change the file, in place of printing.
+        Change the files, in place of printing.
     prover
         best-first, bandit or htps.
     """
-    fill = metamath_prove.prove if file.suffix.lower() == ".mm" else proving.prove
+    if not files:
+        raise InputError("name a .lean file, a folder or a .mm file")
+    is_database = len(files) == 1 and files[0].suffix.lower() == ".mm" and not files[0].is_dir()
     with ProverSetup(
         name=prover,
         tasks=[],
@@ -130,7 +134,11 @@ def prove(
         model_options=model_options,
         options=options,
     ) as setup:
-        is_complete, has_faults = fill(file, write, setup)
+        is_complete, has_faults = (
+            metamath_prove.prove(files[0], write, setup)
+            if is_database
+            else proving.prove(files, write, setup)
+        )
     return INCOMPLETE if has_faults else DONE if is_complete else NEGATIVE
 
 

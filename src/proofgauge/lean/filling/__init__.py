@@ -1,1 +1,1 @@
-"""`prove`: fills the `sorry`s of a file."""
+"""`prove`: fills the `sorry`s of files."""

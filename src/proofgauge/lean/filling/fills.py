@@ -66,6 +66,16 @@ def fill_in(source: str, start: int, stop: int, is_tactic: bool, scripts: Sequen
     return Edit(start, stop, f"(by {_from_column(script, column + 4)})")
 
 
+def term_in(source: str, start: int, stop: int, term: str) -> Edit:
+    """In brackets, unless it is one word or has its place to itself."""
+    code = masked(source)
+    before, after = code[:start].rstrip(), code[stop:]
+    is_listed = before.endswith(("(", "⟨", ",")) and re.match(r"\s*[)⟩,]", after)
+    is_body = before.endswith(":=") and ENDS_ITS_LINE.match(after)
+    is_bare = is_listed or is_body or re.fullmatch(r"[\w.']+", term)
+    return Edit(start, stop, term if is_bare else f"({term})")
+
+
 def edited(source: str, edits: Sequence[Edit]) -> str:
     """The lines of a later edit follow its column, which an earlier one on its line moves."""
     done, position = "", 0

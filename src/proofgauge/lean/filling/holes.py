@@ -68,6 +68,8 @@ class Found:
     script: str = ""
     # The declarations with a `sorry` that it uses.
     leans_on: frozenset[str] = frozenset()
+    # The same proof with no `by`.
+    term: str | None = None
 
 
 class HoleSession(LeanSession):

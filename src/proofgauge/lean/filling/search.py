@@ -10,8 +10,10 @@ from pathlib import Path
 from proofgauge.core import Attempt, InputError, Session, SetupError, Task
 from proofgauge.core.backend import Progress
 from proofgauge.lean.checking.backend import WorkerBackend
-from proofgauge.lean.filling.fills import Edit, edited, fill_in, tactics_of
+from proofgauge.lean.filling.fills import Edit, edited, fill_in, tactics_of, term_in
 from proofgauge.lean.filling.holes import Found, HoleSession, HoleTask, Survey, survey
+from proofgauge.lean.filling.journal import Journal
+from proofgauge.lean.filling.tidying import as_term, proves, tidied
 from proofgauge.lean.sandbox.limits import WorkerError, WorkerTerminated
 from proofgauge.lean.syntax.text import SORRY, masked
 from proofgauge.lean.worker.nodes import Context
@@ -24,6 +26,8 @@ class Outcome:
 
     start: int
     edit: Edit | None = None
+    # What to try if that fails in its place.
+    fallback: Edit | None = None
     why_not: str = ""
     is_our_fault: bool = False
     leans_on: frozenset[str] = frozenset()
@@ -42,7 +46,10 @@ def search_holes(
     source: str,
     holes: Sequence[HoleTask],
     progress: Progress,
+    journal: Journal,
+    imports: object,
 ) -> list[Outcome]:
+    """`imports` changes with the build of what the file imports."""
     goals: defaultdict[int, list[HoleTask]] = defaultdict(list)
     for at in holes:
         goals[at.hole.start].append(at)
@@ -54,6 +61,15 @@ def search_holes(
 
     def work(session: HoleSession) -> tuple[Found, str]:
         """A script, or else any fault of ours. What is found before a server fails is kept."""
+        key = imports, session.task.header, session.task.statement, session.task.id
+        if (known := journal.get(key, Found)) and _holds_again(session, known):
+            return known, ""
+        found, fault = search(session)
+        if not fault:
+            journal.put(key, found)
+        return found, fault
+
+    def search(session: HoleSession) -> tuple[Found, str]:
         try:
             if fatal:
                 return Found(), str(fatal[0])
@@ -65,7 +81,10 @@ def search_holes(
             return session.second_best, " ".join(
                 message.text for message in attempt.fault.messages[:1]
             )
-        return Found(tactics_of(attempt.text)) if attempt.text else session.second_best, ""
+        if not attempt.text:
+            return session.second_best, ""
+        script = tidied(session, tactics_of(attempt.text))
+        return Found(script, term=as_term(session, script)), ""
 
     futures = checker.submit_with(
         lambda task, _, abandoned: HoleSession(checker, workable[task.id], abandoned),
@@ -89,7 +108,11 @@ def search_holes(
                 source, start, hole.stop, hole.is_tactic, [opening + script for script in scripts]
             )
             leans_on = frozenset(name for proof in proofs for name in proof.leans_on)
-            outcomes.append(Outcome(start, edit, leans_on=leans_on, assumes=hole.assumes))
+            outcomes.append(
+                outcome := Outcome(start, edit, leans_on=leans_on, assumes=hole.assumes)
+            )
+            if (term := proofs[0].term) and len(proofs) == 1 and not (hole.is_tactic or opening):
+                outcome.edit, outcome.fallback = term_in(source, start, hole.stop, term), edit
         else:
             outcomes.append(
                 Outcome(
@@ -97,6 +120,13 @@ def search_holes(
                 )
             )
     return outcomes
+
+
+def _holds_again(session: HoleSession, found: Found) -> bool:
+    """A stored fill goes through the verifier like a new one."""
+    if not found.script or proves(session, found.script):
+        return True
+    return session.second_best == found
 
 
 class FileToFill:
@@ -161,6 +191,9 @@ class FileToFill:
                 kept, after = kept + trial, found
             elif len(trial) > 1:
                 waiting += [trial[len(trial) // 2 :], trial[: len(trial) // 2]]
+            elif fallback := trial[0].fallback:
+                trial[0].edit, trial[0].fallback = fallback, None
+                waiting.append(trial)
             else:
                 trial[0].edit, trial[0].why_not = (
                     None,
