@@ -41,13 +41,10 @@ def test_file_is_one_task_only_where_a_theorem_is_about_an_open_definition(tmp_p
     assert checker.check(tasks["Joined"], text)
 
 
-@given(
-    st.lists(
-        st.sampled_from(
-            [CODE, CLAIM, LESS, "instance : Add T :=", *["sorry", "--", "/-", "-/", "\n"]]
-        )
-    )
-)
+PIECES = [CODE, CLAIM, LESS, "instance : Add T :=", "sorry", "--", "/-", "-/", "\n"]
+
+
+@given(st.lists(st.sampled_from(PIECES)))
 def test_cut_loses_no_text(pieces):
     text = " ".join(pieces)
     parts = cut(text)

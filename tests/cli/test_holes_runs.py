@@ -40,7 +40,7 @@ def test_repair_is_told_the_rule_and_each_hole_and_the_report_has_their_share(tm
     assert ["negation" in one for one in asked[:2]] == [False, True]
     assert "- `a`: no fault\n- `b`: hole" in asked[2]
     assert "rule `program`, in 1 task" in said
-    (score,) = json.loads(cli("report", tmp_path / "run", "--json").stdout)["runs"]
+    score = json.loads(cli("report", tmp_path / "run", "--json").stdout)
     holes = score["holes"]
     assert (score["pass_at_k"]["1"]["value"], holes["disproved"]) == (0, ["wrong"])
     assert (holes["filled"]["value"], holes["proved"]["value"]) == pytest.approx((1 / 3, 1 / 4))

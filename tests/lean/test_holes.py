@@ -230,6 +230,18 @@ def test_definition_with_open_proofs_stays_the_tasks_own(checker):
     assert "partly written" in words(assert_gets(checker, sketch, text, "broken_task"))
 
 
+@pytest.mark.parametrize("after", ["", "def unrelated := 1\n"])
+def test_theorem_that_comes_with_its_proof_must_hold_of_the_fill(after, checker):
+    tests = "theorem same : g 1 = g 2 := rfl\ntheorem value : g 1 = 7 := by decide\n"
+    problem = task(f"def g (n : Nat) : Nat := sorry\n{tests}{after}")
+    for repeated in ("", tests):
+        assert_gets(checker, problem, f"def g (n : Nat) : Nat := 7\n{repeated}", "accepted")
+    for body, lost in (("0", "value"), ("7 * n", "same")):
+        verdict = checker.check(problem, f"def g (n : Nat) : Nat := {body}")
+        assert [hole.name for hole in verdict.holes if not hole.accepted] == [lost]
+        assert verdict.accepted is False
+
+
 SUM = "(List.range 10).foldl (· + ·) 0"
 ASKED = f"theorem q : {SUM} = q_solution"
 QUESTION = task(

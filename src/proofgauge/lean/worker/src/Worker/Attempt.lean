@@ -84,6 +84,21 @@ private def prepared (statement : Statement) (command : Syntax) (isStatement : B
   let needsName := isStatement || command[1].isOfKind ``Parser.Command.example
   (binders ++ prefixes, if needsName then Shape.named (Statement.nameForExample count) command else command)
 
+/-- Adds the task's own proofs about the definitions that the answer has filled. Where it has its own, these fail. -/
+private def Progress.finish (progress : Progress) (statement : Statement) : IO Progress := do
+  if progress.count == 0 || statement.earlier.all (·.isProof) then return progress
+  let mut state := progress.state
+  let rest := (statement.header.extract progress.inherited statement.headerLength).map fun taken => (taken.input, taken.command)
+  let commands := rest ++ statement.proved.toArray.map (statement.input, ·)
+  let isProof (command : Syntax) := !Shape.hasHole command && statement.targets.any (·.isStatedBy command)
+  let some idle := commands.reverse.findIdx? (isProof ·.2) | return progress
+  for ((input, command), index) in (commands.extract 0 (commands.size - idle)).zipIdx do
+    unless Shape.isInert command do System.reportTainted
+    let (prefixes, command) := prepared statement command false (progress.count + index)
+    let (next, messages) ← Frontend.elaborate state input (Shape.withPrefixes prefixes command)
+    unless messages.any isError do state := next
+  return { progress with state }
+
 private def isBorrowed (reading : Reading) (message : Message) : Bool := message.pos.line ≤ reading.borrowedLines
 
 /-- If `isBrief`, it stops at the first command that fails. -/
@@ -124,7 +139,7 @@ private def elaborateAll (statement : Statement) (reading : Reading) (layout : L
     let missing := progress.missing.filter (!(Shape.declared command).contains ·)
     if missing.size < progress.missing.size then progress ← Progress.admit { progress with missing } progress.waiting true
     if isBrief && !isEnd && new.any fun message => isError message && !isBorrowed reading message then break
-  return progress
+  progress.finish statement
 
 /-- Holes are shown to the verifier even after an error, so that it can say how each fared. -/
 private def ofHoles (statement : Statement) (template : Template) (rewound : Option Command.State) (state : Command.State)

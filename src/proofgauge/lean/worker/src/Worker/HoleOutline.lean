@@ -52,6 +52,14 @@ private def isArrow (target : Target) : Bool :=
     [``Parser.Command.optDeclSig, ``Parser.Command.declSig].contains part.getKind
       && [``Parser.Term.arrow, ``Parser.Term.depArrow, ``Parser.Term.forall].contains type.getKind
 
+/-- Bytes that are equal for tasks whose holes have the same types, over the same definitions. -/
+def identity (template : Template) : Except String ByteArray :=
+  let own := template.whole.toKernelEnv.constants.map₂
+  -- Each `sorry` bears its place in the file.
+  let find (name : Name) := (template.holes.find? (·.name == name)).map (·.info (.sort .zero)) <|> own.find? name
+  let types := template.shown.map (·.target.type)
+  Bundle.encode { decls := declarationsBehind find (types.flatMap (·.getUsedConstants)), earlier := types.toList.map ([], ·) }
+
 /-- A fact about the hole of number `n` has the kind `n.kind`. What `facts` say of the last statement's truth is
 dropped where there are other holes, which it may rest on. -/
 def extend (statement : Statement) (template : Template) (facts : List (String × Array String)) : IO (List (String × Array String)) := do

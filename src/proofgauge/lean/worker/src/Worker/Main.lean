@@ -206,6 +206,7 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
     let (facts, identity) ←
       if audit then Outline.forAudit statement (← need process.imports).env.toKernelEnv
       else pure (← Outline.forProvers statement, .empty)
+    let identity ← IO.ofExcept ((process.template.filter (audit && ·.shown.size > 1)).elim (.ok identity) HoleOutline.identity)
     replyByKind (← process.template.elim (pure facts) (HoleOutline.extend statement · facts)) identity
     return process
   | .listContext topic names => do System.done (← listContext process topic names).compress.toUTF8; return process

@@ -40,6 +40,8 @@ structure Statement extends Target where
   /-- The statement's source before its declaration. -/
   lead : String
   input : Parser.InputContext
+  /-- The declaration itself, if it comes with a proof that waits for earlier holes to be filled. -/
+  proved : Option Syntax
 
 namespace Statement
 
@@ -110,6 +112,19 @@ private partial def requireClosed (state : Command.State) (input : Parser.InputC
   if isOpen then throw noTask
   requireClosed state input parsed.next
 
+/-- A theorem about an open definition must hold of its fill. So it is a hole, even if it comes with a proof. -/
+private def isAboutHole (context : Context) (input : Parser.InputContext) (earlier : Array Target) (stx : Syntax) : IO Bool := do
+  let (prefixes, command) := Shape.peel stx
+  if earlier.all (·.isProof) || !Shape.isTheorem command && !command[1].isOfKind ``Parser.Command.example then return false
+  let .ok { type, isProof := true, .. } ← (target context input prefixes command).run | return false
+  Frontend.runCore context.state (type.getUsedConstants.anyM fun name => (·.contains ``sorryAx) <$> collectAxioms name)
+
+/-- Its own proof may need the fill, and is kept for when an answer has given that. -/
+private def stepWithoutProof (context : Context) (input : Parser.InputContext) (stx : Syntax) : TaskM Context := do
+  let (prefixes, command) := Shape.peel stx
+  let next ← context.stepOrFail input (Shape.withPrefixes prefixes (withSorry command #[]))
+  return { next with taken := next.taken.modifyHead ({ · with command := stx, print := Shape.fingerprint stx }) }
+
 /-- Elaborates what precedes the last declaration, and parses that. It may stop at its type, at
 `:=` or `by`, or have a body. If it is complete, and an earlier one is open, the last open one is the task. -/
 private partial def findLast (context : Context) (text : String) (earlier : Array Target := #[])
@@ -119,7 +134,8 @@ private partial def findLast (context : Context) (text : String) (earlier : Arra
     let parsed := Frontend.parse context.state input context.pos
     if parsed.errors.isEmpty && (Shape.body? (Shape.peel parsed.stx).2).isSome
         && isLastDeclaration context.state input parsed.next then
-      let (context, earlier, parsed) := match lastOpen.filter fun _ => !Shape.hasHole parsed.stx with
+      let isOpen ← pure (Shape.hasHole parsed.stx) <||> isAboutHole context input earlier parsed.stx
+      let (context, earlier, parsed) := match lastOpen.filter fun _ => !isOpen with
         | some (context, parsed) => (context, earlier.pop, parsed)
         | none => (context, earlier, parsed)
       unless (Frontend.parse context.state input parsed.next).isEnd do
@@ -129,12 +145,13 @@ private partial def findLast (context : Context) (text : String) (earlier : Arra
   let parsed := Frontend.parse context.state input context.pos
   if parsed.isEnd then throw #[{ text := "the statement holds no theorem, example or definition" }]
   unless parsed.errors.isEmpty do context.broken (parsed.errors.extract 0 1)
-  let next := { ← context.stepOrFail input parsed.stx with pos := parsed.next }
+  let awaitsFill ← pure (!Shape.hasHole parsed.stx) <&&> isAboutHole context input earlier parsed.stx
+  let next := { ← (if awaitsFill then stepWithoutProof else Context.stepOrFail) context input parsed.stx with pos := parsed.next }
   let (prefixes, command) := Shape.peel parsed.stx
   let declared := newConstants context.state.env.toKernelEnv next.state.env.toKernelEnv
   let isOpen ← if Shape.declared command |>.isEmpty then (·.1) <$> leavesOpen context.state input parsed.stx
     else pure (declared.any (·.getUsedConstantsAsSet.contains ``sorryAx))
-  unless isOpen do return ← findLast next text earlier lastOpen
+  unless isOpen || awaitsFill do return ← findLast next text earlier lastOpen
   -- As from a macro, or in a `mutual` block.
   if (Shape.body? command).isNone then throw noTask
   findLast next text (earlier.push { ← target context input prefixes command with declared }) (context, parsed)
@@ -142,13 +159,14 @@ private partial def findLast (context : Context) (text : String) (earlier : Arra
 def elaborate (context : Context) (source : String) : TaskM Statement := do
   let (context, earlier, input, command) ← findLast context (context.text ++ source)
   let headerLength := context.taken.length
+  let proved := if earlier.isEmpty || Shape.hasHole command then none else some command
   let (prefixes, command) := Shape.peel command
   let (binders, others) := prefixes.partition Shape.bindsVariables
   let context ← others.foldlM (·.stepOrFail input ·) context
   let start := command.getPos?.getD 0
   return {
     toTarget := ← target context input binders command, context, header := context.taken.toArray.reverse
-    headerLength, earlier, binders, lead := slice input.inputString context.text.rawEndPos start, input }
+    headerLength, earlier, binders, proved, lead := slice input.inputString context.text.rawEndPos start, input }
 
 /-- By its name, or in the very same words. -/
 def _root_.Worker.Target.isStatedBy (target : Target) (command : Syntax) : Bool :=
