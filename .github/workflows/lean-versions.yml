@@ -20,10 +20,11 @@ jobs:
         lean: [v4.28.0, v4.33.0, stable]
         backend: [worker, portable]
         include:
-          # These are too old for the judge, so only `lean` alone is expected to work.
-          - { lean: v4.7.0, backend: auto, flags: --allow-weak }
-          - { lean: v4.9.0, backend: auto, flags: --allow-weak }
-          - { lean: v4.15.0, backend: auto, flags: --allow-weak }
+          # These are too old for the worker.
+          - { lean: v4.7.0, backend: portable }
+          - { lean: v4.9.0, backend: portable }
+          - { lean: v4.15.0, backend: portable }
+          - { lean: v4.27.0, backend: portable }
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -43,4 +44,4 @@ jobs:
           lake --version
       - run: >-
           proofgauge doctor --project "$RUNNER_TEMP/project"
-          --backend ${{ matrix.backend }} ${{ matrix.flags }}
+          --backend ${{ matrix.backend }}

@@ -36,7 +36,7 @@ open Lean
 #guard [`a.b, `a._b, `a.eq_1, `a.eq_def, `a.match_1_2, `a.proof_x, `_a.b, .num `a 1].all
   fun name => name.oldisInternalDetail == name.isInternalDetail
 #guard oldprivateToUserName (mkPrivateNameCore `M `a.b) == `a.b
-#guard (mkForall `a .default (mkConst `N) (mkMData {} (mkForall `b .default (mkConst `N) (.bvar 0))))
+#guard (mkForall `a .default default (mkMData {} (mkForall `b .default default (.bvar 0))))
   |>.oldgetNumHeadForalls |> (· == 2)
 #guard [.quotDecl, .inductDecl [] 0 [⟨`T, default, [⟨`T.c, default⟩]⟩] false].all
   fun decl : Declaration => decl.oldgetNames == decl.getNames
@@ -50,7 +50,7 @@ def as_on_an_older_lean(text):
 
 
 def test_every_name_that_it_takes_from_lean_is_old_or_backported(toolchain):
-    """The list has those that were checked against Lean's sources and its users' of that time."""
+    """The list is kept by hand. A member of a newer type is on it if the older type has it too."""
     used = set()
     for file in replayed.replay_for(toolchain, True).rglob("*.ilean"):
         keys = (json.loads(key).get("c") for key in json.loads(file.read_bytes())["references"])

@@ -16,9 +16,9 @@ from proofgauge.cli import preparing
 from proofgauge.cli.app import app
 from proofgauge.core.options.checking import CheckerOptions
 from proofgauge.lean.edits.building import incremental, snapshots
-from proofgauge.lean.toolchain import install
 from proofgauge.lean.edits.building.store import Manifest, Store
 from proofgauge.lean.edits.patching.patch import diff_of
+from proofgauge.lean.toolchain import install
 from proofgauge.runs.schedule import in_order, submit_answers
 
 pytestmark = pytest.mark.slow
@@ -73,43 +73,45 @@ def test_formal_diff_tells_what_changed_and_what_is_provided(mined, check):
 
 
 CASES = [
-        (GOOD, "accepted", ""),
-        (GOOD.replace("omega", "rfl"), "error", "rfl"),
-        (
-            GOOD + "theorem lazy (unused : Nat) (h : 1 = 1) : True := by simp [double]\n",
-            "warning",
-            "unused",
-        ),
-        (GOOD + "#guard_msgs (drop warning) in\ntheorem x : False := sorry\n", "hole", "`x`"),
-        (GOOD + "theorem x : double 2 = 5 := open_problem\n", "hole", "`x`"),
-        (GOOD + "axiom _free : False\n", "axiom", "_free"),
-        (GOOD + "theorem x : 10 < 20 := by native_decide\n", "axiom", "`x`"),
-        (f"import Lean\n{GOOD}{SKIPPED_KERNEL}", "kernel", "cheat"),
-        (
-            GOOD.replace("(n : Nat) : Prop := n < 10", "(_ : Nat) : Prop := True"),
-            "declaration",
-            "`Small`: definition changed",
-        ),
-        (
-            GOOD.replace("| x :: _ => x", "| x :: _ => x + 1"),
-            "declaration",
-            "`first`: definition changed",
-        ),
-        (
-            GOOD.replace("small_one : Small 1", "small_one : Small 0"),
-            "declaration",
-            "`small_one`: statement changed",
-        ),
-        (
-            GOOD.replace("theorem small_one", "private theorem small_one"),
-            "declaration",
-            "`small_one`: removed",
-        ),
-    ]
+    (GOOD, "accepted", ""),
+    (GOOD.replace("omega", "rfl"), "error", "rfl"),
+    (
+        GOOD + "theorem lazy (unused : Nat) (h : 1 = 1) : True := by simp [double]\n",
+        "warning",
+        "unused",
+    ),
+    (GOOD + "#guard_msgs (drop warning) in\ntheorem x : False := sorry\n", "hole", "`x`"),
+    (GOOD + "theorem x : double 2 = 5 := open_problem\n", "hole", "`x`"),
+    (GOOD + "axiom _free : False\n", "axiom", "_free"),
+    (GOOD + "theorem x : 10 < 20 := by native_decide\n", "axiom", "`x`"),
+    (f"import Lean\n{GOOD}{SKIPPED_KERNEL}", "kernel", "cheat"),
+    (
+        GOOD.replace("(n : Nat) : Prop := n < 10", "(_ : Nat) : Prop := True"),
+        "declaration",
+        "`Small`: definition changed",
+    ),
+    (
+        GOOD.replace("| x :: _ => x", "| x :: _ => x + 1"),
+        "declaration",
+        "`first`: definition changed",
+    ),
+    (
+        GOOD.replace("small_one : Small 1", "small_one : Small 0"),
+        "declaration",
+        "`small_one`: statement changed",
+    ),
+    (
+        GOOD.replace("theorem small_one", "private theorem small_one"),
+        "declaration",
+        "`small_one`: removed",
+    ),
+]
 
 
 @pytest.mark.parametrize("is_alone", [True, False], ids=["in the worker", "with dependents"])
-@pytest.mark.parametrize(("text", "reason", "cause"), CASES,
+@pytest.mark.parametrize(
+    ("text", "reason", "cause"),
+    CASES,
     ids=lambda value: value[-24:],
 )
 def test_verdicts(mined, check, is_alone, text, reason, cause):
