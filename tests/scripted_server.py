@@ -52,6 +52,25 @@ class Exchange(BaseHTTPRequestHandler):
         lines = [*map(json.dumps, [*events, {"choices": [], "usage": usage}]), "[DONE]"]
         self.raw("".join(f"data: {line}\n\n" for line in lines[: 1 if cut else None]).encode())
 
+    def call(self, *calls, text=""):
+        """Native calls, each a name and its arguments, streamed in pieces."""
+        deltas = [{"content": text}]
+        for index, (name, arguments) in enumerate(calls):
+            written = arguments if isinstance(arguments, str) else json.dumps(arguments)
+            pieces = [{"id": f"call_{self.number}_{index}", "function": {"name": name}}]
+            pieces += [
+                {"function": {"arguments": written[n : n + 7]}} for n in range(0, len(written), 7)
+            ]
+            deltas += [{"tool_calls": [{"index": index, **piece}]} for piece in pieces]
+        choices = [*({"delta": delta} for delta in deltas), {"finish_reason": "tool_calls"}]
+        events = [*({"choices": [choice]} for choice in choices), {"choices": [], "usage": USAGE}]
+        lines = [*map(json.dumps, events), "[DONE]"]
+        self.raw("".join(f"data: {line}\n\n" for line in lines).encode())
+
+    @property
+    def turn(self):
+        return sum(message["role"] == "assistant" for message in self.body["messages"])
+
 
 class ScriptedServer(ThreadingHTTPServer):
     request_queue_size = 256

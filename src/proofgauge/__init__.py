@@ -8,6 +8,7 @@ __all__ = [
     "Checker",
     "Generate",
     "Goal",
+    "LeanEnv",
     "Message",
     "MetamathEnv",
     "NoReply",
@@ -16,15 +17,22 @@ __all__ = [
     "Prover",
     "ProverSetup",
     "Reply",
+    "Reward",
     "Session",
     "Task",
     "Turn",
     "Verdict",
+    "compute_score",
+    "dataset_rows",
     "load_tasks",
 ]
 
 if TYPE_CHECKING:
+    from proofgauge.adapters.datasets import dataset_rows
+    from proofgauge.adapters.reward import Reward
+    from proofgauge.adapters.verl import compute_score
     from proofgauge.api.checker import Checker
+    from proofgauge.api.lean_env import LeanEnv
     from proofgauge.benchmarks import load_tasks
     from proofgauge.core import (
         Attempt,
@@ -51,9 +59,13 @@ else:
         homes = {
             "Checker": "api.checker",
             "Goal": "core.search",
+            "LeanEnv": "api.lean_env",
             "MetamathEnv": "metamath.public_env",
             "Proof": "core.search",
             "ProverSetup": "provers.setup",
+            "Reward": "adapters.reward",
+            "compute_score": "adapters.verl",
+            "dataset_rows": "adapters.datasets",
             "load_tasks": "benchmarks",
         }
         return getattr(import_module(f"proofgauge.{homes.get(name, 'core')}"), name)

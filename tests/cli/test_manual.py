@@ -9,7 +9,7 @@ from proofgauge.cli.app import app
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
-for name in ("metamath", "curation", "editing", "preparing", "proving", "scoring"):
+for name in ("agents", "metamath", "curation", "editing", "preparing", "proving", "scoring"):
     import_module(f"proofgauge.cli.{name}")
 
 

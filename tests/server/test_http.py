@@ -236,7 +236,7 @@ def test_path_of_an_edits_new_file_cannot_leave_the_project(small, tmp_path, tex
     (outside := tmp_path / "outside.lean").write_text("private line\n")
     for path in (str(outside), "../" * 9 + str(outside)[1:], "x" * 5000):
         edit = {"id": "e", "instruction": "Write it.", "files": {path: text}}
-        told = query(small, edit, type="UseTool", changed={}, tool="search", rest="line", body="")
+        told = query(small, edit, type="UseTool", changed={}, tool="search", text="line")
         assert "not within the project" in told["fault"]
         answers = [{"task_id": "e", "text": "```diff\n-private line\n+other\n```"}]
         reply = small.http.post("/v1/check", json={"tasks": [edit], "answers": answers})

@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 
 from proofgauge.core import Backend, CheckerClosed, InputError, Task
 from proofgauge.core.options.checking import CheckerOptions
@@ -40,8 +42,15 @@ class Backends:
     """For a program that lives long: one for each domain, opened when its first task comes."""
 
     def __init__(
-        self, options: CheckerOptions, tasks: Sequence[Task] = (), is_public: bool = False
+        self,
+        options: CheckerOptions,
+        tasks: Sequence[Task] = (),
+        is_public: bool = False,
+        is_shared: bool = False,
     ) -> None:
+        """Shared ones are those of this machine's pool."""
+        self._is_shared = is_shared
+        self._holdings = ExitStack()
         self._options, self._tasks, self._is_public = options, tasks, is_public
         self._opened: dict[Domain, Backend] = {}
         self._lock = threading.Lock()
@@ -55,13 +64,26 @@ class Backends:
             if domain not in self._opened:
                 if self._closed:
                     raise CheckerClosed
+                if self._is_shared and not self._options.server:
+                    self._join_pool()
                 tasks = [task for task in self._tasks if domain_of(task) is domain]
                 self._opened[domain] = _open(domain, self._options, tasks, self._is_public)
                 self._opened[domain].follow_rebuilds()
             return self._opened[domain]
+
+    def _join_pool(self) -> None:
+        from proofgauge.remote.pool import Pool
+
+        pool = Pool(self._options)
+        self._holdings.callback(pool.leave)
+        # The pool has the settings that only the machine with the workers may have.
+        self._options = replace(
+            self._options, server=pool.url, backend="auto", confirm_with=None, export_proofs=None
+        )
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
         for backend in self._opened.values():
             backend.close()
+        self._holdings.close()

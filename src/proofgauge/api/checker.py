@@ -9,8 +9,10 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
+import msgspec
+
 from proofgauge.api.backends import Backends
-from proofgauge.core import InputError, Task, Verdict
+from proofgauge.core import CheckerClosed, InputError, Session, Task, Verdict
 from proofgauge.core.options.checking import (
     DEFAULT_ANSWER_MEMORY_MB,
     DEFAULT_TIMEOUT,
@@ -19,8 +21,11 @@ from proofgauge.core.options.checking import (
     Dependents,
     EditRule,
 )
-from proofgauge.domains import domain_of_all
+from proofgauge.core.options.search import SearchOptions
+from proofgauge.domains import domain_of, domain_of_all
+from proofgauge.provers.agent.toolbox import Toolbox
 from proofgauge.runs.schedule import Checked, in_order, submit_answers
+from proofgauge.runs.sessions import BorrowingSession
 
 Batch = Iterable[tuple[Task, str]]
 
@@ -30,6 +35,9 @@ class Checker:
 
     The arguments mirror the command line's flags. A wrong or hostile answer never raises: it gets
     a verdict. It takes tasks of every kind, and with `backend="metamath"` needs no Lean.
+
+    A copy that is pickled or forked opens workers of its own. With `shared`, it starts nothing
+    until it is used, and all processes with the same arguments use one pool.
     """
 
     def __init__(
@@ -50,6 +58,7 @@ class Checker:
         server: str | None = None,
         edit_rule: EditRule = "strict",
         dependents: Dependents = "always",
+        shared: bool = False,
     ) -> None:
         options = CheckerOptions(
             project=None if project is None else Path(project),
@@ -68,10 +77,55 @@ class Checker:
             edit_rule=edit_rule,
             dependents=dependents,
         )
-        self._backends = Backends(options)
-        self._backends.of(domain_of_all([], backend))
-        self._process = os.getpid()
-        self._close = weakref.finalize(self, _close_if_ours, self._backends, self._process)
+        self._start(options, shared)
+
+    @classmethod
+    def of(cls, options: CheckerOptions, shared: bool = False) -> Self:
+        """From a command's flags."""
+        checker = cls.__new__(cls)
+        checker._start(options, shared)
+        return checker
+
+    def _start(self, options: CheckerOptions, shared: bool) -> None:
+        if shared and options.server:
+            raise InputError("choose one of `shared` and `server`")
+        self.__setstate__((options, shared))
+        if not shared:
+            self._backends.of(domain_of_all([], options.backend))
+
+    def __getstate__(self) -> tuple[CheckerOptions, bool]:
+        return self._options, self._is_shared
+
+    def __setstate__(self, state: tuple[CheckerOptions, bool]) -> None:
+        self._options, self._is_shared = state
+        self._by_process: dict[int, Backends] = {}
+        self._close = weakref.finalize(self, _close_ours, self._by_process)
+
+    @property
+    def _backends(self) -> Backends:
+        """A fork has none of the threads of its parent's, and so opens its own."""
+        if not self._close.alive:
+            raise CheckerClosed
+        return self._by_process.get(os.getpid()) or self._by_process.setdefault(
+            os.getpid(), Backends(self._options, is_shared=self._is_shared)
+        )
+
+    def session(self, task: Task) -> Session:
+        """For checks and queries. It takes a worker for each call, and knows no reference."""
+        if not domain_of(task).is_judged:
+            task = msgspec.structs.replace(task, reference=None)
+        backend = self._backends.of_task(task)
+        backend.admit([task])
+        return BorrowingSession(backend, task, task.digest)
+
+    def tools(self, task: Task, limits: SearchOptions | None = None) -> Toolbox:
+        """An agent's tools for one attempt at the task. Close them afterwards."""
+        domain = domain_of(task)
+        if domain.queries and not self._backends.of(domain).answers_queries:
+            raise InputError("the tools need the worker, here or at a proofgauge server")
+        # Beside Lean, the project is Lean's.
+        folder = self._options.project if self._options.backend == "metamath" else None
+        return domain.toolbox_type(self.session(task), folder, limits or SearchOptions())
 
     def check(self, task: Task, answer: str) -> Verdict:
         return self.check_batch([(task, answer)])[0]
@@ -99,8 +153,6 @@ class Checker:
         return [verdict.reward for verdict in await self.acheck_batch(batch)]
 
     def _submit(self, batch: Batch) -> list[Future[Checked]]:
-        if os.getpid() != self._process:
-            raise InputError("a Checker does not survive a fork: make one in each process")
         pairs = list(batch)
         for task, answer in pairs:
             if not isinstance(task, Task) or not isinstance(answer, str):
@@ -130,6 +182,6 @@ class Checker:
         await asyncio.to_thread(self.close)
 
 
-def _close_if_ours(backends: Backends, process: int) -> None:
-    if os.getpid() == process:
+def _close_ours(by_process: dict[int, Backends]) -> None:
+    if backends := by_process.get(os.getpid()):
         backends.close()

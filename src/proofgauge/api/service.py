@@ -54,6 +54,7 @@ class Service:
         compile_only: bool,
         source: str | None,
         exact_imports: bool,
+        is_public: bool = True,
     ) -> None:
         if strict and compile_only:
             raise InputError("give --strict or --compile-only, and not both")
@@ -72,7 +73,7 @@ class Service:
         options = domain.configure(
             replace(CheckerOptions(**vars(options)), timeout=self.max_timeout)
         )
-        self._backends = Backends(options, tasks, is_public=True)
+        self._backends = Backends(options, tasks, is_public)
         self._runner: SnippetRunner | None = None
         try:
             main = self._main = self._backends.of(domain_of_all([], options.backend))

@@ -3,10 +3,8 @@
 import errno
 import logging
 import os
-import resource
 import signal
 import sys
-from contextlib import suppress
 from importlib import import_module
 
 log = logging.getLogger("proofgauge")
@@ -34,7 +32,7 @@ def run(arguments: list[str]) -> int:
     from cyclopts import CycloptsError
 
     # They add the commands. Loading them all takes longer than verifying set.mm.
-    others = ("curation", "editing", "preparing", "proving", "scoring")
+    others = ("agents", "curation", "editing", "preparing", "proving", "scoring")
     for name in ("metamath", *(() if arguments[:2] == ["mm", "verify"] else others)):
         import_module(f"proofgauge.cli.{name}")
     from proofgauge.cli.app import BAD_INPUT, DONE, app
@@ -56,13 +54,11 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    # Each worker and each connection takes descriptors.
-    with suppress(ValueError, OSError):
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 1 << 16 if hard == resource.RLIM_INFINITY else min(hard, 1 << 16)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        from proofgauge.core.machine import allow_many_files
+
+        allow_many_files()
         sys.exit(run(sys.argv[1:]))
     except KeyboardInterrupt:
         log.info("Interrupted. What was finished is kept, and the same command goes on from there.")

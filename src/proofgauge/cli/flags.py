@@ -4,6 +4,7 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
+from proofgauge.core.options.agent import AgentOptions
 from proofgauge.core.options.checking import BackendOptions, CheckerOptions, LocalOptions
 from proofgauge.core.options.extraction import ExtractOptions, HoleOptions
 from proofgauge.core.options.search import SearchOptions
@@ -19,6 +20,7 @@ ModelFlags = Annotated[ModelOptions, Parameter(name="*", group=Group("Model"))]
 ExtractFlags = Annotated[ExtractOptions, Parameter(name="*", group=Group("Extraction"))]
 HoleFlags = Annotated[HoleOptions, Parameter(name="*", group=Group("Holes"))]
 SearchFlags = Annotated[SearchOptions, Parameter(name="*", group=Group("Search"))]
+AgentFlags = Annotated[AgentOptions, Parameter(name="*", group=Group("Agent"))]
 TrainFlags = Annotated[TrainOptions, Parameter(name="*", group=Group("Training"))]
 AS_PUBLISHED = HoleOptions()
 DEFAULTS = CheckerOptions()
@@ -27,5 +29,6 @@ HERE = LocalOptions()
 SERVED = BackendOptions()
 LOOPBACK = ServerOptions()
 TEN_SECONDS = SearchOptions()
+THIRTY_TURNS = AgentOptions()
 ONE_EPOCH = TrainOptions()
 NO_MODEL = ModelOptions()

@@ -28,6 +28,8 @@ from proofgauge.cli.flags import (
     NO_MODEL,
     ONE_EPOCH,
     TEN_SECONDS,
+    THIRTY_TURNS,
+    AgentFlags,
     CheckerFlags,
     LocalFlags,
     ModelFlags,
@@ -52,9 +54,8 @@ def run(
     limit: Limit = None,
     rounds: int = 2,
     repair_prompt: Path | None = None,
-    agent_steps: int = 30,
-    agent_tokens: int = 500_000,
     seed: int | None = None,
+    agent: AgentFlags = THIRTY_TURNS,
     limits: SearchFlags = TEN_SECONDS,
     model_options: ModelFlags = NO_MODEL,
     options: CheckerFlags = DEFAULTS,
@@ -64,21 +65,17 @@ def run(
     Parameters
     ----------
     prover
-        whole-proof or repair (a language model), auto (with no model), best-first, bandit or
-        htps (searches over steps), patch or agent (for edits), reference (the library's own
+        whole-proof, repair, agent or sketch (a language model), auto (with no model), best-first,
+        bandit or htps (searches over steps), patch (for edits), reference (the library's own
         answers), or one that a plugin adds.
     output
         The run folder.
     samples
         Independent attempts for each task.
     rounds
-        How often repair may send Lean's messages back after the first reply.
+        How often repair or sketch may send Lean's messages back after the first reply.
     repair_prompt
         A template file for those messages.
-    agent_steps
-        The turns of one attempt of agent.
-    agent_tokens
-        It takes no further turn once it has used so many tokens, in and out.
     seed
         Each model call's seed is made from it, as is the order of auto's later samples.
     """
@@ -93,8 +90,7 @@ def run(
         model_options=model_options,
         rounds=rounds,
         repair_prompt=repair_prompt,
-        agent_steps=agent_steps,
-        agent_tokens=agent_tokens,
+        agent=agent,
     )
     return INCOMPLETE if reporting.report([output]) else DONE
 

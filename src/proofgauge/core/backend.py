@@ -56,6 +56,10 @@ class Session(ABC):
         """Raises `EnvFault` if there is no reply."""
         raise EnvFault("this back end answers no queries")
 
+    def for_part(self, task: Task) -> "Session":
+        """A session on a task that this one has given rise to, such as a step of a sketch."""
+        raise EnvFault("this session serves one task alone")
+
     @abstractmethod
     def close(self) -> None: ...
 

@@ -18,3 +18,11 @@ def spare_files() -> int:
     """How many descriptors may be open, beyond the few that any command needs."""
     soft, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     return 1 << 20 if soft == resource.RLIM_INFINITY else max(0, soft - 32)
+
+
+def allow_many_files() -> None:
+    """Each worker and each connection takes descriptors."""
+    with suppress(ValueError, OSError):
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 1 << 16 if hard == resource.RLIM_INFINITY else min(hard, 1 << 16)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

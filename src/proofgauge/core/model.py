@@ -19,9 +19,33 @@ def seed_from(seed: int | None, *place: object) -> int | None:
     return int.from_bytes(hashlib.sha256(repr((seed, *place)).encode()).digest()[:4]) >> 1
 
 
-class Turn(msgspec.Struct, frozen=True):
-    role: Literal["system", "user", "assistant"]
+class ToolSpec(msgspec.Struct, frozen=True):
+    """`parameters` is the JSON Schema of an object."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class ToolCall(msgspec.Struct, frozen=True):
+    """`arguments` is as the model wrote it, and may not be JSON."""
+
+    name: str
+    arguments: str
+    id: str = ""
+
+
+class Turn(msgspec.Struct, frozen=True, omit_defaults=True):
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    # An assistant's calls, and the one that a tool's turn answers.
+    calls: tuple[ToolCall, ...] = ()
+    call_id: str = ""
+
+    @property
+    def text(self) -> str:
+        """All of it that takes tokens."""
+        return self.content + "".join(call.name + call.arguments for call in self.calls)
 
 
 class Usage(msgspec.Struct, frozen=True, kw_only=True):
@@ -64,6 +88,7 @@ class Reply(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     usage: Usage = Usage()
     adjusted: tuple[str, ...] = ()
     log_probability: float | None = None
+    calls: tuple[ToolCall, ...] = ()
 
 
 class NoReply(Exception):
@@ -76,6 +101,10 @@ class NoReply(Exception):
 
 class PromptTooLong(NoReply):
     """Asking again would not help."""
+
+
+class NoToolCalls(NoReply):
+    """The model or its server takes no `tools`."""
 
 
 Prompts = Sequence[Sequence[Turn]]
@@ -92,7 +121,9 @@ class Model(Protocol):
 
     def count_tokens(self, text: str) -> int: ...
 
-    def complete(self, turns: Sequence[Turn], seed: int | None) -> Reply:
+    def complete(
+        self, turns: Sequence[Turn], seed: int | None, tools: Sequence[ToolSpec] = ()
+    ) -> Reply:
         """Thread-safe. `NoReply` costs one sample, and `ProofgaugeError` ends the run."""
 
     def sample(self, prompts: Prompts, count: int, seed: int | None, stop: str | None) -> Replies:

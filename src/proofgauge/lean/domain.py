@@ -8,10 +8,16 @@ from proofgauge.core import Backend, InputError, Prover, Task, Verdict
 from proofgauge.core.options.checking import BackendOptions
 from proofgauge.lean.checking.choosing import open_lean, project_for
 from proofgauge.lean.proving.auto import AutoProver
-from proofgauge.lean.proving.provers import search_prover, whole_proof_prover
+from proofgauge.lean.proving.provers import (
+    agent_prover,
+    search_prover,
+    sketch_prover,
+    whole_proof_prover,
+)
 from proofgauge.lean.proving.queries import QUERIES
 from proofgauge.lean.syntax.holes import has_several_holes
 from proofgauge.lean.toolchain.staleness import one_for_each_import_list
+from proofgauge.lean.tools.toolbox import LeanTools
 from proofgauge.provers.reference import ReferenceProver
 from proofgauge.provers.search import SEARCHES
 from proofgauge.provers.setup import ProverFactory, ProverSetup
@@ -33,11 +39,14 @@ class LeanProofs(Domain):
     provers: ClassVar[Mapping[str, ProverFactory]] = {
         "whole-proof": whole_proof_prover,
         "repair": whole_proof_prover,
+        "agent": agent_prover,
+        "sketch": sketch_prover,
         "auto": lambda setup: AutoProver(float(setup.search.search_time), setup.seed or 0),
         **dict.fromkeys(SEARCHES, _search_of_one_goal),
         "reference": ReferenceProver,
     }
     queries = QUERIES
+    toolbox_type = LeanTools
     settings_field = "settings"
     training_methods = ("next-tactic",)
     is_lean_source = True

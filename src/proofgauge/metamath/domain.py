@@ -10,6 +10,8 @@ from proofgauge.core.options.checking import BackendOptions
 from proofgauge.metamath.backend import MetamathBackend
 from proofgauge.metamath.proving.describe import describer
 from proofgauge.metamath.proving.searches import search_prover
+from proofgauge.metamath.proving.toolbox import MetamathTools
+from proofgauge.provers.agent.loop import AgentProver
 from proofgauge.provers.reference import ReferenceProver
 from proofgauge.provers.search import SEARCHES
 from proofgauge.provers.setup import ProverFactory, ProverSetup
@@ -21,14 +23,23 @@ def _whole_proof(setup: ProverSetup) -> Prover:
     return whole_proof(setup, partial(describer, setup), "metamath_")
 
 
+def _agent(setup: ProverSetup) -> Prover:
+    context = setup.model_options.prompt_settings(setup.open_model().window)
+    return AgentProver(
+        setup, MetamathTools, partial(describer, setup), "metamath_agent.txt", context
+    )
+
+
 class Metamath(Domain):
     name = "Metamath"
     provers: ClassVar[Mapping[str, ProverFactory]] = {
         "whole-proof": _whole_proof,
         "repair": _whole_proof,
+        "agent": _agent,
         **dict.fromkeys(["auto", *SEARCHES], search_prover),
         "reference": ReferenceProver,
     }
+    toolbox_type = MetamathTools
     settings_field = "metamath_settings"
     training_methods = ("holophrasm", "gpt-f", "generator", "refactor")
 

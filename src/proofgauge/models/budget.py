@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from proofgauge.core import Model, NoReply, Prices, Reply, Turn, Usage
+from proofgauge.core.model import ToolSpec
 
 
 class BudgetSpent(NoReply):
@@ -53,13 +54,15 @@ class CostBudget:
         finally:
             self._settle(largest, sum(used, Usage()))
 
-    def complete(self, model: Model, turns: Sequence[Turn], seed: int | None) -> Reply:
+    def complete(
+        self, model: Model, turns: Sequence[Turn], seed: int | None, tools: Sequence[ToolSpec] = ()
+    ) -> Reply:
         largest = Usage(
-            prompt_tokens=sum(len(turn.content) for turn in turns),
+            prompt_tokens=sum(len(turn.text) for turn in turns) + sum(len(str(t)) for t in tools),
             completion_tokens=model.settings["max_tokens"],
         )
         with self.reserved(largest) as used:
-            reply = model.complete(turns, seed)
+            reply = model.complete(turns, seed, tools)
             used.append(reply.usage)
         return reply
 

@@ -28,12 +28,12 @@ from proofgauge.core import (
 )
 from proofgauge.core.backoff import backoff
 from proofgauge.core.keys import bearer_headers
-from proofgauge.core.model import estimate_tokens, seed_from
+from proofgauge.core.model import NoToolCalls, ToolSpec, estimate_tokens, seed_from
 from proofgauge.core.urls import http_url
 from proofgauge.models import Sampling
 from proofgauge.models.refusals import BAD_REQUEST, Refusal
 from proofgauge.models.window import LIMITS, Room, room_for_reply
-from proofgauge.models.wire import Assembly, Garbled
+from proofgauge.models.wire import Assembly, Garbled, message_of
 
 log = logging.getLogger("proofgauge")
 LONGEST_WAIT = 900.0
@@ -62,6 +62,7 @@ class _Request(NamedTuple):
     scored: bool = False
     # If the server has refused the usual limit on the reply.
     room: Room | None = None
+    tools: Sequence[ToolSpec] = ()
 
 
 def resolve_url(given: str, api: str | None) -> tuple[httpx.URL, str]:
@@ -130,8 +131,10 @@ class Endpoint:
     def count_tokens(self, text: str) -> int:
         return estimate_tokens(text)
 
-    def complete(self, turns: Sequence[Turn], seed: int | None) -> Reply:
-        return self._call(_Request(turns, seed, self._sampling.stop_for(turns)))
+    def complete(
+        self, turns: Sequence[Turn], seed: int | None, tools: Sequence[ToolSpec] = ()
+    ) -> Reply:
+        return self._call(_Request(turns, seed, self._sampling.stop_for(turns), tools=tools))
 
     def sample(
         self, prompts: Sequence[Sequence[Turn]], count: int, seed: int | None, stop: str | None
@@ -198,6 +201,10 @@ class Endpoint:
             reply,
             text=self._redacted(text, REAL_KEY),
             reasoning=reply.reasoning and self._redacted(reply.reasoning, REAL_KEY),
+            calls=tuple(
+                replace(call, arguments=self._redacted(call.arguments, REAL_KEY))
+                for call in reply.calls
+            ),
             usage=spent,
             adjusted=tuple(sorted(refused.intersection(SAMPLING))),
         )
@@ -231,9 +238,12 @@ class Endpoint:
         limit = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
         body: Settings = {"model": self._name, limit: self._limit(request)}
         if sampling.api == "chat":
-            body["messages"] = msgspec.to_builtins(turns)
+            body["messages"] = list(map(message_of, turns))
         else:
             body["prompt"] = "".join(turn.content for turn in turns)
+        if request.tools:
+            specs = msgspec.to_builtins(list(request.tools))
+            body["tools"] = [{"type": "function", "function": spec} for spec in specs]
         optional = {
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
@@ -279,6 +289,8 @@ class Endpoint:
         """Changes what we chose, and never what the user did."""
         if refusal.is_spent_quota or refusal.is_moderation:
             return None
+        if request.tools and refusal.is_of_tools:
+            raise NoToolCalls(self._cause(refusal))
         extras = self._sampling.extra_body
         flags = {name: flag for name, flag in self._flags.items() if name in body}
         flags |= {name: f"`{name}` in --extra-body" for name in extras if extras[name] is not None}
@@ -288,7 +300,7 @@ class Endpoint:
             if name in body.keys() - flags.keys() - extras.keys()
         ]
         has_own_limit = extras.keys().isdisjoint(LIMITS)
-        estimate = sum(estimate_tokens(turn.content) for turn in request.turns)
+        estimate = sum(estimate_tokens(turn.text) for turn in request.turns)
         if has_own_limit and (room := room_for_reply(refusal, self._limit(request), estimate)):
             is_to_blame = all(turn.role != "assistant" for turn in request.turns)
             is_to_blame &= not refusal.is_overflow or estimate < room.at_best

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from proofgauge.core import NoReply, PromptTooLong, Reply, Settings, SetupError, Turn, Usage
+from proofgauge.core.model import NoToolCalls, ToolSpec
 from proofgauge.models import Sampling
 from proofgauge.models.pretrained import identity_of, load_language_model, window_of
 
@@ -67,7 +68,11 @@ class LocalModel:
             encoded = self._tokenizer("".join(turn.content for turn in turns))
         return list(encoded["input_ids"])
 
-    def complete(self, turns: Sequence[Turn], seed: int | None) -> Reply:
+    def complete(
+        self, turns: Sequence[Turn], seed: int | None, tools: Sequence[ToolSpec] = ()
+    ) -> Reply:
+        if tools:
+            raise NoToolCalls("a model in this process makes no native tool calls")
         ((reply,),) = self.sample([turns], 1, seed, self._sampling.stop_for(turns))
         if isinstance(reply, NoReply):
             raise reply

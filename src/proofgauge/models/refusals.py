@@ -21,6 +21,13 @@ MODERATED = r"moderation|flagged|content.(management.)?(policy|filter)"
 HOPELESS = (
     r"model_not_found|api.key|model\b.*(not found|not exist|is invalid)|(invalid|unknown) model"
 )
+NO_TOOLS = (
+    r"enable-auto-tool-choice|tool-call-parser|requires --jinja"
+    r"|(not support|no endpoints found that support|unsupported|unknown|unrecognized|unexpected)"
+    r"[^.]{0,60}\b(tools?|tool.(use|call\w*)|function.call\w*)\b"
+    r"|\b(tools|tool.(use|call\w*)|function.call\w*)\b[^.]{0,40}"
+    r"(unsupported|not (supported|permitted|allowed|enabled))"
+)
 BAD_REQUEST = (200, 400, 422)
 
 
@@ -69,6 +76,11 @@ class Refusal(Exception):
     def is_moderation(self) -> bool:
         is_flagged = self.metadata.keys() & {"reasons", "flagged_input", "patterns"}
         return self.status in (400, 403) and bool(is_flagged or self.says(MODERATED))
+
+    @property
+    def is_of_tools(self) -> bool:
+        """Servers say so with a 400, a 404 or a 500."""
+        return bool(self.says(NO_TOOLS))
 
     @property
     def is_hopeless(self) -> bool:

@@ -1,4 +1,4 @@
-"""Reads the bodies that OpenAI-compatible servers send, streamed or whole."""
+"""The messages that OpenAI-compatible servers take, and their replies, streamed or whole."""
 
 import json
 import math
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from proofgauge.core import Reply, Turn, Usage
+from proofgauge.core.model import ToolCall
 from proofgauge.models.refusals import Refusal
 
 MAX_BODY_BYTES = 256 << 20
@@ -15,6 +16,24 @@ CHARACTERS_PER_TOKEN = 3
 
 class Garbled(Exception):
     """The body is not a finished reply."""
+
+
+def message_of(turn: Turn) -> dict[str, object]:
+    message: dict[str, object] = {"role": turn.role, "content": turn.content}
+    if turn.calls:
+        message["tool_calls"] = [
+            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+            for c in turn.calls
+        ]
+    return message | ({"tool_call_id": turn.call_id} if turn.call_id else {})
+
+
+@dataclass
+class _Call:
+    index: object
+    id: str
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -26,6 +45,7 @@ class Assembly:
     finish_reason: str | None = None
     counts: tuple[int, int] | None = None
     log_probability: float | None = None
+    calls: list[_Call] = field(default_factory=list)
 
     def read(self, chunks: Iterable[bytes]) -> None:
         """Goes by content, since servers label streams wrongly and may ignore `stream`."""
@@ -80,21 +100,40 @@ class Assembly:
         self.text.append(content)
         self.reasoning.append(reasoning)
         self.finish_reason = finish_reason
+        for piece in part.get("tool_calls") or ():
+            self._add_call(piece, is_whole="message" in choice)
         if isinstance(scores := choice.get("logprobs"), dict):
             of_chat = (token.get("logprob") for token in scores.get("content") or ())
             for score in scores.get("token_logprobs") or of_chat:
                 if isinstance(score, int | float) and -math.inf < score <= 0:
                     self.log_probability = (self.log_probability or 0.0) + score
 
+    def _add_call(self, piece: dict[str, Any], is_whole: bool) -> None:
+        """A stream's pieces go by their index. Some servers give none, or 0 for every call."""
+        function, index, id_ = (
+            piece.get("function") or {},
+            piece.get("index"),
+            piece.get("id") or "",
+        )
+        name, arguments = function.get("name") or "", function.get("arguments") or ""
+        if not (isinstance(id_, str) and isinstance(name, str)):
+            raise TypeError
+        call = next((call for call in reversed(self.calls) if call.index == index), None)
+        if call is None or is_whole or (name and call.name and (id_ != call.id or not id_)):
+            self.calls.append(call := _Call(index, id_))
+        call.name = call.name or name
+        call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+
     def usage(self, prompt: Sequence[Turn]) -> Usage:
         if self.counts:
             return Usage(calls=1, prompt_tokens=self.counts[0], completion_tokens=self.counts[1])
         written = sum(map(len, self.text + self.reasoning))
+        written += sum(len(piece) for call in self.calls for piece in call.arguments)
         if not written:
             return Usage(calls=1)
         return Usage(
             calls=1,
-            prompt_tokens=sum(len(turn.content) for turn in prompt) // CHARACTERS_PER_TOKEN,
+            prompt_tokens=sum(len(turn.text) for turn in prompt) // CHARACTERS_PER_TOKEN,
             completion_tokens=-(-written // CHARACTERS_PER_TOKEN),
             estimated=True,
         )
@@ -109,13 +148,17 @@ class Assembly:
         ):
             raise Garbled(f"the server stopped the reply ({self.finish_reason})")
         # A model that spends all its tokens on hidden reasoning did answer, with nothing.
-        if not (text.strip() or reasoning.strip() or self.finish_reason == "length"):
+        if not (text.strip() or reasoning.strip() or self.calls or self.finish_reason == "length"):
             raise Garbled("the reply is empty")
         return Reply(
             text=text,
             reasoning=reasoning or None,
             finish_reason=self.finish_reason,
             log_probability=self.log_probability,
+            calls=tuple(
+                ToolCall(_joined([call.name]), _joined(call.arguments), _joined([call.id]))
+                for call in self.calls
+            ),
         )
 
 

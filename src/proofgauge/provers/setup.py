@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from proofgauge.core import Backend, Model, Prover, Task, Turn
+from proofgauge.core.options.agent import AgentOptions
 from proofgauge.core.options.checking import LocalOptions
 from proofgauge.core.options.search import SearchOptions
 from proofgauge.models.options import PROOF_TOKENS, ModelOptions
@@ -27,8 +28,7 @@ class ProverSetup(ExitStack):
     options: LocalOptions = field(default_factory=LocalOptions)
     rounds: int = 2
     repair_prompt: Path | None = None
-    agent_steps: int = 30
-    agent_tokens: int = 500_000
+    agent: AgentOptions = field(default_factory=AgentOptions)
     # None where answers are only sampled.
     open_backend: Callable[[], Backend] | None = None
     model: Model | None = None

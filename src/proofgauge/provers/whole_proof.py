@@ -67,7 +67,7 @@ class WholeProofProver:
         for round_number in range(1, self.repairs + 1):
             if (verdict := session.check(text)).reward != 0:
                 break
-            feedback = {"reason": str(verdict.reason), "messages": _feedback(text, verdict)}
+            feedback = {"reason": str(verdict.reason), "messages": messages_in_words(text, verdict)}
             feedback["holes"] = "\n".join(
                 f"- `{hole.name}`: {hole.reason if hole.accepted is False else 'no fault'}"
                 for hole in verdict.holes
@@ -116,7 +116,7 @@ def whole_proof(
     )
 
 
-def _feedback(text: str, verdict: Verdict) -> str:
+def messages_in_words(text: str, verdict: Verdict) -> str:
     lines = normalised(text).split("\n")
 
     def shown(message: Message) -> str:

@@ -26,13 +26,17 @@ BUSY, AWAY = 429, (502, 503, 504)
 
 class Connection:
     def __init__(self, url: str, key: str) -> None:
-        base = http_url(url, "server", "http://host:8000")
-        self.place = str(base.copy_with(userinfo=b"", query=None))
+        """`url` may also be `unix:` and the path of a socket."""
+        path = url.removeprefix("unix:") if url.startswith("unix:") else None
+        base = http_url("http://localhost" if path else url, "server", "http://host:8000")
+        self.place = url if path else str(base.copy_with(userinfo=b"", query=None))
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=None)
         self._secrets = [secret for secret in (key, base.password) if secret]
         self._client = httpx.AsyncClient(
             base_url=base,
             headers={"Content-Type": "application/json"} | bearer_headers(key),
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
+            limits=limits,
+            transport=httpx.AsyncHTTPTransport(uds=path, limits=limits) if path else None,
         )
         self._closed = threading.Event()
         self._has_answered = False

@@ -20,7 +20,7 @@ from proofgauge.core import (
     Turn,
     Usage,
 )
-from proofgauge.core.model import Prompts, Replies, estimate_tokens, seed_from
+from proofgauge.core.model import Prompts, Replies, ToolSpec, estimate_tokens, seed_from
 from proofgauge.core.search import EnvFault
 from proofgauge.core.verdict import no_verdict
 from proofgauge.models.budget import BudgetSpent, CostBudget
@@ -66,13 +66,13 @@ class Generation:
         self._in_call = threading.Lock()
         self.ran_out = False
 
-    def __call__(self, turns: Sequence[Turn]) -> Reply:
+    def __call__(self, turns: Sequence[Turn], tools: Sequence[ToolSpec] = ()) -> Reply:
         if not (isinstance(turns, Sequence) and all(isinstance(turn, Turn) for turn in turns)):
             raise InputError('`generate` takes a list of turns, such as [Turn("user", text)]')
         if not self._in_call.acquire(blocking=False):
             raise InputError("an attempt must make one call of `generate` at a time")
         try:
-            self._replies.append(reply := self._reply(turns))
+            self._replies.append(reply := self._reply(turns, tools))
             self._round += 1
         except PromptTooLong:
             # Another prompt may follow, whose stored reply must not be replayed for this one.
@@ -82,15 +82,24 @@ class Generation:
             self._in_call.release()
         return reply
 
-    def _reply(self, turns: Sequence[Turn]) -> Reply:
+    def _reply(self, turns: Sequence[Turn], tools: Sequence[ToolSpec]) -> Reply:
         calls, place = self._calls, (self._task, self._sample, self._round)
         with self._asking():
             if not (reply := calls.store and calls.store.reply(*place)):
                 with self._model() as model:
-                    reply = calls.budget.complete(model, turns, self._seed(self._round))
+                    reply = calls.budget.complete(model, turns, self._seed(self._round), tools)
                     if calls.store:
                         calls.store.add_reply(*place, reply)
         return reply
+
+    def once(self, work: Callable[[], str]) -> str:
+        store, place = self._calls.store, (self._task, self._sample, self._round)
+        if not (kept := store and store.reply(*place)):
+            kept = Reply(text=work())
+            if store:
+                store.add_reply(*place, kept)
+        self._round += 1
+        return kept.text
 
     def many(self, prompts: Prompts, count: int, number: int, stop: str | None) -> Replies:
         read = sum(estimate_tokens(turn.content) for turns in prompts for turn in turns)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 from proofgauge.core import Backend, Task, Verdict
 from proofgauge.core.options.checking import BackendOptions, LocalOptions
+from proofgauge.provers.agent.toolbox import Toolbox
 from proofgauge.provers.setup import ProverFactory
 
 Options = TypeVar("Options", bound=LocalOptions)
@@ -19,6 +20,8 @@ class Domain(ABC):
     provers: ClassVar[Mapping[str, ProverFactory]]
     # The union of its `Query` types.
     queries: Any = None
+    # An agent's tools.
+    toolbox_type: type[Toolbox]
     # The field of a server's /v1/info that has its settings.
     settings_field: str
     # What `train --method` takes for it, with the default first.

@@ -11,14 +11,17 @@ T = TypeVar("T")
 class WatchedSession(Session):
     """It remembers a check that gave no verdict, which a prover may take for a rejection."""
 
-    def __init__(self, session: Session) -> None:
-        self._session, self.task = session, session.task
+    def __init__(self, session: Session, whole: "WatchedSession | None" = None) -> None:
+        self._session, self.task, self._whole = session, session.task, whole
         self.fault: Verdict | None = None
 
     def check(self, text: str, timeout: float | None = None) -> Verdict:
         verdict = self._session.check(text, timeout)
         if verdict.accepted is None:
             self.fault = verdict
+            # A part that is broken was made from the prover's own text.
+            if self._whole and verdict.reason != "broken_task":
+                self._whole.fault = verdict
         return verdict
 
     def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:
@@ -26,6 +29,9 @@ class WatchedSession(Session):
 
     def ask(self, query: Query[T]) -> T:
         return self._session.ask(query)
+
+    def for_part(self, task: Task) -> Session:
+        return WatchedSession(self._session.for_part(task), self._whole or self)
 
     def close(self) -> None:
         """The loop still needs the session."""
@@ -56,6 +62,9 @@ class BorrowingSession(Session):
 
     def ask(self, query: Query[T]) -> T:
         return self._call(lambda session: session.ask(query), query.cache)
+
+    def for_part(self, task: Task) -> Session:
+        return BorrowingSession(self._backend, task, task.digest)
 
     def close(self) -> None:
         """The back end keeps what the next call may need."""

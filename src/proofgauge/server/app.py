@@ -16,6 +16,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette import routing
 from starlette.applications import Starlette
 from starlette.responses import HTMLResponse, Response
+from starlette.types import ASGIApp
 
 from proofgauge.api.service import Service
 from proofgauge.core import SetupError
@@ -106,26 +107,10 @@ def serve(options: ServerOptions, start: Callable[[], Service]) -> None:
     options = dataclasses.replace(options, api_key=key.strip())
     options.validate()
     # Bound at once, so that a port in use is told at once. Clients get in when Lean is ready.
-    with closing(_bind(options.host, options.port)) as listener, closing(start()) as service:
-        config = uvicorn.Config(
-            make_app(service, options),
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            log_level="error",
-            access_log=False,
-            server_header=False,
-            backlog=BACKLOG,
-            timeout_keep_alive=75,
-        )
+    with closing(bind(options.host, options.port)) as listener, closing(start()) as service:
+        config = configured(make_app(service, options))
         listener.listen(BACKLOG)
-        host, port = listener.getsockname()[:2]
-        log.info(
-            "Serving %s at http://%s:%d",
-            service.description,
-            f"[{host}]" if ":" in host else host,
-            port,
-        )
+        log.info("Serving %s at %s", service.description, place_of(listener))
         if service.has_lean and service.obstacle:
             log.warning("Note that %s.", service.obstacle)
         elif service.has_lean and not (service.replays or service.tasks):
@@ -133,7 +118,26 @@ def serve(options: ServerOptions, start: Callable[[], Service]) -> None:
         _Server(config, service).run([listener])
 
 
-def _bind(host: str, port: int) -> socket.socket:
+def configured(app: ASGIApp, lifespan: bool = False) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        lifespan="on" if lifespan else "off",
+        ws="none",
+        log_config=None,
+        log_level="error",
+        access_log=False,
+        server_header=False,
+        backlog=BACKLOG,
+        timeout_keep_alive=75,
+    )
+
+
+def place_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def bind(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

@@ -85,7 +85,7 @@ class Gate:
 
     async def _reply(self, route: Route, request: Request, holdings: ExitStack) -> object:
         if route.needs_key:
-            self._authorise(request)
+            authorise(request, self._options.api_key)
         if route.takes is None:
             return await route.handle(None)
         try:
@@ -104,16 +104,6 @@ class Gate:
         finally:
             work.cancel()
             hang_up.cancel()
-
-    def _authorise(self, request: Request) -> None:
-        key = self._options.api_key
-        if key:
-            given = request.headers.get("authorization", "").removeprefix("Bearer ").strip()
-            if not hmac.compare_digest(given.encode(), key.encode()):
-                raise Refused(401, "Invalid API key" if given else "Missing API key")
-        elif "origin" in request.headers:
-            # Any page that the user visits could otherwise post to loopback.
-            raise Refused(403, "a server with no API key takes no requests from web pages")
 
     async def _body(self, request: Request, holdings: ExitStack) -> bytearray:
         limit = self._options.max_body_mb * MB
@@ -148,6 +138,16 @@ class Gate:
 
         self.queued += count
         holdings.callback(release)
+
+
+def authorise(request: Request, key: str | None) -> None:
+    if key:
+        given = request.headers.get("authorization", "").removeprefix("Bearer ").strip()
+        if not hmac.compare_digest(given.encode(), key.encode()):
+            raise Refused(401, "Invalid API key" if given else "Missing API key")
+    elif "origin" in request.headers:
+        # Any page that the user visits could otherwise post to loopback.
+        raise Refused(403, "a server with no API key takes no requests from web pages")
 
 
 def _decode(body: bytearray, kind: type) -> object:

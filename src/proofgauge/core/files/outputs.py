@@ -29,6 +29,7 @@ class Kind(Enum):
     STEPS = "proof steps"
     TPTP = "a TPTP problem"
     DATA = "training data"
+    DATASET = "a trainer's data set"
 
 
 # The fields of a first row. The first entry that fits decides.
@@ -51,6 +52,8 @@ FIELDS = (
     (Kind.DATA, {"name", "typeArgs"}),
     (Kind.DATA, {"name", "isDirect"}),
     (Kind.DATA, {"prompt_name", "completion"}),
+    (Kind.DATASET, {"prompt", "task_id", "task"}),
+    (Kind.DATASET, {"prompt", "data_source", "reward_model"}),
 )
 TITLE = (
     r"(?:[^\n]|\n(?!\n)){1,1000}?:\s[\d,]+\stasks?,\s[\d,]+\ssamples?(,\sa\ssubset\sof\s[\d,]+)?"
@@ -66,6 +69,7 @@ OPENINGS = (
     (Kind.REPORT, rf"\\begin\{{table\}}\n\\centering\n\\caption\{{{TITLE}"),
     (Kind.REPORT, rf"{TITLE}\s+metric\s+score\s"),
     (Kind.ACCOUNT, r"# Changes\n\n.{0,2000}`proofgauge mm apply "),
+    (Kind.DATASET, r"PAR1.{0,200}(proofgauge|Prove the last theorem)"),
     (Kind.STEPS, r"GOAL \[\["),
     (Kind.TPTP, r"(%[^\n]*\n)*(fof|thf|include)\("),
     (Kind.DATABASE, r"\s*\$[(\[cv{]\s"),

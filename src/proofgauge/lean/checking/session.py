@@ -21,13 +21,17 @@ from proofgauge.lean.proving.queries import (
     Apply,
     ContextQuery,
     Facts,
+    Find,
     Finish,
     LeanQuery,
     ProofSoFar,
+    Refute,
     Search,
     Start,
+    Survey,
 )
 from proofgauge.lean.proving.states import ProofStates
+from proofgauge.lean.proving.surveys import survey
 from proofgauge.lean.sandbox.limits import MB, Budget, Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.syntax.reply import Block, locate, split_reply
 from proofgauge.lean.syntax.text import without_body
@@ -123,6 +127,16 @@ class LeanSession(RetryingSession):
                 return [self._states_for(query).apply(route, step, seconds) for step in steps]
             case Facts(route):
                 return self._states_for(query).facts(route)
+            case Find():
+                return self._states_for(query).find(query)
+            case Refute(route):
+                return self._states_for(query).refute(route)
+            case Survey():
+                return survey(
+                    query,
+                    partial(self._own_process, indexes_for([query.text])),
+                    self._limits_of_a_query,
+                )
             case Finish():
                 return self.close()
             case ProofSoFar():
@@ -139,20 +153,26 @@ class LeanSession(RetryingSession):
             kind = dataclasses.replace(kind, records=True)
             self._context = dataclasses.replace(self._context, kind=kind)
 
-    def _states_for(self, query: LeanQuery[Any]) -> ProofStates:
-        def own_process() -> Process:
-            indexes = frozenset({"lemmas"} if query.search.lemma_index else ())
-            task_process = persist(lambda: self._open_process(indexes), lambda: True, self._reset)
-            # Steps may run code, so it must check no answer.
-            self._task_process = None
-            return task_process
+    def _own_process(self, indexes: frozenset[str]) -> Process:
+        task_process = persist(lambda: self._open_process(indexes), lambda: True, self._reset)
+        # What it is sent may run code, so it must check no answer.
+        self._task_process = None
+        return task_process
 
-        key = query.cache, query.search
+    @property
+    def _limits_of_a_query(self) -> Limits:
+        config = self._config
+        return Limits(config.timeout, config.memory, self._budget, abandoned=self._abandoned)
+
+    def _states_for(self, query: LeanQuery[Any]) -> ProofStates:
+        key, search = (query.cache, query.search), query.search
         if self._states is None or self._states[0] != key:
             self._drop_states()
-            config, split = self._config, query.search.splits_goals
-            limits = Limits(config.timeout, config.memory, self._budget, abandoned=self._abandoned)
-            self._states = key, ProofStates(own_process, limits, config.native, split)
+            opening = partial(
+                self._own_process, frozenset({"lemmas"} if search.lemma_index else ())
+            )
+            limits, native = self._limits_of_a_query, self._config.native
+            self._states = key, ProofStates(opening, limits, native, search.splits_goals)
         return self._states[1]
 
     def _drop_states(self) -> None:

@@ -1,75 +1,71 @@
-"""A short loop in which a model reads, edits and checks a project."""
+"""The agent's tools for an edit. The working copy is kept here, and `tools.py` acts on it."""
 
-import re
+from pathlib import Path
+from typing import Annotated
 
-from proofgauge.core import Attempt, Generate, InputError, PromptTooLong, Session, Turn
-from proofgauge.core.edit import Step
-from proofgauge.core.model import after_reasoning
-from proofgauge.core.options import require_positive
-from proofgauge.lean.edits.tools import Used, UseTool
-from proofgauge.provers.prompts import BUILT_IN, fill, read_template
+from msgspec import Meta
+
+from proofgauge.core import Prover, Session
+from proofgauge.core.options.search import SearchOptions
+from proofgauge.lean.edits.tools import Action, UseTool
+from proofgauge.provers.agent.loop import AgentProver
+from proofgauge.provers.agent.text_protocol import Verbatim, Word
+from proofgauge.provers.agent.toolbox import Toolbox, tool
 from proofgauge.provers.setup import ProverSetup
 
-ACTION = re.compile(
-    r"^[ \t*`>]*ACTION[*:` ]+(?P<tool>\w+)[ \t*`]*(?P<rest>.*?)[ \t*`]*$",
-    re.MULTILINE | re.IGNORECASE,
-)
+
+class EditToolbox(Toolbox):
+    def __init__(self, session: Session, project: Path | None, limits: SearchOptions) -> None:
+        super().__init__(session, project, limits)
+        self._changed: dict[str, str | None] = {}
+
+    def _use(self, action: Action, path: str = "", *lines: int, text: str = "") -> str:
+        used = self.session.ask(UseTool(self._changed, action, path, lines, text))
+        self._changed, self.answer = used.changed, used.diff
+        return used.observation
+
+    @tool
+    def plan(self, text: str) -> str:
+        """Note your plan, or replace it. You are reminded of it in each turn."""
+        self.reminder = f"Your plan: {text[:2000]}\n"
+        return "Noted."
+
+    @tool
+    def read(self, path: Word, first: int = 1, last: int = 1 << 30) -> str:
+        """See those lines of a file. Without numbers, see its start."""
+        return self._use("read", path, first, last)
+
+    @tool
+    def search(self, text: Annotated[str, Meta(min_length=1)]) -> str:
+        """Find the lines of the project that hold this text."""
+        return self._use("search", text=text.strip("\"'"))
+
+    @tool
+    def edit(self, path: Word = "", *, patch: Verbatim) -> str:
+        """Give a unified diff in a ```diff block, or a whole new file in a ```lean block."""
+        return self._use("edit", path, text=patch)
+
+    @tool
+    def check(self) -> str:
+        """Compile your edits, and see Lean's messages."""
+        return self._use("check")
+
+    @tool
+    def goals(self, path: Word, line: int) -> str:
+        """See the goals before the tactic that starts on that line."""
+        return self._use("goals", path, line)
+
+    @tool
+    def done(self) -> str:
+        """Hand in your edits as they stand."""
+        self.is_done = True
+        return ""
 
 
-class AgentProver:
-    def __init__(self, setup: ProverSetup) -> None:
-        require_positive("--agent-steps", setup.agent_steps)
-        require_positive("--agent-tokens", setup.agent_tokens)
-        self._setup, options = setup, setup.model_options
-        self._template = read_template(options.prompt or BUILT_IN / "agent.txt", ("instruction",))
-        if setup.open_model().settings["api"] != "chat":
-            raise InputError("`agent` is a conversation, and needs the chat API")
-        setup.at_once = options.concurrency
-        self.settings = {
-            "prover": "agent",
-            "prompt": self._template,
-            "system_prompt": options.system,
-            "agent_steps": setup.agent_steps,
-            "agent_tokens": setup.agent_tokens,
-        }
-
-    def attempt(self, session: Session, sample: int, generate: Generate) -> Attempt:
-        """When its steps, its tokens or the model's window are used up, the edits stand."""
-        task, most = session.task, self._setup.agent_steps
-        values = {
-            "instruction": task.instruction or "",
-            "paths": ", ".join(task.files or ()),
-            "steps": str(most),
-        }
-        turns = [*self._setup.system, Turn("user", fill(self._template, values))]
-        steps: list[Step] = []
-        copy, plan, tokens = Used("", {}, ""), "", 0
-        while len(steps) < most and tokens < self._setup.agent_tokens:
-            try:
-                reply = generate(turns)
-            except PromptTooLong:
-                if not steps:
-                    raise
-                break
-            tokens += reply.usage.tokens
-            tool, rest, body = _action_in(text := after_reasoning(reply.text))
-            if tool == "done":
-                steps.append(Step("done", ""))
-                break
-            if tool == "plan":
-                plan, seen = f"{rest}{body}".strip()[:2000], "Noted."
-            else:
-                copy = session.ask(UseTool(copy.changed, tool, rest, body))
-                seen = copy.observation
-            steps.append(Step(f"{tool} {rest[:200]}".strip() or "(no action)", seen))
-            reminder = f"Your plan: {plan}\n" if plan and tool != "plan" else ""
-            turns.append(Turn("assistant", text or "(nothing)"))
-            turns.append(Turn("user", f"{seen}\n\n{reminder}Turns left: {most - len(steps)}."))
-        return Attempt(copy.diff, steps=tuple(steps))
-
-
-def _action_in(text: str) -> tuple[str, str, str]:
-    """The tool, the rest of its line, and what follows up to the next action."""
-    if not (found := ACTION.search(text)):
-        return "", "", ""
-    return found["tool"].lower(), found["rest"], ACTION.split(text[found.end() :], 1)[0]
+def edit_agent(setup: ProverSetup) -> Prover:
+    return AgentProver(
+        setup,
+        EditToolbox,
+        lambda: lambda t: {"instruction": t.instruction or "", "paths": ", ".join(t.files or ())},
+        "agent.txt",
+    )

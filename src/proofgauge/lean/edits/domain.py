@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from proofgauge.core import Backend, Prover, Task, Verdict
 from proofgauge.core.options.checking import BackendOptions
-from proofgauge.lean.edits.agent import AgentProver
+from proofgauge.lean.edits.agent import EditToolbox, edit_agent
 from proofgauge.lean.edits.backend import EditBackend
 from proofgauge.lean.edits.prompts import shown_files
 from proofgauge.lean.edits.tools import UseTool
@@ -44,10 +44,11 @@ class LeanEdits(Domain):
     name = "edit"
     provers: ClassVar[Mapping[str, ProverFactory]] = {
         "patch": _patch_prover,
-        "agent": AgentProver,
+        "agent": edit_agent,
         "reference": ReferenceProver,
     }
     queries = UseTool
+    toolbox_type = EditToolbox
     settings_field = "edit_settings"
     is_judged = True
 

@@ -1,8 +1,9 @@
-"""An agent's tools. They see the snapshot and its own changes, and no history or reference."""
+"""What an agent's tools do at the back end. They see the snapshot and the agent's own changes,
+and no history or reference."""
 
-import re
 from collections.abc import Callable, Sequence
 from itertools import islice
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -14,10 +15,11 @@ from proofgauge.core import (
 from proofgauge.lean.edits.building.base import Base, files_of
 from proofgauge.lean.edits.patching.hunks import Unplaced
 from proofgauge.lean.edits.patching.patch import Files, diff_of, lines_of, patched, safe_path
+from proofgauge.provers.agent.toolbox import shortened
 
 LINES_SHOWN = 200
 MATCHES_SHOWN = 40
-LONGEST_OBSERVATION = 16_000
+Action = Literal["read", "search", "edit", "check", "goals"]
 
 
 class Used(msgspec.Struct):
@@ -33,9 +35,10 @@ class UseTool(Query[Used]):
 
     reply = Used
     changed: dict[str, str | None]
-    tool: str
-    rest: str
-    body: str
+    tool: Action
+    path: str = ""
+    lines: Annotated[tuple[int, ...], msgspec.Meta(max_length=2)] = ()
+    text: str = ""
 
 
 class EditTools:
@@ -54,7 +57,7 @@ class EditTools:
                 raise Unplaced(f"{path} cannot be edited in this task")
 
     def use(self, query: UseTool) -> Used:
-        seen = self._use(query.tool, query.rest, query.body)[:LONGEST_OBSERVATION]
+        seen = shortened(self._use(query))
         return Used(seen, self.changed, diff_of(self._base.read, self.changed))
 
     def _read(self, path: str) -> str | None:
@@ -65,28 +68,23 @@ class EditTools:
             raise Unplaced(f"there is no Lean file {path[:200]!r}")
         return lines_of(text)
 
-    def _use(self, tool: str, rest: str, body: str) -> str:
-        path, *numbers = rest.split() or [""]
-        lines = [int(number) for number in re.findall(r"\d{1,9}", " ".join(numbers))]
+    def _use(self, query: UseTool) -> str:
         try:
-            match tool:
+            match query.tool:
                 case "read":
-                    return self._show(path, *lines[:2])
-                case "search" if rest:
-                    return self._search(rest.strip("\"'"))
+                    return self._show(query.path, *query.lines)
+                case "search":
+                    return self._search(query.text)
                 case "edit":
-                    return self._edit(path, body)
+                    return self._edit(query.path, query.text)
+                case "check" if self.changed:
+                    return _told(self._try_out(self.changed))
                 case "check":
-                    return (
-                        _told(self._try_out(self.changed))
-                        if self.changed
-                        else "You have changed nothing yet."
-                    )
-                case "goals" if lines:
-                    return self._goals(path, lines[0])
+                    return "You have changed nothing yet."
+                case "goals":
+                    return self._goals(query.path, query.lines[0] if query.lines else 0)
         except Unplaced as cause:
             return f"That failed: {cause}."
-        return "That is no action. Give one of: plan, read, search, edit, check, goals, done."
 
     def _show(self, path: str, first: int = 1, last: int = 1 << 30) -> str:
         lines, first = self._lines(path), max(1, first)

@@ -4,18 +4,34 @@ import textwrap
 import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from proofgauge.core import ProofgaugeError, Session
 from proofgauge.core.search import EnvFault, Goal, Proof
-from proofgauge.lean.proving.queries import Apply, Facts, Finish, LeanQuery, Route, Search, Start
+from proofgauge.lean.proving.queries import (
+    Apply,
+    Facts,
+    Find,
+    Finish,
+    LeanQuery,
+    Route,
+    Search,
+    Start,
+)
 from proofgauge.lean.proving.suggestions import with_suggestions
 
 T = TypeVar("T")
 # The back end shortens it to its own limit.
 NO_LIMIT = 1e9
+
+
+class Outcome(NamedTuple):
+    """The goals that a step leaves, or None and Lean's message."""
+
+    goals: list[Goal] | None
+    message: str
 
 
 class LeanProofEnv:
@@ -36,18 +52,33 @@ class LeanProofEnv:
     def ask(self, query: LeanQuery[T]) -> T:
         return self._session.ask(replace(query, cache=self._cache, search=self._search))
 
+    def has(self, goal: Goal) -> bool:
+        return goal in self._routes
+
     def apply(self, goal: Goal, step: str, seconds: float) -> Sequence[Goal] | None:
-        route = self._routes[goal]
-        (stepped,) = self.ask(Apply(route, [step], seconds))
-        self.seconds += stepped.seconds
-        self.complaint = stepped.complaint
-        if stepped.goals is None:
-            return None
-        goals = list(map(Goal, stepped.goals))
-        self._steps[goal, step] = goals, with_suggestions(step, stepped.notes)
-        for place, found in enumerate(goals):
-            self._routes.setdefault(found, (*route, (step, place)))
-        return goals
+        (outcome,) = self.try_all(goal, [step], seconds)
+        self.complaint = outcome.message
+        return outcome.goals
+
+    def try_all(self, goal: Goal, steps: list[str], seconds: float) -> list[Outcome]:
+        route, outcomes = self._routes[goal], []
+        for step, stepped in zip(steps, self.ask(Apply(route, steps, seconds)), strict=True):
+            self.seconds += stepped.seconds
+            goals = None if stepped.goals is None else list(map(Goal, stepped.goals))
+            outcomes.append(Outcome(goals, stepped.complaint))
+            if goals is not None:
+                self._steps[goal, step] = goals, with_suggestions(step, stepped.notes)
+                for place, found in enumerate(goals):
+                    self._routes.setdefault(found, (*route, (step, place)))
+        return outcomes
+
+    def fitting(self, goal: Goal, count: int) -> list[str]:
+        # From now on it has the index of `exact?`, which other tasks share.
+        self._search = replace(self._search, lemma_index=True)
+        stepped = self.ask(Find(self._routes[goal], "goal", "", count))
+        if stepped.declarations is None:
+            raise EnvFault(stepped.complaint)
+        return [found.signature for found in stepped.declarations.found]
 
     def facts(self, goal: Goal) -> Mapping[str, Sequence[str]]:
         """Names that a policy may use, by kind."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from functools import lru_cache, partial
 
-from proofgauge.core import Generate, InputError, Prover, Session, SetupError, Task, Turn
+from proofgauge.core import Backend, Generate, InputError, Prover, Session, SetupError, Task, Turn
 from proofgauge.core.options.context import Sight
 from proofgauge.core.progress import progress
 from proofgauge.core.search import EnvFault, Goal, Policy
@@ -23,7 +23,10 @@ from proofgauge.lean.proving.queries import ProofSoFar
 from proofgauge.lean.proving.tactic_prompt import END, tactic_in, tactic_prompt
 from proofgauge.lean.syntax.text import declarations
 from proofgauge.lean.toolchain.workspace import header_reader
+from proofgauge.lean.tools.sketch_prover import SketchProver
+from proofgauge.lean.tools.toolbox import LeanTools
 from proofgauge.models.options import warn_of_seen
+from proofgauge.provers.agent.loop import AgentProver
 from proofgauge.provers.search import SearchProver, noise_for
 from proofgauge.provers.search.model_policy import ModelPolicy, StepModel
 from proofgauge.provers.setup import ProverSetup
@@ -51,6 +54,26 @@ def _header_reader(setup: ProverSetup) -> Callable[[Task], str]:
 
 def whole_proof_prover(setup: ProverSetup) -> Prover:
     return whole_proof(setup, partial(_describer, setup))
+
+
+def agent_prover(setup: ProverSetup) -> Prover:
+    context = setup.model_options.prompt_settings(setup.open_model().window)
+    _require_queries(setup, "an agent")
+    context |= {"search_time": setup.search.search_time, "search_steps": setup.search.search_steps}
+    return AgentProver(setup, LeanTools, partial(_describer, setup), "lean_agent.txt", context)
+
+
+def sketch_prover(setup: ProverSetup) -> Prover:
+    describe = _describer(setup)
+    # Each search keeps a process for its states.
+    setup.at_once = setup.model_options.concurrency
+    return SketchProver(setup, describe, _with_default_policy(setup))
+
+
+def _require_queries(setup: ProverSetup, who: str) -> Backend:
+    if not (setup.backend and setup.backend.answers_queries):
+        raise InputError(f"{who} needs the worker, here or at a proofgauge server")
+    return setup.backend
 
 
 def _describer(setup: ProverSetup) -> Describe:
@@ -100,15 +123,13 @@ def search_prover(setup: ProverSetup) -> SearchProver[LeanProofEnv]:
 
 
 def _imported_for_search(setup: ProverSetup, usual: Sight) -> ImportedPremises:
-    if not (setup.backend and setup.backend.answers_queries):
-        raise InputError("a search needs the worker, here or at a proofgauge server")
-    options = setup.model_options
-    return ImportedPremises(options, options.context or usual, setup.backend.jobs)
+    options, backend = setup.model_options, _require_queries(setup, "a search")
+    return ImportedPremises(options, options.context or usual, backend.jobs)
 
 
 def _with_default_policy(setup: ProverSetup) -> SearchProver[LeanProofEnv]:
     options = setup.model_options
-    if options.without:
+    if options.without and not setup.model:
         raise InputError("--without is for a model's prompts")
     sight, imported = options.context or "premises", _imported_for_search(setup, "premises")
 

@@ -5,8 +5,9 @@ from typing import Annotated, Literal, TypeVar
 
 import msgspec
 
-from proofgauge.core import Query
-from proofgauge.lean.worker.replies import Note
+from proofgauge.core import Message, Query
+from proofgauge.lean.worker.protocol import LookupBy
+from proofgauge.lean.worker.replies import Declarations, Note, Piece, Refutation
 
 T = TypeVar("T")
 # A proof state, by the steps that lead to it, each with the place of its goal among those left.
@@ -31,7 +32,17 @@ class Stepped(msgspec.Struct):
     complaint: str = ""
     notes: list[Note] = []
     facts: dict[str, list[str]] = {}
+    declarations: Declarations | None = None
+    refutation: Refutation | None = None
     seconds: float = 0.0
+
+
+class Sketched(msgspec.Struct):
+    """An answer's own commands. Lines are those of the answer as it was given."""
+
+    lead: str = ""
+    pieces: list[Piece] = []
+    errors: list[Message] = []
 
 
 class LeanQuery(Query[T], kw_only=True):
@@ -60,6 +71,31 @@ class Facts(LeanQuery[Stepped]):
     route: Route
 
 
+class Find(LeanQuery[Stepped]):
+    """Declarations that a state can name."""
+
+    reply = Stepped
+    route: Route
+    by: LookupBy
+    text: str
+    count: Annotated[int, msgspec.Meta(ge=1, le=1000)]
+
+
+class Refute(LeanQuery[Stepped]):
+    """Tries small values on a state's first goal."""
+
+    reply = Stepped
+    route: Route
+
+
+class Survey(LeanQuery[Sketched]):
+    """Elaborates an answer for the goals of its `sorry`s, and with `lemmas` states each as one."""
+
+    reply = Sketched
+    text: str
+    lemmas: bool
+
+
 class Finish(LeanQuery[None]):
     """Frees the states."""
 
@@ -80,4 +116,4 @@ class ContextQuery(LeanQuery[str]):
     names: list[str] = []
 
 
-QUERIES = Start | Apply | Facts | Finish | ProofSoFar | ContextQuery
+QUERIES = Start | Apply | Facts | Find | Refute | Survey | Finish | ProofSoFar | ContextQuery

@@ -5,10 +5,17 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from proofgauge.core.search import EnvFault
-from proofgauge.lean.proving.queries import Route, Stepped
+from proofgauge.lean.proving.queries import Find, Route, Stepped
 from proofgauge.lean.sandbox.limits import Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.worker.process import BrokenTaskError, Process, RequestFailed
-from proofgauge.lean.worker.protocol import ApplyTactic, ListFacts, Request, StartSearch
+from proofgauge.lean.worker.protocol import (
+    ApplyTactic,
+    FindCounterexample,
+    FindDeclarations,
+    ListFacts,
+    Request,
+    StartSearch,
+)
 
 R = TypeVar("R")
 # CPU time may come in ticks, and no step may be free.
@@ -45,7 +52,7 @@ class ProofStates:
         applied, stepped = self._at(
             route, lambda state: ApplyTactic(state, step, self._split, self._native), seconds
         )
-        if applied:
+        if applied is not None:
             for place, state in enumerate(applied.states):
                 self._ids.setdefault((*route, (step, place)), state.id)
             stepped.goals, stepped.notes = [state.text for state in applied.states], applied.notes
@@ -56,8 +63,22 @@ class ProofStates:
         stepped.facts = facts or {}
         return stepped
 
+    def find(self, query: Find) -> Stepped:
+        found, stepped = self._at(
+            query.route,
+            lambda state: FindDeclarations(state, query.by, query.text, query.count),
+            self._limits.seconds,
+        )
+        stepped.declarations = found
+        return stepped
+
+    def refute(self, route: Route) -> Stepped:
+        refutation, stepped = self._at(route, FindCounterexample, self._limits.seconds)
+        stepped.refutation = refutation
+        return stepped
+
     def _reach(self, route: Route) -> bool:
-        if self._process is None:
+        if self._process is None or not self._process.alive:
             self.start()
         for depth in range(len(route)) if route not in self._ids else ():
             if route[:depth] not in self._ids:
@@ -67,7 +88,11 @@ class ProofStates:
         return route in self._ids
 
     def _at(
-        self, route: Route, request_for: Callable[[int], Request[R]], seconds: float
+        self,
+        route: Route,
+        request_for: Callable[[int], Request[R]],
+        seconds: float,
+        is_second_try: bool = False,
     ) -> tuple[R | None, Stepped]:
         """The reply, if there is one, and its cost or why there is none."""
         if not self._reach(route):
@@ -80,6 +105,9 @@ class ProofStates:
             return None, Stepped(complaint=failure.error, seconds=max(failure.seconds, LEAST_COST))
         except (WorkerError, WorkerTerminated) as end:
             self.close()
+            # A process may die of something else than its step, so one death proves nothing.
+            if not is_second_try and (isinstance(end, WorkerError) or end.cause == "crash"):
+                return self._at(route, request_for, seconds, True)
             if isinstance(end, WorkerError) or end.cause == "stall":
                 raise EnvFault(str(end)) from None
             cost = limits.seconds if end.cause == "timeout" else 0.1

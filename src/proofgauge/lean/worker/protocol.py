@@ -20,6 +20,7 @@ ByKind = dict[str, list[str]]
 # For each module: its sets of axioms, as indices, and how many bytes of the data are its rows.
 TableList = list[tuple[str, tuple[list[int], int]]]
 Topic = Literal["imported", "own", "signatures", "earlierSteps"]
+LookupBy = Literal["name", "words", "pattern", "goal"]
 Exported = Literal["proof", "snippet", "module"]
 
 
@@ -185,6 +186,24 @@ class ApplyTactic(Request[replies.Applied]):
 
 class ListFacts(Request[ByKind]):
     state: int
+
+
+class FindDeclarations(Request[replies.Declarations]):
+    state: int
+    kind: LookupBy
+    text: str
+    count: int
+
+
+class FindCounterexample(Request[replies.Refutation]):
+    state: int
+
+
+class SurveySketch(Request[replies.SurveyedSketch]):
+    """With `lemmas`, it also states each `sorry`'s goal as one."""
+
+    blocks: list[Block]
+    lemmas: bool
 
 
 class VerifierRequest(Request[R], kw_only=True):

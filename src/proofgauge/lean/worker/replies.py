@@ -141,6 +141,61 @@ class Applied(msgspec.Struct):
     notes: list[Note]
 
 
+class Declaration(msgspec.Struct):
+    signature: str
+    details: list[str]
+
+
+class Declarations(msgspec.Struct):
+    found: list[Declaration]
+    # More than were listed, if there are more.
+    total: int
+
+
+class Refutation(msgspec.Struct):
+    """`values` meet the hypotheses and not the goal."""
+
+    values: list[str] | None
+    tested: int
+    undecided: int
+
+
+class Lemma(msgspec.Struct):
+    name: str
+    # The commands that must be in force for it.
+    scope: str
+    text: str
+    # The tactics that close the sketch's goal with it.
+    call: str
+
+
+class Gap(msgspec.Struct, rename="camel"):
+    """One goal of a sketch's `sorry`. Its span is within its command."""
+
+    start: int
+    stop: int
+    line: int
+    is_tactic: bool
+    goal: str
+    stated: Lemma | None
+    obstacle: str | None
+
+
+class Piece(msgspec.Struct, rename="camel"):
+    """A command of a sketch. A finished one neither has nor mentions anything that is unproved."""
+
+    text: str
+    is_finished: bool
+    gaps: list[Gap]
+
+
+class SurveyedSketch(msgspec.Struct):
+    # The finished commands that the task's statement has before its declaration.
+    lead: str
+    pieces: list[Piece]
+    errors: list[Note]
+
+
 class Theorem(msgspec.Struct):
     name: str
     start: int

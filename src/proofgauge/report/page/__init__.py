@@ -7,12 +7,13 @@ groups, which the page opens only when one is looked at.
 import base64
 import gzip
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 import msgspec
 
-from proofgauge.core import Result
+from proofgauge.core import Reply, Result
 from proofgauge.report.scores import Report
 from proofgauge.report.tally import Tally, results_in
 
@@ -21,11 +22,37 @@ GROUP_BYTES = 1 << 20
 # Past this the page keeps fewer answers of each task, so that it can still be sent and opened.
 ANSWER_CHARACTERS = 120_000_000
 LONGEST_ANSWER = 60_000
+CURVE_POINTS = 400
 
 
 def _packed(name: str, data: bytes) -> bytes:
     text = base64.b64encode(gzip.compress(data, compresslevel=1, mtime=0))
     return b'<script type="text/plain" id="%s">%s</script>\n' % (name.encode(), text)
+
+
+def _turn(reply: Reply) -> dict[str, object]:
+    calls = (f"{call.name} {call.arguments[:4000]}" for call in reply.calls[:16])
+    return {"reply": "\n".join([reply.text[-4000:], *calls]).strip(), "tokens": reply.usage.tokens}
+
+
+def _by_tokens(spent: Mapping[str, Sequence[int]], tally: Tally) -> list[tuple[int, float]]:
+    """pass@1 had each attempt been stopped at so many tokens. `spent` is of accepted ones."""
+    tasks = {name: task for name, task in tally.tasks.items() if task.samples and not task.broken}
+    gains = sorted(
+        (tokens, 1 / task.samples / len(tasks))
+        for name, task in tasks.items()
+        for tokens in spent.get(name, ())
+    )
+    scores = accumulate(gain for _, gain in gains)
+    points = list(dict(zip((tokens for tokens, _ in gains), scores, strict=True)).items())
+    return points[:: -(1 + len(points) // CURVE_POINTS)][::-1]
+
+
+def _noting_tokens(rows: Iterable[Result], spent: dict[str, list[int]]) -> Iterator[Result]:
+    for row in rows:
+        if row.accepted and row.usage and row.usage.tokens:
+            spent.setdefault(row.task_id, []).append(row.usage.tokens)
+        yield row
 
 
 def _answer(row: Result) -> dict[str, object]:
@@ -51,7 +78,7 @@ def _answer(row: Result) -> dict[str, object]:
         "edit": row.edit and msgspec.structs.replace(row.edit, diff=row.edit.diff[:LONGEST_ANSWER]),
         "votes": row.votes,
         "steps": [
-            {"action": step.action, "observation": step.observation, "reply": reply.text[-4000:]}
+            {"action": step.action, "observation": step.observation} | _turn(reply)
             for step, reply in zip(row.steps, row.earlier_replies, strict=False)
         ],
     }
@@ -98,12 +125,13 @@ def page(report: Report, tallies: Sequence[Tally]) -> Iterator[bytes]:
     opening = (HERE / "page.html").read_text("utf-8")
     yield opening.replace("{policy}", policy).replace("{style}", style).encode()
     share = ANSWER_CHARACTERS / max(1, sum(tally.characters for tally in tallies))
-    task_lists = []
+    task_lists, curves = [], []
     for number, tally in enumerate(tallies):
         places: dict[str, list[str]] = {}
-        yield from _answer_groups(
-            _kept(results_in(tally.path), tally, share), f"answers-{number}", places
-        )
+        spent: dict[str, list[int]] = {}
+        rows = _noting_tokens(results_in(tally.path), spent)
+        yield from _answer_groups(_kept(rows, tally, share), f"answers-{number}", places)
+        curves.append(_by_tokens(spent, tally))
         task_lists.append(
             [
                 {
@@ -122,5 +150,6 @@ def page(report: Report, tallies: Sequence[Tally]) -> Iterator[bytes]:
                 for name, task in tally.tasks.items()
             ]
         )
-    yield _packed("report", msgspec.json.encode({"report": report, "tasks": task_lists}))
+    data = {"report": report, "tasks": task_lists, "byTokens": curves}
+    yield _packed("report", msgspec.json.encode(data))
     yield f"<script>{script}</script>\n</body>\n</html>\n".encode()

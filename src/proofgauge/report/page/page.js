@@ -79,6 +79,30 @@ function curves(runs, chosen) {
     soft("Bands are 95% intervals. Hollow points show the score if compiling were enough."));
 }
 
+function tokenCurves(runs, byTokens) {
+  const all = byTokens.flat();
+  if (all.length === 0) return null;
+  const [width, height, left, right, top, bottom] = [1040, 290, 54, 40, 14, 34];
+  const powers = all.map(([tokens]) => Math.log10(tokens));
+  const [least, most] = [Math.ceil(Math.min(...powers)) - 1, Math.floor(Math.max(...powers)) + 1];
+  const ceiling = [0.04, 0.08, 0.2, 0.4, 0.6, 0.8].find((step) => all.every(([, score]) => score <= step)) ?? 1;
+  const x = (tokens) => left + ((width - left - right) * (Math.log10(tokens) - least)) / (most - least);
+  const y = (score) => height - bottom - ((height - top - bottom) * score) / ceiling;
+  const series = (points, index) => points.length > 0 && shape("g", { class: colour(index) },
+    shape("path", { class: "curve", d: `M${left},${y(0)}${points.map(([tokens, score]) => `H${x(tokens)}V${y(score)}`).join("")}H${width - right}` }),
+    points.map(([tokens, score]) => shape("circle", { class: "solid", cx: x(tokens), cy: y(score), r: 3 },
+      shape("title", {}, `${runs[index].name}: ${percent(score)} within ${count(tokens)} tokens`))));
+  return card("Score against tokens",
+    shape("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "pass@1 against tokens" },
+      [0, 1, 2, 3, 4].map((n) => (n * ceiling) / 4).map((score) => [
+        shape("line", { class: "grid", x1: left, x2: width - right, y1: y(score), y2: y(score) }),
+        shape("text", { x: left - 8, y: y(score) + 4, "text-anchor": "end" }, `${Math.round(100 * score)}%`)]),
+      Array.from({ length: most - least + 1 }, (_, n) => 10 ** (least + n)).map((tokens) =>
+        shape("text", { x: x(tokens), y: height - 10, "text-anchor": "middle" }, count(tokens))),
+      byTokens.map(series)),
+    soft("pass@1, counting only the attempts that were accepted within so many tokens, in and out."));
+}
+
 const row = (label, tone, marks, value, title = "") =>
   el("div", { class: "row", title }, el("span", { class: "name" }, label), el("div", { class: `track ${tone}` }, marks), el("span", {}, value));
 const rangeMarks = (low, value, high) => [
@@ -154,6 +178,10 @@ function inPages(items, size, draw) {
   return [list, more];
 }
 
+const transcript = (steps) => steps.map((step, n) =>
+  lazy("answer", [`Step ${n + 1}: ${step.action}`, step.tokens > 0 && el("span", { class: "soft" }, ` ${count(step.tokens)} tokens`)],
+    () => [el("pre", {}, step.reply), step.observation && el("pre", { class: "soft" }, step.observation)]));
+
 function editView(answer) {
   const { edit, votes, steps } = answer;
   const tone = (line) => (/^(\+\+\+|---|@@)/.test(line) ? "soft" : { "+": "added", "-": "removed" }[line[0]] ?? "");
@@ -167,7 +195,7 @@ function editView(answer) {
     edit && el("div", { class: "code" }, edit.diff.trimEnd().split("\n").map((line) => el("div", { class: tone(line) }, line || " "))),
     facts?.length > 0 && el("pre", {}, facts.join("\n")),
     votes.map((vote) => lazy("answer", [`${vote.judge}: `, el("b", { class: grade(vote) }, vote.grade ?? "no vote")], () => el("pre", {}, vote.text))),
-    steps.map((step, n) => lazy("answer", `Step ${n + 1}: ${step.action}`, () => [el("pre", {}, step.reply), step.observation && el("pre", { class: "soft" }, step.observation)])),
+    transcript(steps),
     steps.length === 0 && lazy("answer", "The reply", () => el("pre", {}, answer.text))];
 }
 
@@ -193,7 +221,7 @@ function answerView(answer, isOpen) {
     answer.seconds && `${answer.seconds} s`].filter(Boolean);
   const tone = answer.accepted ? "good" : answer.accepted === null ? "none" : "bad";
   const summary = [`Sample ${answer.sample}: `, el("b", { class: tone }, words(answer.verdict)), el("span", { class: "soft" }, ` ${facts.join(" · ")}`)];
-  const node = lazy("answer", summary, () => (answer.edit || answer.steps.length ? editView(answer) : code(answer)));
+  const node = lazy("answer", summary, () => (answer.edit ? editView(answer) : [code(answer), transcript(answer.steps)]));
   node.open = isOpen;
   return node;
 }
@@ -245,7 +273,8 @@ function settings(run) {
     el("dl", {}, entries.map(([key, value]) => [el("dt", {}, words(key)), el("dd", {}, typeof value === "string" ? value : JSON.stringify(value))])));
 }
 
-function show({ report, tasks }, index) {
+function show(data, index) {
+  const { report, tasks, byTokens } = data;
   const run = report.runs[index];
   const about = run.settings ?? {};
   const title = about.model ?? run.name;
@@ -261,10 +290,11 @@ function show({ report, tasks }, index) {
         run.guarantee === "replay" && "every accepted proof replayed by the kernel",
         run.guarantee === "verified" && "Metamath, every accepted proof verified"].filter(Boolean).join(" · "))),
     report.runs.length > 1 && el("nav", { class: "controls" }, report.runs.map((other, n) =>
-      el("button", { class: colour(n), "aria-pressed": n === index, click: () => show({ report, tasks }, n) }, other.name))),
+      el("button", { class: colour(n), "aria-pressed": n === index, click: () => show(data, n) }, other.name))),
     warnings(run.warnings),
     tiles(run),
     el("div", { class: "pair" }, curves(report.runs, index), outcomes(run)),
+    tokenCurves(report.runs, byTokens),
     judgement(run),
     report.differences.map(comparison),
     breakdown(run, index),

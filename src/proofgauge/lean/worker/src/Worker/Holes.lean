@@ -66,7 +66,7 @@ private partial def assumedAt (place : Nat) (stx : Syntax) : Array (Nat × Nat) 
   let later := if [stx, stx[index]].any (opens ["suffices"]) then parts.extract (index + 1) parts.size else #[]
   return (earlier ++ later).filterMap span ++ assumedAt place stx[index]
 
-private def within (state : Command.State) (input : Parser.InputContext) (command : Syntax) :
+def within (state : Command.State) (input : Parser.InputContext) (command : Syntax) :
     IO (Command.State × Array Message × Array (Hole × Option HoleStatement)) := do
   unless Shape.hasToken command (["sorry", "admit", "example"].contains ·) do
     let (state, messages) ← Frontend.elaborate { state with infoState := { enabled := false } } input command

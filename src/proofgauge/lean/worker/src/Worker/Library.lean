@@ -25,7 +25,7 @@ structure Entry where
   hypotheses : Array String
   deriving ToJson
 
-private def isWritten (env : Environment) (name : Name) : Bool :=
+def isWritten (env : Environment) (name : Name) : Bool :=
   !(Premises.isAuxiliary name || name.getRoot == `Lean || isAuxRecursor env name || isNoConfusion env name
     || Linter.isDeprecated env name
     || name matches .str _ "injEq" | .str _ "sizeOf_spec" | .str _ "noConfusionType" | .str _ "ctorIdx"

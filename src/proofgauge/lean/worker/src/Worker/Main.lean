@@ -1,13 +1,16 @@
 import Worker.Attempt
 import Worker.Completion
+import Worker.Counterexample
 import Worker.Edits
 import Worker.Export
 import Worker.Extract
 import Worker.HoleOutline
 import Worker.Holes
+import Worker.Lookup
 import Worker.Metaprograms
 import Worker.Native
 import Worker.Sat
+import Worker.Sketch
 import Worker.Snippet
 import Worker.Sorries
 import Worker.Tables
@@ -173,6 +176,7 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
     System.done (← Edits.translate constants)
     return process
   | .elaborateStatement text policy rules => onTask process do
+    let process ← if text.startsWith Sketch.mark then (do System.lockDown; pure { process with locked := true }) else pure process
     let statement ← Statement.elaborate (← need process.context) text
     let imports ← need process.importAxioms
     let template ← Template.of? statement rules imports policy
@@ -219,6 +223,11 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
     System.reply applied
     return { process with search }
   | .listFacts state => do replyByKind (← Tactics.facts (← need process.search) state); return process
+  | .findDeclarations state kind text count => do System.reply (← Lookup.run (← need process.search) state kind text count); return process
+  | .findCounterexample state => do System.reply (← Counterexample.find (← need process.search) state); return process
+  | .surveySketch blocks lemmas => do
+    System.reply (← Sketch.survey (← need process.context) (← need process.statement) blocks lemmas)
+    return process
   | .enter depth => asVerifier process depth fun outer imports => do
     let scope ← outer.enter imports (← IO.ofExcept (Bundle.decode data))
     System.done

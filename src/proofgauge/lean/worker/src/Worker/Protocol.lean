@@ -54,6 +54,9 @@ structure Rules where
 inductive Topic | imported | own | signatures | earlierSteps
   deriving FromJson
 
+inductive LookupBy | name | words | pattern | goal
+  deriving FromJson
+
 inductive Exported | proof | snippet | module
   deriving FromJson
 
@@ -82,6 +85,9 @@ inductive Request
   | startSearch
   | applyTactic (state : Nat) (text : String) (split native : Bool)
   | listFacts (state : Nat)
+  | findDeclarations (state : Nat) (kind : LookupBy) (text : String) (count : Nat)
+  | findCounterexample (state : Nat)
+  | surveySketch (blocks : Array Block) (lemmas : Bool)
   | enter (depth : Nat)
   | enterModule (depth : Nat)
   | verify (depth : Nat) (policy : Verifier.Policy)

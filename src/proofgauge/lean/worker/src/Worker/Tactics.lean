@@ -106,7 +106,7 @@ private def add (session : Session) (state : State) (split : Bool) : IO (Session
   let states := groups.map fun (goals, _) => { state with goals }
   return ({ session with states := session.states ++ states }, told)
 
-private def stateOf (session : Session) (id : Nat) : IO State :=
+def stateOf (session : Session) (id : Nat) : IO State :=
   session.states[id]?.getDM (throw (.userError "there is no such state"))
 
 def root (session : Session) : IO (Session × List Shown) := do add session (← stateOf session 0) false
@@ -128,7 +128,10 @@ private def parse (session : Session) (env : Environment) (input : Parser.InputC
   let { options, currNamespace, openDecls, .. } := session.context
   let parsed := (Parser.andthenFn Parser.whitespace Parser.Tactic.tacticSeq.fn).run input
     { env, options, currNamespace, openDecls } (Parser.getTokenTable env) (Parser.mkParserState input.inputString)
-  unless parsed.allErrors.isEmpty && input.atEnd parsed.pos do throw (.userError "it does not parse as a tactic")
+  unless parsed.allErrors.isEmpty && input.atEnd parsed.pos do
+    let (pos, why) := (parsed.allErrors[0]?.map fun (pos, _, error) => (pos, toString error)).getD (parsed.pos, "unexpected text")
+    let { line, column } := input.fileMap.toPosition pos
+    throw (.userError s!"it does not parse as a tactic, at {line}:{column}: {why}")
   return parsed.stxStack.back
 
 /-- Fails where the tactic does, and where it hides a `sorry` or a new axiom or drops a goal. -/

@@ -1,0 +1,1 @@
+"""Rewards and tasks in the shapes that trainers and evaluation frameworks expect."""

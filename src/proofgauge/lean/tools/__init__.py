@@ -1,0 +1,1 @@
+"""The tools for Lean theorems, and the provers that are made of them."""

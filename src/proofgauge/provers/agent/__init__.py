@@ -1,0 +1,1 @@
+"""Tools, and the one loop in which a model uses them. Each domain brings its own toolbox."""
