@@ -8,6 +8,7 @@ __all__ = [
     "Checker",
     "Generate",
     "Goal",
+    "HoleVerdict",
     "LeanEnv",
     "Message",
     "MetamathEnv",
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from proofgauge.core import (
         Attempt,
         Generate,
+        HoleVerdict,
         Message,
         NoReply,
         ProofgaugeError,

@@ -225,6 +225,8 @@ def test_definition_with_open_proofs_stays_the_tasks_own(checker):
     proved = "theorem t : half 1 = 0 := by simp [half]"
     assert_gets(checker, problem, f"{half} omega\n{proved}", "accepted")
     assert_gets(checker, problem, f"def half (n : Nat) : Nat := 0\n{proved}", "other_statement")
+    blank = task("def g : Nat → Nat | 0 => sorry | _ => sorry\ntheorem t : g 0 = 0")
+    assert_gets(checker, blank, "def g : Nat → Nat := id\ntheorem t : g 0 = 0 := rfl", "accepted")
     sketch = task("def g (n : Nat) : Nat := if n = 0 then 1 else sorry\ntheorem t : g 0 = 0")
     text = "def g (n : Nat) : Nat := 0\ntheorem t : g 0 = 0 := rfl"
     assert "partly written" in words(assert_gets(checker, sketch, text, "broken_task"))
@@ -271,6 +273,15 @@ def test_answer_that_equals_the_official_one_is_accepted(value, checker):
 def test_answer_defined_as_the_questions_own_left_side_is_rejected(text, checker):
     verdict = assert_gets(checker, QUESTION, text, "restated")
     assert fared(verdict) == {"q_solution": "restated", "q": "restated"}
+
+
+def test_answer_picked_by_choice_is_rejected_with_no_official_one_too(checker):
+    problem = task(
+        "def s : Nat := sorry\ntheorem q : s * s = 49 := sorry", definition_rule="answer"
+    )
+    text = "theorem ex : ∃ s, s * s = 49 := ⟨7, rfl⟩\nnoncomputable def s : Nat := ex.choose\n"
+    assert_gets(checker, problem, f"{text}theorem q : s * s = 49 := ex.choose_spec", "restated")
+    assert_gets(checker, problem, "def s : Nat := 7\ntheorem q : s * s = 49 := rfl", "accepted")
 
 
 def test_answer_that_is_not_shown_to_be_the_official_one_has_no_verdict(checker):
@@ -339,7 +350,7 @@ def test_metaprogram_cannot_fill_a_hole_with_a_term_of_another_type(checker):
 
 
 @pytest.mark.slow
-def test_native_claims_about_a_fill_are_evaluated_again(checker):
+def test_native_claims_about_a_fill_are_evaluated_again_and_fills_are_exported(checker, tmp_path):
     problem = task("def g (n : Nat) : Nat := sorry\naxiom own : 1 = 1\ntheorem t : g 3 = 6 ∧ 1 = 1")
     code = "def g (n : Nat) : Nat := n + n\n"
     text = f"{code}theorem t : g 3 = 6 ∧ 1 = 1 := ⟨by native_decide, own⟩"
@@ -348,8 +359,10 @@ def test_native_claims_about_a_fill_are_evaluated_again(checker):
         "theorem t : g 3 = 6 ∧ 1 = 1 := ⟨of_decide_eq_true lie, rfl⟩"
     )
     assert_gets(checker, problem, text, "axiom")
-    with Checker(jobs=1, allow_native=True) as native:
-        assert assert_gets(native, problem, text, "accepted").native
+    with Checker(jobs=1, allow_native=True, export_proofs=tmp_path) as native:
+        verdict = assert_gets(native, problem, text, "accepted")
+        exported = (tmp_path / verdict.exported).read_text("utf-8")
+        assert (verdict.native, '"g"' in exported, '"t"' in exported) == (True, True, True)
         assert not assert_gets(native, problem, lie, "axiom").holes[1].accepted
 
 

@@ -113,6 +113,8 @@ private def objection? (task : Task) (imports : Imports) (progress : Progress) (
     let proved := progress.scope.holes.filter fun (other, demand) => demand == .proof && (progress.fault? other).isNone
     if ← Definitions.restates checked authorOf name official (proved.filterMap (typeOf? task ·.1)) then
       return some ⟨"restated", s!"`{shown}` restates the question"⟩
+    if ← Definitions.chooses checked authorOf name official then
+      return some ⟨"restated", s!"`{shown}` is picked by choice, and not found"⟩
     if agreement.any (progress.fault? ·.1 |>.isSome) then
       return some ⟨"unmatched", s!"no proof was given or found that `{shown}` is the official answer"⟩
     return none

@@ -75,6 +75,14 @@ private partial def isNoQuestion (e : Expr) : MetaM Bool := do
   if e.isAppOfArity ``Neg.neg 3 then return ← isNoQuestion e.appArg!
   isConstructorApp e <&&> e.getAppArgs.allM fun part => (try isType part catch _ => pure false) <||> isNoQuestion part
 
+/-- Whether the hole's value picks something by choice where the `official` one does not. What it picks by is the question. -/
+def chooses (checked : Kernel.Environment) (authorOf : Name → Author) (hole : Name) (official : Option Expr) : MetaM Bool := do
+  let some info := checked.find? hole | throwError "the kernel lacks `{hole}`"
+  let pickers := [``Classical.choice, ``Classical.choose, ``Exists.choose, ``Classical.indefiniteDescription, ``Classical.epsilon,
+    ``Classical.strongIndefiniteDescription, ``Classical.ofNonempty, `Nonempty.some, `Classical.arbitrary]
+  let picks (value : Expr) : MetaM Bool := return (← calledBy (← plain checked (authorOf · == .answer) value)).any pickers.contains
+  picks (mkConst hole (info.levelParams.map .param)) <&&> not <$> official.toList.anyM picks
+
 /-- Whether one of the `statements` relates the hole to a term that its value holds, and the `official` one does not. -/
 def restates (checked : Kernel.Environment) (authorOf : Name → Author) (hole : Name) (official : Option Expr) (statements : Array Expr) : MetaM Bool := do
   let found ← IO.mkRef false

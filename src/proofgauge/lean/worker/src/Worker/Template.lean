@@ -44,9 +44,16 @@ private def broken (text : String) : TaskM α := throw #[{ text }]
 
 private def inMeta (state : Command.State) (action : MetaM α) : IO α := Frontend.runCore state action.run'
 
-private def isSorry : Expr → Bool
-  | .lam _ _ body _ | .mdata _ body => isSorry body
-  | value => value.isSorry
+/-- Whether the value says nothing: it is `sorry`, be it in each case of a `match` or each field of a structure. -/
+private partial def isBlank (env : Environment) : Expr → Bool
+  | .lam _ _ body _ | .letE _ _ _ body _ | .mdata _ body => isBlank env body
+  | value => value.isSorry || Id.run do
+    let (some head, arguments) := (value.getAppFn.constName?, value.getAppArgs) | return false
+    let parts := match getMatcherInfoCore? env head, env.find? head with
+      | some matcher, _ => arguments.extract matcher.getFirstAltPos (matcher.getFirstAltPos + matcher.numAlts)
+      | _, some (.ctorInfo v) => if isStructure env v.induct then arguments.extract v.numParams else #[]
+      | _, _ => #[]
+    return !parts.isEmpty && parts.all (isBlank env)
 
 private def hasSorryInData (value : Expr) : MetaM Bool := do
   let found ← IO.mkRef false
@@ -78,7 +85,7 @@ private def isMarked (target : Target) (word : String) : Bool := Shape.hasToken 
 private def demandOf (state : Command.State) (rules : Rules) (foundations : NameSet) (hole : Hole) : TaskM Demand := do
   let isUsed := foundations.contains hole.name
   if hole.demand.isProof || rules.definitions.isNone && !isUsed then return hole.demand
-  unless isSorry hole.value do
+  unless ((state.env.find? hole.name).bind (·.value? true)).all (isBlank state.env) do
     if hole.value.hasSorry && !(← (inMeta state (hasSorryInData hole.value) : IO Bool)) then return .given
     if isUsed then
       broken s!"a statement rests on `{hole.target.name}`, which is partly written: leave its whole body as `sorry`, or only proofs in it"
