@@ -11,7 +11,7 @@ from proofgauge.benchmarks.hole_files import cut
 from proofgauge.core import Task
 from proofgauge.lean.syntax.imports import imports_in
 
-MARK = re.compile(r"^-- <vc-definitions>$", re.MULTILINE)
+MARK = re.compile(r"^[ \t]*-- <vc-definitions>", re.MULTILINE)
 # By the second letter of an id.
 SOURCES = {
     "A": "apps",
