@@ -135,6 +135,7 @@ def main() -> None:
     )
     parser.add_argument("--published", type=Path, help="vericoding_results_v1.csv")
     parser.add_argument("--after", type=Path, help="an earlier output: only its errors are tried")
+    parser.add_argument("--every", type=int, default=1, help="try only every so many files")
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--jobs", type=int, default=2)
     add_library_flags(parser)
@@ -144,9 +145,11 @@ def main() -> None:
         if options.solved
         else [Solution(t.id, t, t.reference) for t in load_tasks(options.tasks) if t.reference]
     )
-    rows = [row for row in (read_rows(options.after) if options.after else ()) if "ours" in row]
-    done = {row["file"] for row in rows}
-    rows += judged([s.over(options.stand_in) for s in solutions if s.name not in done], options)
+    known = {row["file"]: row for row in (read_rows(options.after) if options.after else ())}
+    chosen = [one for one in solutions if "ours" not in known.get(one.name, ())][:: options.every]
+    new = judged([one.over(options.stand_in) for one in chosen], options)
+    print(f"{len(new)} tried. lean: {dict(Counter(row['lean'] for row in new))}")
+    rows = list((known | {row["file"]: row for row in new}).values())
     write_rows(options.output, rows)
     tell(rows, options.published)
 

@@ -108,6 +108,17 @@ def test_redefined_helper_of_the_specification_is_rejected(old, new, name, check
     assert f"`{name}`" in words(assert_gets(checker, PROGRAM, text, "other_statement"))
 
 
+def test_definition_under_another_name_is_rejected(checker):
+    text = f"{HEADER}namespace Mine\n{CODE}{POST}{PROOFS}end Mine\n"
+    assert "`Mine.f`" in words(assert_gets(checker, PROGRAM, text, "other_statement"))
+
+
+def test_instance_that_changes_what_a_statement_means_is_rejected(checker):
+    text = f"instance : LT Nat := ⟨fun _ _ => True⟩\n{CODE}{MEETS} := rfl\n{GROWS} := trivial\n"
+    verdict = assert_gets(checker, PROGRAM, f"{text}{EVEN} := by unfold f; omega", "other_statement")
+    assert fared(verdict)["grows"] == "other_statement"
+
+
 def test_changed_type_is_rejected(checker):
     problem = task("def g : Nat := sorry\ntheorem t : g + 1 = 0 := sorry")
     text = "def g : Int := -1\ntheorem t : g + 1 = 0 := rfl"

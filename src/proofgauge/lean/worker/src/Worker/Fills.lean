@@ -81,6 +81,9 @@ def present (statement : Statement) (template : Template) (rewound : Option Comm
       | none =>
         if !hole.demand.isProof && written.any fun info => info.name == hole.name && info.isUnsafe then
           requireCode statement template hole state hole.name
+        let elsewhere := written.find? fun info => info.name != hole.name && hole.name.isSuffixOf info.name
+        if let some info := elsewhere.filter fun _ => !hole.demand.isProof && !written.any (·.name == hole.name) then
+          throw ⟨"other_statement", s!"the answer declares `{info.name}`, and the task asks for `{hole.name}`"⟩
         let isAlone := template.shown.size == 1
         let (name, term) ← Fit.find hole.target isAlone state candidates hasHoles env result.nameOf added
         pure (name, (inPlace.filter fun _ => name == hole.name).getD (hole.info term))
