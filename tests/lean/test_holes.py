@@ -115,7 +115,9 @@ def test_definition_under_another_name_is_rejected(checker):
 
 def test_instance_that_changes_what_a_statement_means_is_rejected(checker):
     text = f"instance : LT Nat := ⟨fun _ _ => True⟩\n{CODE}{MEETS} := rfl\n{GROWS} := trivial\n"
-    verdict = assert_gets(checker, PROGRAM, f"{text}{EVEN} := by unfold f; omega", "other_statement")
+    verdict = assert_gets(
+        checker, PROGRAM, f"{text}{EVEN} := by unfold f; omega", "other_statement"
+    )
     assert fared(verdict)["grows"] == "other_statement"
 
 
