@@ -19,14 +19,19 @@ from proofgauge.provers.whole_proof import whole_proof
 from proofgauge.runs.domain import Domain, Options
 
 
-def _whole_proof(setup: ProverSetup) -> Prover:
+def _show_premises(setup: ProverSetup) -> None:
     """A model cannot know a database's labels by heart, so by default it is shown some."""
     context = setup.model_options.context or "premises"
     setup.model_options = dataclasses.replace(setup.model_options, context=context)
+
+
+def _whole_proof(setup: ProverSetup) -> Prover:
+    _show_premises(setup)
     return whole_proof(setup, partial(describer, setup), "metamath_")
 
 
 def _agent(setup: ProverSetup) -> Prover:
+    _show_premises(setup)
     context = setup.model_options.prompt_settings(setup.open_model().window)
     return AgentProver(
         setup, MetamathTools, partial(describer, setup), "metamath_agent.txt", context

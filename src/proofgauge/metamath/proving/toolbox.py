@@ -12,7 +12,6 @@ from proofgauge.core import Session
 from proofgauge.core.options.search import SearchOptions
 from proofgauge.core.search import EnvFault, Goal, Proof
 from proofgauge.metamath.database.model import database_of
-from proofgauge.metamath.proving.describe import shown
 from proofgauge.metamath.proving.proof_env import MetamathProofEnv
 from proofgauge.provers.agent.theorem_tools import (
     MOST_FOUND,
@@ -60,12 +59,15 @@ class MetamathTools(TheoremTools):
 
     def _listed(self, assertions: Iterator[int]) -> str:
         found = list(islice(assertions, MOST_FOUND + 1))
-        lines = [shortened(shown(self._database, one), 1200) for one in found[:MOST_FOUND]]
+        lines = [
+            shortened(f"{self._database.statement(one)} $.", 1200) for one in found[:MOST_FOUND]
+        ]
         return "\n\n".join([*lines, *["There are more."] * (len(found) > MOST_FOUND)])
 
     @tool
     def check(self, proof: str) -> str:
-        """Check a whole proof: labels in reverse Polish order, syntax steps included."""
+        """Check a whole proof, with a line for each step, such as `3:1,2:ax-mp |- ph`: its number,
+        the steps that it uses, its label and its formula. It needs no syntax steps."""
         return in_words(proof, self.consider(proof))
 
     @tool
