@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from common import keep_to_cores, print_speeds, proofgauge, read_rows
-from solutions import Solution, add_library_flags, by_lean, vericoded
+from solutions import Solution, add_library_flags, by_lean, require_library, vericoded
 
 from proofgauge import Checker
 from proofgauge.core.files.jsonl import write_rows
@@ -35,6 +35,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=2)
     add_library_flags(parser)
     options = parser.parse_args()
+    require_library(options)
     keep_to_cores(options.jobs)
     solutions = [one.over(options.stand_in) for one in vericoded(options.specs, options.solved)]
     if options.among:

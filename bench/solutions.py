@@ -120,6 +120,13 @@ def tell(rows: Sequence[dict[str, Any]], published: Path | None) -> None:
             )
 
 
+def require_library(options: argparse.Namespace) -> None:
+    """Without it Lean would refuse every file, which looks like a result."""
+    probe = Solution("", Task(id=""), "import Mathlib\n").over(options.stand_in)
+    if by_lean(open_workspace(options.project), probe) != "compiles":
+        raise SystemExit(f"`{' '.join(probe.text.split())}` fails: see --project and --stand-in")
+
+
 def add_library_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--project", type=Path, help="a Lake project with Mathlib built")
     parser.add_argument(
@@ -140,6 +147,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=2)
     add_library_flags(parser)
     options = parser.parse_args()
+    require_library(options)
     solutions = (
         vericoded(options.tasks, options.solved)
         if options.solved
