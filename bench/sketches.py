@@ -7,6 +7,7 @@ merges, and counts the results that the checker accepts.
 import argparse
 import hashlib
 import re
+import sys
 import textwrap
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -93,6 +94,8 @@ def main() -> None:
         ):
             counts[name] += 1
             steps += parts
+            if counts.total() % 25 == 0:
+                print(f"{counts.total()} done", file=sys.stderr, flush=True)
             if said:
                 print(f"{task.id}: {name}", said[:2500] * flags.verbose, sep="\n", flush=True)
     files = len({task.file for task in drawn})

@@ -47,25 +47,44 @@ class Exchange(BaseHTTPRequestHandler):
             return
         pieces = [text[n : n + 5] for n in range(0, len(text), 5)]
         choices = [{"delta": {"reasoning_content": reasoning}}] if reasoning else []
-        choices += [{"delta": {"content": piece}} if key else {"text": piece} for piece in pieces]
-        events = [{"choices": [choice]} for choice in [*choices, {"finish_reason": finish}]]
-        lines = [*map(json.dumps, [*events, {"choices": [], "usage": usage}]), "[DONE]"]
-        self.raw("".join(f"data: {line}\n\n" for line in lines[: 1 if cut else None]).encode())
+        role = {"role": "assistant"}
+        choices += [
+            {"delta": {**(role if not n else {}), "content": piece}} if key else {"text": piece}
+            for n, piece in enumerate(pieces)
+        ]
+        self._stream(choices, finish, usage, cut)
+
+    def _stream(self, choices, finish, usage, cut=False):
+        choices = [*choices, {"delta": {}, "finish_reason": finish}]
+        usage = usage and {"total_tokens": sum(usage.values()), **usage}
+        events = [
+            *({"choices": [{"index": 0, **c}]} for c in choices),
+            {"choices": [], "usage": usage},
+        ]
+        about = {"id": "reply", "object": "chat.completion.chunk", "created": 0, "model": "m"}
+        lines = [*(json.dumps(about | event) for event in events), "[DONE]"]
+        data = "".join(f"data: {line}\n\n" for line in lines[: 1 if cut else None]).encode()
+        self.raw(data, Content_Type="text/event-stream")
 
     def call(self, *calls, text=""):
         """Native calls, each a name and its arguments, streamed in pieces."""
-        deltas = [{"content": text}]
+        deltas = [{"role": "assistant", "content": text}]
         for index, (name, arguments) in enumerate(calls):
             written = arguments if isinstance(arguments, str) else json.dumps(arguments)
-            pieces = [{"id": f"call_{self.number}_{index}", "function": {"name": name}}]
+            pieces = [
+                {
+                    "id": f"call_{self.number}_{index}",
+                    "type": "function",
+                    "function": {"name": name},
+                }
+            ]
             pieces += [
                 {"function": {"arguments": written[n : n + 7]}} for n in range(0, len(written), 7)
             ]
-            deltas += [{"tool_calls": [{"index": index, **piece}]} for piece in pieces]
-        choices = [*({"delta": delta} for delta in deltas), {"finish_reason": "tool_calls"}]
-        events = [*({"choices": [choice]} for choice in choices), {"choices": [], "usage": USAGE}]
-        lines = [*map(json.dumps, events), "[DONE]"]
-        self.raw("".join(f"data: {line}\n\n" for line in lines).encode())
+            deltas += [
+                {"tool_calls": [{"index": index, **piece}]} for n, piece in enumerate(pieces)
+            ]
+        self._stream([{"delta": delta} for delta in deltas], "tool_calls", USAGE)
 
     @property
     def turn(self):

@@ -182,24 +182,19 @@ def test_verifiers_taskset(task_file, server, tmp_path):
         )
         assert done.returncode == 0, done.stderr[-3000:]
         traces = [t for row in read_jsonl(tmp_path / name / "traces.jsonl") for t in row["traces"]]
+        assert [t["errors"] for t in traces if t["errors"]] == []
         return {t["task"]["data"]["id"]: t["rewards"]["verdict"]["score"] for t in traces}
-
-    def reply(exchange, **message):
-        choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", **message}}
-        about = {"id": "x", "object": "chat.completion", "created": 0, "model": "m"}
-        exchange.raw({**about, "choices": [choice]}, Content_Type="application/json")
 
     def with_tools(exchange):
         if exchange.turn:
-            return reply(exchange, content="I give up.")
-        call = {"name": "apply", "arguments": '{"tactics": ["rfl", "omega"]}'}
-        return reply(exchange, tool_calls=[{"id": "c", "type": "function", "function": call}])
+            return exchange.say("I give up.")
+        return exchange.call(("apply", {"tactics": ["rfl", "omega"]}))
 
+    server.script = with_tools
+    assert rewards("tools", task_file, "--env.taskset.task.tools") == {"true": 1, "goal": 0}
     # The statements repeat, so each task's prompt is given its number.
     rows = [task_row(one) | {"informal": f"<{n}>"} for n, one in enumerate(TASKS)]
-    server.script = lambda e: reply(e, content=TEXTS[int(re.search(r"<(\d+)>", e.prompt)[1])])
+    server.script = lambda e: e.say(TEXTS[int(re.search(r"<(\d+)>", e.prompt)[1])])
     assert rewards("one", write_jsonl(tmp_path / "known.jsonl", rows)) == {
         one.id: value for one, value in zip(TASKS, REWARDS, strict=True)
     }
-    server.script = with_tools
-    assert rewards("tools", task_file, "--env.taskset.task.tools") == {"true": 1, "goal": 0}

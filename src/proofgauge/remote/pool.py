@@ -53,7 +53,9 @@ class Pool:
             timeout=float(options.timeout),
         )
         identity = (self._options, __file__, cache_dir(), os.environ.get("PROOFGAUGE_LEAN"))
-        pools = _own_folder(Path(tempfile.gettempdir()) / f"proofgauge-{os.getuid()}")
+        # Not TMPDIR, which launchers set anew for each process.
+        shared = "/tmp" if os.access("/tmp", os.W_OK) else tempfile.gettempdir()
+        pools = _own_folder(Path(shared) / f"proofgauge-{os.getuid()}")
         self.folder = _own_folder(pools / hashlib.sha256(repr(identity).encode()).hexdigest()[:16])
         self.url = f"unix:{self.folder / SOCKET}"
         self._left = threading.Event()
@@ -88,7 +90,7 @@ class Pool:
     def _start(self) -> None:
         with (self.folder / LOG).open("wb") as log:
             server = subprocess.Popen(
-                [sys.executable, "-m", "proofgauge.server.pool", self.folder],
+                [sys.executable, "-P", "-m", "proofgauge.server.pool", self.folder],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

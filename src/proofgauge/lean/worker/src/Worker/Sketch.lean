@@ -49,16 +49,19 @@ structure Reply where
 
 /-- Ways to print a goal, from the most readable to the one that loses least. -/
 private def styles : List (List Name) :=
-  let typed := [`pp.proofs, `pp.funBinderTypes, `pp.letVarTypes, `pp.coercions.types, `pp.structureInstanceTypes]
+  let typed := [`pp.funBinderTypes, `pp.letVarTypes, `pp.coercions.types, `pp.structureInstanceTypes]
   [[], typed, `pp.numericTypes :: typed, `pp.analyze :: `pp.numericTypes :: typed, `pp.explicit :: typed, [`pp.all]]
 
-private def styled (style : List Name) (options : Options) : Options :=
-  (`pp.deepTerms :: style).foldl (·.setBool · true) options |>.setBool `pp.unicode.fun false
-    |>.set `pp.maxSteps (1000000 : Nat)
+private def styled (style : List Name) (withProofs : Bool) (options : Options) : Options :=
+  (`pp.deepTerms :: style).foldl (·.setBool · true) options |>.setBool `pp.proofs withProofs
+    |>.set `pp.maxSteps (if withProofs then 3000 else 30000 : Nat)
+
+/-- Stands for a proof within a statement. Any other proof will do, and Lean's own may be huge. -/
+private def anyProof := "(by first | assumption | omega | (simp; done) | (simp_all; done) | grind)"
 
 /-- The binders and the type of a theorem. What follows a `let` cannot stand before the colon. -/
 private partial def signatureOf (count : Nat) (type : Expr) (binders : Array Format := #[]) : MetaM String := do
-  if let (count + 1, .forallE name domain body kind) := (count, type) then
+  if let (count + 1, .forallE name domain body kind) := (count, type.consumeMData) then
     let inside := f!"{name} : {Format.nest 2 (← ppExpr domain)}"
     let binder := if kind.isInstImplicit then f!"[{inside}]" else f!"({inside})"
     return ← withLocalDecl name kind domain fun x => signatureOf count (body.instantiate1 x) (binders.push (.group binder))
@@ -131,13 +134,19 @@ private def lemmaFor (before : Command.State) (prefixes : Array Syntax) (name : 
   -- A section's variables may have taken the universes' own names.
   let namings := if unbound.isEmpty then [unbound] else [unbound, unbound.map (·.appendAfter "'")]
   for (style, type) in styles.map (·, shown) ++ [([`pp.all], whole)] do
-    let type := type.replace fun | .mdata _ inner => some inner | _ => none
-    for universes in namings do
-      let type := type.instantiateLevelParams unbound (universes.map .param)
-      let signature ← inGoal <| withOptions (styled style) (signatureOf closed.leading type)
-      let declared := if universes.isEmpty then "" else ".{" ++ ", ".intercalate (universes.map toString) ++ "}"
-      let text := s!"{if before.env.header.isModule then "private " else ""}theorem {name}{declared}{signature} := by{opening}\n  sorry"
-      if ← states before (inForce ++ text) whole levels then return some { name := toString name, scope := inForce, text, call }
+    for withProofs in [false, true] do
+      let mut hasProofs := false
+      for universes in namings do
+        let type := type.instantiateLevelParams unbound (universes.map .param)
+        let printing := withOptions (styled style withProofs) (signatureOf closed.leading type)
+        let .ok signature ← (inGoal printing).toBaseIO | break
+        hasProofs := signature.contains '⋯'
+        if withProofs && hasProofs then break
+        let declared := if universes.isEmpty then "" else ".{" ++ ", ".intercalate (universes.map toString) ++ "}"
+        let keyword := if before.env.header.isModule then "private theorem" else "theorem"
+        let text := s!"{keyword} {name}{declared}{signature.replace "⋯" anyProof} := by{opening}\n  sorry"
+        if ← states before (inForce ++ text) whole levels then return some { name := toString name, scope := inForce, text, call }
+      unless hasProofs do break
   return none
 
 /-- From the start of its line, so that its later lines keep their places. -/
