@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -198,3 +199,28 @@ def test_verifiers_taskset(task_file, server, tmp_path):
     assert rewards("one", write_jsonl(tmp_path / "known.jsonl", rows)) == {
         one.id: value for one, value in zip(TASKS, REWARDS, strict=True)
     }
+
+
+@pytest.mark.slow
+def test_verl_loads_the_function_and_its_manager_scores_with_it():
+    loading = pytest.importorskip("verl.trainer.ppo.reward")
+    import numpy
+    import torch
+    from omegaconf import OmegaConf
+    from verl import DataProto
+    from verl.workers.reward_manager import NaiveRewardManager
+
+    function = {"path": "pkg://proofgauge", "name": "compute_score", "reward_kwargs": OPTIONS}
+    config = OmegaConf.create({"reward": {"custom_reward_function": function}})
+    # Each text is one token.
+    tokenizer = SimpleNamespace(decode=lambda ids, **_: TEXTS[int(ids[0])])
+    manager = NaiveRewardManager(tokenizer, 0, loading.get_custom_reward_fn(config))
+    rows, ids = dataset_rows(TASKS, "verl"), torch.arange(len(TEXTS))[:, None]
+    batch = DataProto.from_dict(
+        {"prompts": ids, "responses": ids, "attention_mask": torch.ones(len(ids), 2).long()},
+        {
+            column: numpy.array([row[column] for row in rows], dtype=object)
+            for column in ("data_source", "reward_model", "extra_info")
+        },
+    )
+    assert manager(batch)[:, 0].tolist() == REWARDS

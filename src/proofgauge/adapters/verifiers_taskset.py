@@ -12,6 +12,8 @@ from verifiers.v1.harnesses.null import NullHarness
 from proofgauge.adapters.reward import Reward, as_task, packed
 from proofgauge.api.prompts import Prompter
 from proofgauge.api.run import select
+from proofgauge.core import ProofgaugeError
+from proofgauge.core.search import EnvFault
 from proofgauge.provers.agent.toolbox import Tool
 
 
@@ -24,6 +26,8 @@ class ProofState(vf.State):
     # A proof that a tool has found or been handed. It is checked again for the reward.
     answer: str = ""
     is_done: bool = False
+    # Why a tool could not answer, which is no failure of the model's.
+    fault: str | None = None
 
 
 class ToolsConfig(vf.ToolsetConfig):
@@ -52,8 +56,11 @@ class ProofTools(vf.Toolset[ToolsConfig, ProofState]):
 
     def _served(self, tool: Tool) -> Any:
         async def call(**arguments: Any) -> str:
-            async with self._turn:
-                seen = await asyncio.to_thread(self._toolbox.observe, tool.spec.name, arguments)
+            try:
+                async with self._turn:
+                    seen = await asyncio.to_thread(self._toolbox.observe, tool.spec.name, arguments)
+            except (EnvFault, ProofgaugeError) as cause:
+                seen = self.state.fault = f"The tool failed: {cause}"
             self.state.answer, self.state.is_done = self._toolbox.answer, self._toolbox.is_done
             return seen
 
@@ -82,6 +89,8 @@ class ProofTask(vf.Task[ProofData, ProofState, ProofTaskConfig]):
         (found,) = await asyncio.to_thread(reward.verdicts, [(self.data.packed, answer)])
         if (value := reward.of(found)) is None:
             raise vf.TaskError(f"no verdict ({found.reason}): {[m.text for m in found.messages]}")
+        if state.fault and not found.reward:
+            raise vf.TaskError(state.fault)
         return value
 
 

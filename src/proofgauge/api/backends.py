@@ -1,11 +1,13 @@
 """From flags to a back end: on this machine, at a server, or on a cluster."""
 
+import math
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
 from proofgauge.core import Backend, CheckerClosed, InputError, Task
+from proofgauge.core.machine import spare_files
 from proofgauge.core.options.checking import CheckerOptions
 from proofgauge.domains import domain_of, domain_of_all
 from proofgauge.lean.checking.choosing import warn_of_other_leans
@@ -67,8 +69,12 @@ class Backends:
                 if self._is_shared and not self._options.server:
                     self._join_pool()
                 tasks = [task for task in self._tasks if domain_of(task) is domain]
-                self._opened[domain] = _open(domain, self._options, tasks, self._is_public)
-                self._opened[domain].follow_rebuilds()
+                backend = _open(domain, self._options, tasks, self._is_public)
+                backend.follow_rebuilds()
+                if backend.idle_memory < math.inf:
+                    # Each agent keeps a session for its states. Their memory is the real limit.
+                    backend.idle_limit = max(backend.idle_limit, min(256, spare_files() // 12))
+                self._opened[domain] = backend
             return self._opened[domain]
 
     def _join_pool(self) -> None:

@@ -118,6 +118,15 @@ class LeanSession(RetryingSession):
         return reply.value | {"identity": [hashlib.sha256(reply.data).hexdigest()]}
 
     def ask(self, query: Query[Any]) -> Any:
+        reply = self._reply_to(query)
+        if self._states:
+            shared = self._snapshot.memory // max(1, self._snapshot.pins) if self._snapshot else 0
+            self.memory = self._states[1].memory + shared
+        elif isinstance(query, Finish):
+            self.memory = 0
+        return reply
+
+    def _reply_to(self, query: Query[Any]) -> Any:
         if isinstance(query, LeanQuery) and query.search.records:
             self._keep_records()
         match query:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from proofgauge.core.search import EnvFault
 from proofgauge.lean.proving.queries import Find, Route, Stepped
-from proofgauge.lean.sandbox.limits import Limits, WorkerError, WorkerTerminated
+from proofgauge.lean.sandbox.limits import MB, Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.worker.process import BrokenTaskError, Process, RequestFailed
 from proofgauge.lean.worker.protocol import (
     ApplyTactic,
@@ -20,6 +20,9 @@ from proofgauge.lean.worker.protocol import (
 R = TypeVar("R")
 # CPU time may come in ticks, and no step may be free.
 LEAST_COST = 0.0005
+# To read a process's memory adds to a small step's time, so it is done after so much work.
+WEIGHING_SECONDS = 0.25
+FORK_MEMORY = 16 * MB
 
 
 class ProofStates:
@@ -33,6 +36,9 @@ class ProofStates:
         self._native, self._split = native, split
         self._process: Process | None = None
         self._ids: dict[Route, int] = {}
+        # The bytes that its process has to itself, roughly.
+        self.memory = self._memory_at_start = 0
+        self._unweighed = 0.0
 
     def start(self) -> str:
         self.close()
@@ -46,6 +52,10 @@ class ProofStates:
             self.close()
             raise EnvFault(f"no proof state could be had: {cause}")
         self._ids[()] = states[0].id
+        self.memory, self._memory_at_start = (
+            FORK_MEMORY,
+            self._process.memory() if self._process else 0,
+        )
         return states[0].text
 
     def apply(self, route: Route, step: str, seconds: float) -> Stepped:
@@ -112,10 +122,14 @@ class ProofStates:
                 raise EnvFault(str(end)) from None
             cost = limits.seconds if end.cause == "timeout" else 0.1
             return None, Stepped(complaint=str(end), seconds=cost)
+        self._unweighed += max(reply.seconds, LEAST_COST)
+        if self._unweighed > WEIGHING_SECONDS:
+            self._unweighed = 0.0
+            self.memory = FORK_MEMORY + self._process.memory() - self._memory_at_start
         return reply.value, Stepped(seconds=max(reply.seconds, LEAST_COST))
 
     def close(self) -> None:
         if self._process:
             self._process.close()
-        self._process = None
+        self._process, self.memory = None, 0
         self._ids.clear()

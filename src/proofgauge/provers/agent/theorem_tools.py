@@ -34,7 +34,8 @@ def settled(session: Session, text: str) -> Verdict:
 
 
 def in_words(text: str, verdict: Verdict) -> str:
-    ruling = "Accepted." if verdict else f"Not accepted ({verdict.reason})."
+    word = "No verdict" if verdict.accepted is None else "Not accepted"
+    ruling = "Accepted." if verdict else f"{word} ({verdict.reason})."
     ruling = "Accepted as a disproof." if verdict.reason == "disproved" else ruling
     holes = "".join(f"\n`{hole.name}`: {hole.reason or 'filled'}" for hole in verdict.holes)
     return f"{ruling}{holes}\n\n{messages_in_words(text, verdict)}".strip()
@@ -67,7 +68,7 @@ class TheoremTools(Toolbox):
         self.answer = self.answer if self.is_done else text
         if verdict.reward and self._whole is not self.session:
             # Only the ruling is told, since a message could show an official answer.
-            verdict = replace(settled(self._whole, text), messages=())
+            verdict = replace(self._whole.check(text), messages=())
         return in_words(text, verdict)
 
     def take_reply(self, text: str) -> str | None:
