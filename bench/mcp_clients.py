@@ -2,6 +2,8 @@
 Gives the memory of all that serves them, and the time of a trivial call.
 
     python bench/mcp_clients.py --project path/to/mathlib4 --imports Mathlib
+
+Mathlib.Algebra.Order.Ring.Basic and Mathlib.Algebra.Order.Group.Abs are enough for `--imports`.
 """
 
 import argparse
@@ -22,11 +24,12 @@ PLAIN = (
     "gcd dvd right",
     ["omega", "exact Nat.gcd_dvd_right a b"],
 )
-# Mathlib's `two_mul_le_add_sq` and `abs_sub_comm`, for the reals.
+# Mathlib's `two_mul_le_add_sq` and `abs_sub_comm`, proved from the lemmas before them.
 MATHLIB = (
-    "theorem goal (a b : ℝ) : 2 * a * b ≤ a ^ 2 + b ^ 2 ∧ |a - b| = |b - a|",
-    "abs sub comm",
-    ["nlinarith [sq_nonneg (a - b)]", "exact abs_sub_comm a b"],
+    "theorem goal {R : Type*} [CommRing R] [LinearOrder R] [IsStrictOrderedRing R] (a b : R) :\n"
+    "    2 * a * b ≤ a ^ 2 + b ^ 2 ∧ |a - b| = |b - a|",
+    "abs neg",
+    ["· rw [← sub_nonneg, ← sub_sq']; exact sq_nonneg _", "rw [← neg_sub, abs_neg]"],
 )
 
 
@@ -81,8 +84,9 @@ async def measure(target: object, flags: argparse.Namespace) -> None:
             clients = [await stack.enter_async_context(mcp.Client(target)) for _ in range(count)]
             handles = await asyncio.gather(*(begin(client, header, theorem) for client in clients))
             pairs = list(zip(clients, handles, strict=True))
-            first = first or megabytes()
-            print(f"{count} at once: {(now := megabytes()):,.0f} MB, {now / first:.2f} times one")
+            now = megabytes()
+            first = first or now
+            print(f"{count} at once: {now:,.0f} MB, {now / first:.2f} times one")
             for name, pause in (("0.5 s apart", 0.5), ("with no pause", 0)):
                 times = await asyncio.gather(*(trivial_calls(*pair, pause) for pair in pairs))
                 times = sorted(one for own in times for one in own)

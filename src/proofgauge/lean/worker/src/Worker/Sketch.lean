@@ -54,7 +54,6 @@ private def styles : List (List Name) :=
 
 private def styled (style : List Name) (withProofs : Bool) (options : Options) : Options :=
   (`pp.deepTerms :: style).foldl (·.setBool · true) options |>.setBool `pp.proofs withProofs
-    |>.set `pp.maxSteps (if withProofs then 3000 else 30000 : Nat)
 
 /-- Stands for a proof within a statement. Any other proof will do, and Lean's own may be huge. -/
 private def anyProof := "(by first | assumption | omega | (simp; done) | (simp_all; done) | grind)"
@@ -133,20 +132,18 @@ private def lemmaFor (before : Command.State) (prefixes : Array Syntax) (name : 
     ++ " ".intercalate (s!"exact @{Shape.lastPart name}" :: closed.arguments.toList)
   -- A section's variables may have taken the universes' own names.
   let namings := if unbound.isEmpty then [unbound] else [unbound, unbound.map (·.appendAfter "'")]
-  for (style, type) in styles.map (·, shown) ++ [([`pp.all], whole)] do
-    for withProofs in [false, true] do
-      let mut hasProofs := false
-      for universes in namings do
-        let type := type.instantiateLevelParams unbound (universes.map .param)
-        let printing := withOptions (styled style withProofs) (signatureOf closed.leading type)
-        let .ok signature ← (inGoal printing).toBaseIO | break
-        hasProofs := signature.contains '⋯'
-        if withProofs && hasProofs then break
-        let declared := if universes.isEmpty then "" else ".{" ++ ", ".intercalate (universes.map toString) ++ "}"
-        let keyword := if before.env.header.isModule then "private theorem" else "theorem"
-        let text := s!"{keyword} {name}{declared}{signature.replace "⋯" anyProof} := by{opening}\n  sorry"
-        if ← states before (inForce ++ text) whole levels then return some { name := toString name, scope := inForce, text, call }
-      unless hasProofs do break
+  let ways := styles.map (·, closed.type, false)
+  let isSmall := (← whole.numObjs) < 2000
+  let withProofs := if isSmall then [(styles[2]!, shown, true), ([`pp.all], whole, true)] else []
+  for (style, type, withProofs) in ways ++ withProofs do
+    for universes in namings do
+      let type := type.instantiateLevelParams unbound (universes.map .param)
+      let printing := withOptions (styled style withProofs) (signatureOf closed.leading type)
+      let .ok signature ← (inGoal printing).toBaseIO | break
+      let declared := if universes.isEmpty then "" else ".{" ++ ", ".intercalate (universes.map toString) ++ "}"
+      let keyword := if before.env.header.isModule then "private theorem" else "theorem"
+      let text := s!"{keyword} {name}{declared}{signature.replace "⋯" anyProof} := by{opening}\n  sorry"
+      if ← states before (inForce ++ text) whole levels then return some { name := toString name, scope := inForce, text, call }
   return none
 
 /-- From the start of its line, so that its later lines keep their places. -/
