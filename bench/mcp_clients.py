@@ -9,6 +9,7 @@ Mathlib.Algebra.Order.Ring.Basic and Mathlib.Algebra.Order.Group.Abs are enough 
 import argparse
 import asyncio
 import os
+import random
 import re
 import statistics
 import subprocess
@@ -58,6 +59,8 @@ async def finish(client: mcp.Client, handle: str, theorem: tuple) -> bool:
 
 async def trivial_calls(client: mcp.Client, handle: str, pause: float) -> list[float]:
     times = []
+    # Agents do not keep in step with each other.
+    await asyncio.sleep(random.Random(handle).uniform(0, pause))
     for _ in range(20):
         started = time.perf_counter()
         await call(client, "apply", handle=handle, tactics=["skip"])
