@@ -20,9 +20,9 @@ from proofgauge.lean.tools.sketches import Sketch
 HAVE = re.compile(r"^[ ·]*(?=have\b)", re.MULTILINE)
 
 
-def blanked(proof: str) -> tuple[str, dict[int, str]]:
+def blanked(proof: str) -> tuple[str, dict[int, tuple[bool, str]]]:
     """With `by sorry` for each outermost `have` that starts a line and states its type, and the
-    tactics that stood there, by line."""
+    text that stood there, by line, with whether it is tactics."""
     code, sketch, position, own = masked(proof), "", 0, {}
     for found in HAVE.finditer(code):
         start, column = found.end(), len(found[0])
@@ -46,9 +46,7 @@ def blanked(proof: str) -> tuple[str, dict[int, str]]:
         lines = " " * (first - proof.rfind("\n", 0, first) - 1) + proof[first:end]
         script = textwrap.dedent(lines).strip("\n")
         sketch += proof[position:body] + ":= by sorry"
-        own[sketch.count("\n") + 1] = (
-            script if is_tactic else "exact\n" + textwrap.indent(script, "  ")
-        )
+        own[sketch.count("\n") + 1] = bool(is_tactic), script
         position = end
     return sketch + proof[position:], own
 
@@ -65,7 +63,11 @@ def outcome(checker: Checker, task: Task) -> tuple[str, int, str]:
             return "a goal cannot be stated", len(sketch.parts), f"{part.obstacle}\n{part.goal}"
         # A task that has `let`s starts by naming them.
         opening = textwrap.dedent(part.statement.rpartition(":= by\n")[2].removesuffix("  sorry"))
-        proofs[part.task.id] = "by\n" + textwrap.indent(opening + own[part.line], "  ")
+        is_tactic, script = own[part.line]
+        if opening and not is_tactic:
+            script = "exact\n" + textwrap.indent(script, "  ")
+        lead = "by\n" if opening or is_tactic else ":=\n"
+        proofs[part.task.id] = lead + textwrap.indent(opening + script, "  ")
         if not (verdict := session.for_part(part.task).check(proofs[part.task.id])):
             said = f"{part.task.statement}\n{proofs[part.task.id]}\n{verdict.messages[:1]}"
             return "a step's own text does not prove its task", len(sketch.parts), said

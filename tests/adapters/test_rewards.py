@@ -1,10 +1,10 @@
 """The reward, its pool, and its adapters. Those of other packages skip without them."""
 
+import asyncio
 import json
 import multiprocessing
 import os
 import pickle
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -193,12 +193,30 @@ def test_verifiers_taskset(task_file, server, tmp_path):
 
     server.script = with_tools
     assert rewards("tools", task_file, "--env.taskset.task.tools") == {"true": 1, "goal": 0}
-    # The statements repeat, so each task's prompt is given its number.
-    rows = [task_row(one) | {"informal": f"<{n}>"} for n, one in enumerate(TASKS)]
-    server.script = lambda e: e.say(TEXTS[int(re.search(r"<(\d+)>", e.prompt)[1])])
-    assert rewards("one", write_jsonl(tmp_path / "known.jsonl", rows)) == {
-        one.id: value for one, value in zip(TASKS, REWARDS, strict=True)
-    }
+    server.script = lambda exchange: exchange.say("```lean\nby omega\n```")
+    assert rewards("one", task_file) == {"true": 1, "goal": 0}
+
+
+@pytest.mark.slow
+def test_verifiers_scores_known_answers(tmp_path):
+    vf = pytest.importorskip("verifiers.v1")
+    from proofgauge.adapters.verifiers_taskset import ProofState, ProofTaskset, ProofTasksetConfig
+
+    source = write_jsonl(
+        tmp_path / "t", map(task_row, [*TASKS, task("theorem t : +", id="broken")])
+    )
+    config = ProofTasksetConfig(tasks=str(source), task={"checker": OPTIONS})
+
+    def score(one, text):
+        about = {"task": vf.TraceTask(type="", data=one.data), "state": ProofState()}
+        trace = vf.Trace(**about, agent=vf.AgentInfo(config=vf.AgentConfig()), root_reply=text)
+        asyncio.run(one.score(trace))
+        return trace.rewards["verdict"].score
+
+    *known, broken = ProofTaskset(config)
+    assert list(map(score, known, TEXTS)) == REWARDS
+    with pytest.raises(vf.TaskError, match="broken_task"):
+        score(broken, "omega")
 
 
 @pytest.mark.slow
