@@ -115,6 +115,11 @@ SKETCHES = {
         "theorem goal (n : Nat) : (0 : Int) ≤ n",
         "have : (2 : Int) - 3 < 0 := sorry\nomega",
     ),
+    "bounds": (
+        "opaque n : Nat\naxiom pos : 0 < n\n",
+        "theorem goal (v : Vector Nat n) (h : v[0]'pos = 1) : 0 < v[0]'pos",
+        "have : v[0]'(Nat.lt_of_lt_of_le pos (Nat.le_refl _)) ≠ 0 := sorry\nomega",
+    ),
     "section": (
         "variable {α : Type u} (n : Nat) (h : 0 < n)\ninclude h\n",
         "theorem A.goal (x : List α) : n + x.length ≠ 0",

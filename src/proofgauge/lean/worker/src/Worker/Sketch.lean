@@ -91,6 +91,29 @@ private def close (goal : MVarId) : MetaM Closed := goal.withContext do
       arguments := passed.map fun decl => if isInferred decl then "_" else toString decl.userName
       exposes := passed.any fun decl => isHidden decl && !isInferred decl }
 
+/-- The outermost proof in a term that is no hypothesis, and does not stand under a binder. -/
+private partial def proofIn? (e : Expr) : MetaM (Option Expr) := do
+  if e.isFVar then return none
+  if ← pure !e.hasLooseBVars <&&> isProof e then return e
+  match e with
+  | .app .. => e.getAppArgs.findSomeM? proofIn?
+  | .mdata _ inner | .proj _ _ inner => proofIn? inner
+  | .forallE _ domain body _ | .lam _ domain body _ => [domain, body].findSomeM? proofIn?
+  | _ => return none
+
+/-- Makes a hypothesis of each such proof, as of the bound in `xs[i]`. In the call, unification finds it. -/
+private partial def withProofsAssumed (type : Expr) (arguments : List String) (count := 0) : MetaM (Expr × List String) := do
+  let type := type.consumeMData
+  let front := if !arguments.isEmpty && type.isForall then type.bindingDomain! else type
+  if let some proof := (← proofIn? front).filter fun _ => count < 16 then
+    let assumed ← withLocalDeclD (.mkSimple s!"side_{count + 1}") (← Core.betaReduce (← inferType proof)) fun hypothesis =>
+      mkForallFVars #[hypothesis] (type.replace fun e => if e == proof then hypothesis else none)
+    return ← withProofsAssumed assumed ("_" :: arguments) (count + 1)
+  let (argument :: rest, .forallE name domain body kind) := (arguments, type) | return (type, arguments)
+  withLocalDecl name kind domain fun x => do
+    let (inner, later) ← withProofsAssumed (body.instantiate1 x) rest count
+    return (← mkForallFVars #[x] inner, argument :: later)
+
 /-- Whether the text, elaborated after `state`, declares a theorem of that type. -/
 private def states (state : Command.State) (text : String) (type : Expr) (levels : List Name) : IO Bool := do
   let input := Frontend.input text
@@ -111,12 +134,17 @@ private def sourceOf (command : Syntax) : String := ((command.getSubstring? fals
 
 /-- Printing a term can lose what it means. So each way to state the goal is elaborated again, and
 the first that gives the same proposition is taken. -/
-private def lemmaFor (before : Command.State) (prefixes : Array Syntax) (name : Name) (hole : Holes.HoleStatement) :
-    IO (Option Lemma) := do
+private def lemmaFor (before : Command.State) (prefixes : Array Syntax) (name : Name) (hole : Holes.HoleStatement)
+    (assumesProofs : Bool) : IO (Option Lemma) := do
   let (search, scope) := (hole.search, before.scopes.head!)
   let some state := search.states[0]? | return none
   let inGoal {α : Type} (action : MetaM α) : IO α := Prod.fst <$> Tactics.run search state (Frontend.input "") action
-  let closed ← inGoal (close state.goals.head!)
+  let mut closed ← inGoal (close state.goals.head!)
+  if assumesProofs then
+    unless closed.later.isEmpty do return none
+    let (type, arguments) ← inGoal (withProofsAssumed closed.type closed.arguments.toList)
+    if arguments.length == closed.leading then return none
+    closed := { closed with type, leading := arguments.length, arguments := arguments.toArray }
   -- What the declaration has made for itself so far is out of the lemma's sight.
   let own := newConstants before.env.toKernelEnv state.core.env.toKernelEnv
   let whole := inlineConstants (fun name => own.find? (·.name == name)) closed.type
@@ -167,7 +195,8 @@ private def gapsOf (before : Command.State) (reading : Reading) (command : Synta
     let stated ← match statement with
       | some statement =>
         if !withLemmas || hole.obstacle.isSome then pure none
-        else pure ((← (lemmaFor before prefixes name statement).toBaseIO).toOption.getD none)
+        else [false, true].findSomeM? fun assumesProofs =>
+          return (← (lemmaFor before prefixes name statement assumesProofs).toBaseIO).toOption.getD none
       | none => pure none
     let unstated := if withLemmas && stated.isNone then some "its goal cannot be stated apart from the proof" else none
     return {
