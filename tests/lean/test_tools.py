@@ -153,6 +153,15 @@ def test_parts_keep_their_meaning_whatever_form_their_proofs_have(checker, name)
     assert checker.check(session.task, sketch.merge({})).reason == "hole"
 
 
+def test_of_data_only_a_decision_can_be_a_part(checker):
+    session = checker.session(task())
+    sketch = Sketch(session, "have : Decidable (a = b) := sorry\nhave n : Nat := sorry\nomega")
+    decision, number = sketch.parts
+    assert (number.task, number.obstacle) == (None, "it stands for data, and not for a proof")
+    assert checker.check(decision.task, "inferInstance")
+    assert "(by exact @goal_part1 a b)" in sketch.merge({decision.task.id: "inferInstance"})
+
+
 def test_part_is_elaborated_with_no_more_rights_than_an_answer(checker, toolchain):
     assert MARK.strip() in (SOURCES / "Worker" / "Sketch.lean").read_text("utf-8")
     reads = f'#eval discard (IO.FS.Handle.mk "{toolchain.library}/Init.olean" .read)\n{TRUE}'

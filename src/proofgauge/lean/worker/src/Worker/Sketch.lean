@@ -114,7 +114,7 @@ private partial def withProofsAssumed (type : Expr) (arguments : List String) (c
     let (inner, later) ← withProofsAssumed (body.instantiate1 x) rest count
     return (← mkForallFVars #[x] inner, argument :: later)
 
-/-- Whether the text, elaborated after `state`, declares a theorem of that type. -/
+/-- Whether the text, elaborated after `state`, declares something of that type. -/
 private def states (state : Command.State) (text : String) (type : Expr) (levels : List Name) : IO Bool := do
   let input := Frontend.input text
   let mut (next, pos) := (state, (0 : String.Pos.Raw))
@@ -127,10 +127,14 @@ private def states (state : Command.State) (text : String) (type : Expr) (levels
     (next, pos) := (after, parsed.next)
   let added := newConstants state.env.toKernelEnv next.env.toKernelEnv
   Frontend.runCore next <| MetaM.run' <| added.anyM fun info => tryCatchRuntimeEx (do
-    unless info matches .thmInfo _ && info.levelParams.length == levels.length do return false
+    unless (info matches .thmInfo _ | .defnInfo _) && info.levelParams.length == levels.length do return false
     isDefEq (info.instantiateTypeLevelParams (← mkFreshLevelMVars levels.length)) type) fun _ => pure false
 
 private def sourceOf (command : Syntax) : String := ((command.getSubstring? false false).map (·.toString)).getD ""
+
+/-- A `Decidable` instance is data, but any one will do, as for a proof. -/
+private def isDecision (hole : Holes.HoleStatement) : Bool :=
+  hole.type.getForallBody.consumeMData.isAppOf ``Decidable && !hole.type.hasMVar && !hole.type.hasSorry
 
 /-- Printing a term can lose what it means. So each way to state the goal is elaborated again, and
 the first that gives the same proposition is taken. -/
@@ -169,7 +173,7 @@ private def lemmaFor (before : Command.State) (prefixes : Array Syntax) (name : 
       let printing := withOptions (styled style withProofs) (signatureOf closed.leading type)
       let .ok signature ← (inGoal printing).toBaseIO | break
       let declared := if universes.isEmpty then "" else ".{" ++ ", ".intercalate (universes.map toString) ++ "}"
-      let keyword := if before.env.header.isModule then "private theorem" else "theorem"
+      let keyword := (if before.env.header.isModule then "private " else "") ++ (if isDecision hole then "noncomputable def" else "theorem")
       let text := s!"{keyword} {name}{declared}{signature.replace "⋯" anyProof} := by{opening}\n  sorry"
       if ← states before (inForce ++ text) whole levels then return some { name := toString name, scope := inForce, text, call }
   return none
@@ -192,16 +196,17 @@ private def gapsOf (before : Command.State) (reading : Reading) (command : Synta
     let full := Shape.fullName scope.currNamespace name
     !before.env.contains full && !before.env.contains (mkPrivateName before.env full)
   (holes.zip free.toArray).mapM fun ((hole, statement), name) => do
+    let obstacle := hole.obstacle.filter fun _ => !statement.any isDecision
     let stated ← match statement with
       | some statement =>
-        if !withLemmas || hole.obstacle.isSome then pure none
+        if !withLemmas || obstacle.isSome then pure none
         else [false, true].findSomeM? fun assumesProofs =>
           return (← (lemmaFor before prefixes name statement assumesProofs).toBaseIO).toOption.getD none
       | none => pure none
     let unstated := if withLemmas && stated.isNone then some "its goal cannot be stated apart from the proof" else none
     return {
       start := hole.start - origin, stop := hole.stop - origin, isTactic := hole.isTactic, goal := hole.goal, stated
-      line := (reading.place (reading.input.fileMap.toPosition ⟨hole.start⟩)).line, obstacle := hole.obstacle <|> unstated }
+      line := (reading.place (reading.input.fileMap.toPosition ⟨hole.start⟩)).line, obstacle := obstacle <|> unstated }
 
 private def mentionsAny (command : Syntax) (names : Array Name) : Bool := names.any (Shape.mentions command).contains
 
