@@ -39,7 +39,7 @@ def toolchain():
 
 @pytest.fixture(scope="session")
 def checker():
-    with Checker(jobs=2, timeout=20) as checker:
+    with Checker(jobs=2, timeout=20, backend="worker") as checker:
         yield checker
 
 

@@ -6,6 +6,14 @@ import Worker.Shape
 namespace Worker
 open Lean Elab
 
+/-- For the elaborator's environment. A declaration that cannot be added is passed over. -/
+def addUnchecked (env : Environment) (decl : Declaration) : Environment :=
+  let added : Except Kernel.Exception Environment := by
+    first
+    | exact env.addDeclCore 0 0 decl none (doCheck := false)
+    | exact env.addDeclCore 0 decl none (doCheck := false)
+  added.toOption.getD env
+
 /-- A message. Lines count from 1 and columns from 0, in code points, as in Lean. -/
 structure Note where
   severity : String := "error"

@@ -6,14 +6,6 @@ import Worker.Verifier
 namespace Worker
 open Lean Elab
 
-/-- For the elaborator's environment. A declaration that cannot be added is passed over. -/
-def addUnchecked (env : Environment) (decl : Declaration) : Environment :=
-  let added : Except Kernel.Exception Environment := by
-    first
-    | exact env.addDeclCore 0 0 decl none (doCheck := false)
-    | exact env.addDeclCore 0 decl none (doCheck := false)
-  added.toOption.getD env
-
 /-- A declaration that an answer must complete. -/
 structure Target where
   /-- As written. An `example` has none. -/
