@@ -66,9 +66,9 @@ class Exchange(BaseHTTPRequestHandler):
         data = "".join(f"data: {line}\n\n" for line in lines[: 1 if cut else None]).encode()
         self.raw(data, Content_Type="text/event-stream")
 
-    def call(self, *calls, text=""):
+    def call(self, *calls, text="", reasoning=None, **extra):
         """Native calls, each a name and its arguments, streamed in pieces."""
-        deltas = [{"role": "assistant", "content": text}]
+        deltas = [{"role": "assistant", "content": text, "reasoning_content": reasoning}]
         for index, (name, arguments) in enumerate(calls):
             written = arguments if isinstance(arguments, str) else json.dumps(arguments)
             pieces = [
@@ -76,6 +76,7 @@ class Exchange(BaseHTTPRequestHandler):
                     "id": f"call_{self.number}_{index}",
                     "type": "function",
                     "function": {"name": name},
+                    **extra,
                 }
             ]
             pieces += [

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import multiprocessing
 import os
 import pickle
@@ -162,6 +163,8 @@ def test_inspect_task_and_scorer(task_file, tmp_path):
         said("No."),
     ]
     assert scores(task_file, outputs, tools=True) == {"true": "C", "goal": "I"}
+    broken = write_jsonl(tmp_path / "broken.jsonl", [task_row(task("theorem t : +"))])
+    assert math.isnan(scores(broken, [called("auto")], tools=True)["goal"])
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """`--prover agent` and `--prover sketch` on theorems, with a model that follows a script."""
 
 import json
+import re
 import shutil
 import subprocess
 import threading
@@ -54,7 +55,7 @@ def test_native_calls_with_malformed_ones_among_them(run, server, tmp_path):
         c["id"] for c in calls
     ]
     assert all(isinstance(json.loads(call["function"]["arguments"]), dict) for call in calls)
-    assert "ne_of_lt" not in json.dumps(body)
+    assert not re.search("ne_of_lt|reasoning_content|extra_content", json.dumps(body))
 
     from playwright.sync_api import sync_playwright
 
@@ -102,7 +103,7 @@ def test_each_budget_ends_an_attempt(run, server):
 
 def test_killed_run_resumes_and_pays_for_no_turn_twice(run, flags, server, tmp_path):
     turns = [
-        ("apply", {"tactics": ["constructor"]}),
+        ("apply", {"tactics": ["refine ⟨?_, ?_⟩"]}),
         ("auto", {"state": 1}),
         ("auto", {"state": 2}),
     ]
@@ -111,7 +112,7 @@ def test_killed_run_resumes_and_pays_for_no_turn_twice(run, flags, server, tmp_p
     def script(exchange):
         if exchange.turn == 2:
             killed.wait()
-        exchange.call(turns[exchange.turn])
+        exchange.call(turns[exchange.turn], reasoning="Hm.", extra_content={"signed": "x"})
 
     server.script = script
     with subprocess.Popen(command(*flags, "--prover", "agent", "-o", tmp_path / "run")) as first:
@@ -122,6 +123,11 @@ def test_killed_run_resumes_and_pays_for_no_turn_twice(run, flags, server, tmp_p
     assert (row["accepted"], row["usage"]["calls"]) == (True, 3)
     assert [request.turn for request in server.requests] == [0, 1, 2, 2]
     assert server.requests[2].body == server.requests[3].body
+    # Some servers refuse a conversation without what they sent with its calls.
+    first = server.requests[3].body["messages"][1]
+    (call,) = first["tool_calls"]
+    assert (first["content"], first["reasoning_content"]) == (None, "Hm.")
+    assert call["extra_content"] == {"signed": "x"} and "⟨?_" in call["function"]["arguments"]
 
 
 @pytest.mark.slow
@@ -144,6 +150,15 @@ def test_sketch_is_repaired_searched_and_recursed_on(run, server):
     assert whole["observation"].startswith("Steps: 2. Closed with no further outline: 1. Accepted")
     assert part["action"] == "outline goal/1"
     assert "goal_part1_part1" in row["text"] and "sorry" not in row["text"]
+
+
+def test_sketch_keeps_an_answer_that_only_the_official_one_allows(run, flags, server):
+    text = "def answer : Nat → Nat := {}\ntheorem goal (n : Nat) : n * n = answer n := {}"
+    official = {"answer": "fun n => n * n"}
+    question = {"id": "q", "statement": text.format("sorry", "sorry"), "official_answers": official}
+    write_jsonl(flags[1], [question])
+    server.script = lambda exchange: exchange.say(text.format(official["answer"], "rfl"))
+    assert run(prover="sketch")["accepted"] and len(server.requests) == 1
 
 
 def test_metamath_agent_sees_only_earlier_assertions(server, tmp_path):

@@ -178,6 +178,24 @@ def test_tools_show_no_official_answer_and_submit_holds_to_it(checker):
         assert tools.use("submit", {"answer": proof}).startswith("Accepted.\n`answer`: filled")
 
 
+def test_submit_takes_a_term_of_the_question_only_if_the_official_answer_has_it(checker):
+    text = "def answer : Nat → Nat := {}\ntheorem goal (n : Nat) : n * n = answer n := {}"
+    proof = text.format("fun n => n * n", "rfl")
+    for official, is_right in (("fun n => n * n", True), ("fun n => n ^ 2", False)):
+        question = task(text.format("sorry", "sorry"), official_answers={"answer": official})
+        with closing(checker.tools(question)) as tools:
+            assert tools.use("check", {"code": proof}).startswith("Not accepted (restated)")
+            said = tools.use("submit", {"answer": proof})
+            assert said.startswith("Accepted." if is_right else "Not accepted (restated)")
+            assert tools.is_done == is_right
+
+
+def test_fault_of_ours_is_raised_and_not_told_to_the_model(checker):
+    tools = checker.tools(task("theorem t : +"))
+    with closing(tools), pytest.raises(ProofgaugeError, match="broken_task"):
+        tools.observe("submit", {"answer": "omega"})
+
+
 @pytest.mark.parametrize("is_remote", [False, True])
 def test_env_branches_and_gives_a_proof(checker, lean_server, is_remote):
     where = {"server": lean_server.url} if is_remote else {"checker": checker}

@@ -16,9 +16,9 @@ from proofgauge.adapters.reward import Reward, as_task, packed
 from proofgauge.api.prompts import Prompter
 from proofgauge.api.run import select
 from proofgauge.core.model import ToolSpec
-from proofgauge.provers.agent.toolbox import Toolbox
+from proofgauge.provers.agent.toolbox import Toolbox, ToolFault
 
-ANSWER = "proofgauge_answer"
+ANSWER, FAULT = "proofgauge_answer", "proofgauge_fault"
 
 
 @scorer(metrics=[accuracy(), stderr()])
@@ -33,15 +33,22 @@ def verdict(**options: Any) -> Scorer:
         words = "\n".join([found.reason or "accepted", *(m.text for m in found.messages[:6])])
         if found.accepted is None:
             return Score.unscored(answer=answer, explanation=words)
+        if (fault := state.store.get(FAULT)) and not found.reward:
+            return Score.unscored(answer=answer, explanation=fault)
         value = reward.of(found) if reward.shaping else CORRECT if found.reward else INCORRECT
         return Score(value=value, answer=answer, explanation=words)
 
     return score
 
 
-def _tool(toolbox: Toolbox, spec: ToolSpec) -> ToolDef:
+def _tool(toolbox: Toolbox, spec: ToolSpec, state: TaskState) -> ToolDef:
     async def execute(**kwargs: Any) -> str:
-        return await anyio.to_thread.run_sync(toolbox.observe, spec.name, kwargs)
+        try:
+            return await anyio.to_thread.run_sync(toolbox.observe, spec.name, kwargs)
+        except ToolFault as fault:
+            # Inspect would end the whole evaluation.
+            state.store.set(FAULT, said := f"The tool failed: {fault}")
+            return said
 
     # Inspect wants each parameter described.
     properties = {
@@ -61,7 +68,7 @@ def with_tools(turns: int = 30, **options: Any) -> Solver:
         task = as_task(state.metadata["task"])
         toolbox = await anyio.to_thread.run_sync(lambda: reward.checker_for(task).tools(task))
         with closing(toolbox):
-            tools = [_tool(toolbox, spec) for spec in toolbox.specs]
+            tools = [_tool(toolbox, spec, state) for spec in toolbox.specs]
             for _ in range(turns):
                 state.output = await get_model().generate(state.messages, tools)
                 state.messages.append(state.output.message)
@@ -69,7 +76,7 @@ def with_tools(turns: int = 30, **options: Any) -> Solver:
                     # Its last words are its answer, as with no tools.
                     return state
                 state.messages.extend((await execute_tools(state.messages, tools)).messages)
-                if toolbox.is_done:
+                if toolbox.is_done or state.store.get(FAULT):
                     break
             state.store.set(ANSWER, toolbox.answer)
         return state

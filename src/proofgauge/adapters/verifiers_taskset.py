@@ -13,7 +13,6 @@ from proofgauge.adapters.reward import Reward, as_task, packed
 from proofgauge.api.prompts import Prompter
 from proofgauge.api.run import select
 from proofgauge.core import ProofgaugeError
-from proofgauge.core.search import EnvFault
 from proofgauge.provers.agent.toolbox import Tool
 
 
@@ -59,7 +58,7 @@ class ProofTools(vf.Toolset[ToolsConfig, ProofState]):
             try:
                 async with self._turn:
                     seen = await asyncio.to_thread(self._toolbox.observe, tool.spec.name, arguments)
-            except (EnvFault, ProofgaugeError) as cause:
+            except ProofgaugeError as cause:
                 seen = self.state.fault = f"The tool failed: {cause}"
             self.state.answer, self.state.is_done = self._toolbox.answer, self._toolbox.is_done
             return seen

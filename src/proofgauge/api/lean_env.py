@@ -13,6 +13,7 @@ from proofgauge.core import InputError, ProofgaugeError, Task
 from proofgauge.core.search import EnvFault, Goal, Proof
 from proofgauge.domains import LEAN, domain_of
 from proofgauge.lean.proving.proof_env import NO_LIMIT, LeanProofEnv, Outcome
+from proofgauge.provers.agent.theorem_tools import without_answers
 
 Batch = Sequence[tuple[Goal, str]]
 STEPS_IN_A_QUERY = 256
@@ -43,7 +44,7 @@ class LeanEnv:
         self._seconds, self._lock = step_time or NO_LIMIT, threading.Lock()
         with ExitStack() as stack, self._turn():
             self.checker = checker or stack.enter_context(Checker(project, server=server))
-            env = LeanProofEnv(self.checker.session(task), lemma_index=False)
+            env = LeanProofEnv(without_answers(self.checker.session(task)), lemma_index=False)
             self._env = stack.enter_context(closing(env))
             self._holdings = stack.pop_all()
         self.root: Goal = self._env.root

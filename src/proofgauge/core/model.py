@@ -27,12 +27,14 @@ class ToolSpec(msgspec.Struct, frozen=True):
     parameters: dict[str, Any]
 
 
-class ToolCall(msgspec.Struct, frozen=True):
+class ToolCall(msgspec.Struct, frozen=True, omit_defaults=True):
     """`arguments` is as the model wrote it, and may not be JSON."""
 
     name: str
     arguments: str
     id: str = ""
+    # Gemini signs a call in this field, and refuses a conversation that has lost it.
+    extra_content: dict[str, Any] | None = None
 
 
 class Turn(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -41,11 +43,14 @@ class Turn(msgspec.Struct, frozen=True, omit_defaults=True):
     # An assistant's calls, and the one that a tool's turn answers.
     calls: tuple[ToolCall, ...] = ()
     call_id: str = ""
+    # What led to the calls, for a server that wants it back.
+    reasoning: str = ""
 
     @property
     def text(self) -> str:
         """All of it that takes tokens."""
-        return self.content + "".join(call.name + call.arguments for call in self.calls)
+        calls = "".join(call.name + call.arguments for call in self.calls)
+        return self.reasoning + self.content + calls
 
 
 class Usage(msgspec.Struct, frozen=True, kw_only=True):
@@ -89,6 +94,8 @@ class Reply(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     adjusted: tuple[str, ...] = ()
     log_probability: float | None = None
     calls: tuple[ToolCall, ...] = ()
+    # DeepSeek refuses earlier calls without their `reasoning_content`, and others that field.
+    wants_reasoning_back: bool = False
 
 
 class NoReply(Exception):

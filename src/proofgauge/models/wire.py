@@ -8,6 +8,7 @@ from typing import Any
 
 from proofgauge.core import Reply, Turn, Usage
 from proofgauge.core.model import ToolCall
+from proofgauge.core.text import json_of
 from proofgauge.models.refusals import Refusal
 
 MAX_BODY_BYTES = 256 << 20
@@ -21,10 +22,14 @@ class Garbled(Exception):
 def message_of(turn: Turn) -> dict[str, object]:
     message: dict[str, object] = {"role": turn.role, "content": turn.content}
     if turn.calls:
+        message["content"] = turn.content or None
         message["tool_calls"] = [
             {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+            | ({"extra_content": c.extra_content} if c.extra_content else {})
             for c in turn.calls
         ]
+    if turn.reasoning:
+        message["reasoning_content"] = turn.reasoning
     return message | ({"tool_call_id": turn.call_id} if turn.call_id else {})
 
 
@@ -34,6 +39,7 @@ class _Call:
     id: str
     name: str = ""
     arguments: list[str] = field(default_factory=list)
+    extra_content: dict[str, Any] | None = None
 
 
 @dataclass
@@ -46,6 +52,7 @@ class Assembly:
     counts: tuple[int, int] | None = None
     log_probability: float | None = None
     calls: list[_Call] = field(default_factory=list)
+    has_reasoning_content: bool = False
 
     def read(self, chunks: Iterable[bytes]) -> None:
         """Goes by content, since servers label streams wrongly and may ignore `stream`."""
@@ -99,6 +106,7 @@ class Assembly:
             raise TypeError
         self.text.append(content)
         self.reasoning.append(reasoning)
+        self.has_reasoning_content |= bool(part.get("reasoning_content"))
         self.finish_reason = finish_reason
         for piece in part.get("tool_calls") or ():
             self._add_call(piece, is_whole="message" in choice)
@@ -122,6 +130,8 @@ class Assembly:
         if call is None or is_whole or (name and call.name and (id_ != call.id or not id_)):
             self.calls.append(call := _Call(index, id_))
         call.name = call.name or name
+        if isinstance(extra := piece.get("extra_content"), dict):
+            call.extra_content = json.loads(json_of(extra))
         call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
 
     def usage(self, prompt: Sequence[Turn]) -> Usage:
@@ -156,9 +166,10 @@ class Assembly:
             finish_reason=self.finish_reason,
             log_probability=self.log_probability,
             calls=tuple(
-                ToolCall(_joined([call.name]), _joined(call.arguments), _joined([call.id]))
-                for call in self.calls
+                ToolCall(_joined([c.name]), _joined(c.arguments), _joined([c.id]), c.extra_content)
+                for c in self.calls
             ),
+            wants_reasoning_back=bool(self.calls) and self.has_reasoning_content,
         )
 
 

@@ -14,7 +14,12 @@ from proofgauge.lean.proving.queries import Refute
 from proofgauge.lean.tools.sketches import Part, Sketch
 from proofgauge.lean.tools.toolbox import GOAL_CHARACTERS, counterexample_in_words
 from proofgauge.provers.agent.allowance import Allowance, UsedUp, allowance_settings
-from proofgauge.provers.agent.theorem_tools import in_words, settled, without_answers
+from proofgauge.provers.agent.theorem_tools import (
+    in_words,
+    only_restates,
+    settled,
+    without_answers,
+)
 from proofgauge.provers.agent.toolbox import shortened
 from proofgauge.provers.prompts import BUILT_IN, fill, read_template
 from proofgauge.provers.setup import ProverSetup
@@ -42,7 +47,7 @@ class SketchProver:
         }
 
     def attempt(self, session: Session, sample: int, generate: Generate) -> Attempt:
-        work = _Sketching(self, sample, generate)
+        work = _Sketching(self, session, sample, generate)
         with suppress(UsedUp):
             work.prove(without_answers(session), 0)
         return Attempt(work.answer, steps=tuple(work.steps))
@@ -51,8 +56,10 @@ class SketchProver:
 class _Sketching:
     """One attempt."""
 
-    def __init__(self, prover: SketchProver, sample: int, generate: Generate) -> None:
-        self._prover, self._sample, self._generate = prover, sample, generate
+    def __init__(
+        self, prover: SketchProver, whole: Session, sample: int, generate: Generate
+    ) -> None:
+        self._prover, self._whole, self._sample, self._generate = prover, whole, sample, generate
         self._allowance = Allowance(prover.setup, generate)
         # By statement, since a repaired outline keeps most of its steps.
         self._proofs: dict[str, str] = {}
@@ -81,7 +88,7 @@ class _Sketching:
         """An accepted proof if the outline leads to one, and what became of it in words."""
         verdict = settled(session, text)
         if verdict.reason != "hole":
-            return text if verdict.reward else None, in_words(text, verdict)
+            return self._ruled(text, verdict)
         sketch = Sketch(session, text)
         if sketch.errors or not sketch.parts:
             messages = tuple(sketch.errors) or verdict.messages
@@ -110,9 +117,14 @@ class _Sketching:
             self._proofs[own.task.statement] = proof
         tasks = [part.task for part in sketch.parts if part.task]
         merged = sketch.merge({task.id: self._proofs[task.statement] for task in tasks})
-        verdict = settled(session, merged)
+        proof, said = self._ruled(merged, settled(session, merged))
         count = f"Steps: {len(tasks)}. Closed with no further outline: {len(tasks) - len(left)}."
-        return merged if verdict.reward else None, f"{count} {in_words(merged, verdict)}"
+        return proof, f"{count} {said}"
+
+    def _ruled(self, text: str, verdict: Verdict) -> tuple[str | None, str]:
+        if only_restates(verdict) and self._whole.check(text).reward != 0:
+            return text, "It is left to the official answer."
+        return text if verdict.reward else None, in_words(text, verdict)
 
     def _search(self, session: Session) -> str:
         found = self._prover.search.attempt(session, self._sample, self._generate)

@@ -7,9 +7,12 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from proofgauge.core import Attempt, Generate, Reply, Session, Settings, SetupError, Turn
 from proofgauge.core.edit import Step
 from proofgauge.core.model import NoToolCalls, ToolCall, after_reasoning
+from proofgauge.core.text import json_of
 from proofgauge.provers.agent import text_protocol
 from proofgauge.provers.agent.allowance import Allowance, UsedUp, allowance_settings
 from proofgauge.provers.agent.toolbox import Toolbox, shortened
@@ -27,6 +30,7 @@ class _Exchange:
 
     text: str
     is_native: bool
+    reasoning: str = ""
     served: list[tuple[ToolCall, str]] = field(default_factory=list)
     # What is said where no tool was called, and what follows in any case.
     remark: str = ""
@@ -50,10 +54,12 @@ class _Exchange:
             return
         # Servers parse the calls of a conversation, and refuse it if one is malformed.
         calls = tuple(
-            ToolCall(call.name or "none", json.dumps(_decoded(call) or {}), call.id)
+            replace(
+                call, name=call.name or "none", arguments=json_of(_decoded(call) or {}).decode()
+            )
             for call, _ in self.served
         )
-        yield Turn("assistant", self.text, calls)
+        yield Turn("assistant", self.text, calls, reasoning=self.reasoning)
         for call, (_, seen) in zip(calls, self.served, strict=True):
             yield Turn("tool", seen + self.footer * (call is calls[-1]), call_id=call.id)
 
@@ -136,7 +142,8 @@ class AgentProver:
         return self._next_reply(allowance, values, toolbox, exchanges)
 
     def _serve(self, reply: Reply, toolbox: Toolbox, number: int) -> _Exchange:
-        exchange = _Exchange(text := after_reasoning(reply.text), bool(reply.calls))
+        reasoning = (reply.reasoning or "") if reply.wants_reasoning_back else ""
+        exchange = _Exchange(text := after_reasoning(reply.text), bool(reply.calls), reasoning)
         calls = reply.calls or filter(None, [text_protocol.call_in(text, toolbox.tools)])
         for place, call in enumerate(calls):
             if toolbox.is_done or place >= CALLS_IN_A_TURN:
@@ -147,7 +154,7 @@ class AgentProver:
             else:
                 seen = toolbox.observe(call.name, arguments)
             # Some servers take only ids of nine letters and digits.
-            named = ToolCall(call.name, call.arguments, call.id or f"c{number:05}{place:03}")
+            named = replace(call, id=call.id or f"c{number:05}{place:03}")
             exchange.served.append((named, seen))
         if not exchange.served:
             # A server may pass over `tools` without a word, so the other way is shown once.

@@ -33,6 +33,12 @@ def settled(session: Session, text: str) -> Verdict:
     return verdict
 
 
+def only_restates(verdict: Verdict) -> bool:
+    """If so, it may yet be right: an answer may hold a term that the official one holds too."""
+    is_rest_done = all(hole.accepted or hole.reason == "restated" for hole in verdict.holes)
+    return verdict.reason == "restated" and is_rest_done
+
+
 def in_words(text: str, verdict: Verdict) -> str:
     word = "No verdict" if verdict.accepted is None else "Not accepted"
     ruling = "Accepted." if verdict else f"{word} ({verdict.reason})."
@@ -66,9 +72,11 @@ class TheoremTools(Toolbox):
         text = answer if answer.strip() else self.answer
         verdict = self.consider(text)
         self.answer = self.answer if self.is_done else text
-        if verdict.reward and self._whole is not self.session:
+        if self._whole is not self.session and (verdict.reward or only_restates(verdict)):
             # Only the ruling is told, since a message could show an official answer.
-            verdict = replace(self._whole.check(text), messages=())
+            ruling = replace(self._whole.check(text), messages=())
+            if verdict.reward or ruling.reward != 0:
+                self.answer, self.is_done, verdict = text, True, ruling
         return in_words(text, verdict)
 
     def take_reply(self, text: str) -> str | None:

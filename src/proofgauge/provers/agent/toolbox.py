@@ -8,10 +8,11 @@ from typing import Any, ClassVar, TypeVar, get_type_hints
 
 import msgspec
 
-from proofgauge.core import Session
+from proofgauge.core import ProofgaugeError, Session
 from proofgauge.core.errors import in_row_terms
 from proofgauge.core.model import ToolSpec
 from proofgauge.core.options.search import SearchOptions
+from proofgauge.core.search import EnvFault
 from proofgauge.core.text import encoded, json_of
 
 Method = TypeVar("Method", bound=Callable[..., str])
@@ -20,6 +21,10 @@ LONGEST_OBSERVATION = 16_000
 
 class Misuse(Exception):
     """A call that cannot be served as it is. The model is told why."""
+
+
+class ToolFault(EnvFault, ProofgaugeError):
+    """A run gives its attempt no verdict, and a user's own loop can catch it by a public name."""
 
 
 def tool(method: Method) -> Method:
@@ -92,6 +97,8 @@ class Toolbox:
             return self.use(name, arguments)
         except Misuse as misuse:
             return shortened(f"That failed: {misuse}.")
+        except EnvFault as fault:
+            raise ToolFault(*fault.args) from None
 
     def take_reply(self, text: str) -> str | None:
         """For a reply that calls no tool. None if it means nothing."""
