@@ -165,6 +165,9 @@ def test_inspect_task_and_scorer(task_file, tmp_path):
     assert scores(task_file, outputs, tools=True) == {"true": "C", "goal": "I"}
     broken = write_jsonl(tmp_path / "broken.jsonl", [task_row(task("theorem t : +"))])
     assert math.isnan(scores(broken, [called("auto")], tools=True)["goal"])
+    stops = ("model_length", "content_filter")
+    refusals = [ModelOutput.from_content("mockllm/model", "No.", stop) for stop in stops]
+    assert all(map(math.isnan, scores(task_file, refusals).values()))
 
 
 @pytest.mark.slow

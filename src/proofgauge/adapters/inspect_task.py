@@ -21,6 +21,15 @@ from proofgauge.provers.agent.toolbox import Toolbox, ToolFault
 ANSWER, FAULT = "proofgauge_answer", "proofgauge_fault"
 
 
+def _refusal(state: TaskState) -> str | None:
+    """Inspect makes a reply of a server's refusal. A window that the model's own turns have filled
+    is its failure, as in a run."""
+    stop = state.output.stop_reason if state.output.choices else None
+    is_first = sum(message.role == "assistant" for message in state.messages) <= 1
+    is_refused = stop == "content_filter" or (stop == "model_length" and is_first)
+    return f"The server gave no whole reply ({stop})." if is_refused else None
+
+
 @scorer(metrics=[accuracy(), stderr()])
 def verdict(**options: Any) -> Scorer:
     """A sample's `metadata["task"]` is its task. One with no verdict is left unscored."""
@@ -33,7 +42,7 @@ def verdict(**options: Any) -> Scorer:
         words = "\n".join([found.reason or "accepted", *(m.text for m in found.messages[:6])])
         if found.accepted is None:
             return Score.unscored(answer=answer, explanation=words)
-        if (fault := state.store.get(FAULT)) and not found.reward:
+        if (fault := state.store.get(FAULT) or _refusal(state)) and not found.reward:
             return Score.unscored(answer=answer, explanation=fault)
         value = reward.of(found) if reward.shaping else CORRECT if found.reward else INCORRECT
         return Score(value=value, answer=answer, explanation=words)
