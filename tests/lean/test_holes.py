@@ -288,6 +288,23 @@ def test_answer_defined_as_the_questions_own_left_side_is_rejected(text, checker
     assert fared(verdict) == {"q_solution": "restated", "q": "restated"}
 
 
+@pytest.mark.parametrize("official", [None, {"s": "2"}])
+def test_restated_question_with_a_proof_in_it_is_rejected(official, checker):
+    term = "(List.range 5)[2]'(by simp)"
+    stem, asked = "abbrev s : Nat :=", f"theorem q : {term} = s :="
+    stated = f"{stem} sorry\n{asked} sorry"
+    problem = task(stated, definition_rule="answer", official_answers=official)
+    for value in (term, term.replace("simp", "decide")):
+        assert_gets(checker, problem, f"{stem} {value}\n{asked} rfl", "restated")
+    assert_gets(checker, problem, f"{stem} 2\n{asked} rfl", "accepted")
+
+
+def test_plain_value_with_a_proof_in_it_is_no_question(checker):
+    stem, asked = "abbrev s : Fin 3 :=", "theorem q : s = ⟨2, by omega⟩ :="
+    problem = task(f"{stem} sorry\n{asked} sorry", definition_rule="answer")
+    assert_gets(checker, problem, f"{stem} ⟨2, by omega⟩\n{asked} rfl", "accepted")
+
+
 def test_answer_picked_by_choice_is_rejected_with_no_official_one_too(checker):
     problem = task(
         "def s : Nat := sorry\ntheorem q : s * s = 49 := sorry", definition_rule="answer"

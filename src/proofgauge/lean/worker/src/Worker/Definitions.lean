@@ -63,6 +63,12 @@ private def plain (checked : Kernel.Environment) (unfolds : Name → Bool) (e : 
       if predicate.isLambda then return .visit (.app predicate e.appArg!)
     return .done e.eta)
 
+/-- For comparing alone. A definition gives names of its own to the proofs in it. -/
+private def withoutProofs (e : Expr) : MetaM Expr :=
+  Meta.transform e (pre := fun e => do
+    if ← (try isProof e catch _ => pure false) then return .done (mkConst ``True.intro)
+    return .continue)
+
 /-- The two sides of a relation by which a question can ask for a value. -/
 private def sides? (e : Expr) : Option (Expr × Expr) := do
   let arity ← [(``Eq, 3), (``Iff, 2), (`IsLeast, 4), (`IsGreatest, 4), (`IsLUB, 4), (`IsGLB, 4)].lookup (← e.getAppFn.constName?)
@@ -73,7 +79,7 @@ private def sides? (e : Expr) : Option (Expr × Expr) := do
 private partial def isNoQuestion (e : Expr) : MetaM Bool := do
   if e.isFVar || e.isLit || e.isConst || e.isAppOf ``OfNat.ofNat || e.isAppOf ``EmptyCollection.emptyCollection then return true
   if e.isAppOfArity ``Neg.neg 3 then return ← isNoQuestion e.appArg!
-  isConstructorApp e <&&> e.getAppArgs.allM fun part => (try isType part catch _ => pure false) <||> isNoQuestion part
+  isConstructorApp e <&&> e.getAppArgs.allM fun part => (try isType part <||> isProof part catch _ => pure false) <||> isNoQuestion part
 
 /-- Whether the hole's value picks something by choice where the `official` one does not. What it picks by is the question. -/
 def chooses (checked : Kernel.Environment) (authorOf : Name → Author) (hole : Name) (official : Option Expr) : MetaM Bool := do
@@ -87,12 +93,15 @@ def chooses (checked : Kernel.Environment) (authorOf : Name → Author) (hole : 
 def restates (checked : Kernel.Environment) (authorOf : Name → Author) (hole : Name) (official : Option Expr) (statements : Array Expr) : MetaM Bool := do
   let found ← IO.mkRef false
   let mentions (e : Expr) := (e.find? (·.isConstOf hole)).isSome
-  let holds (side question : Expr) : MetaM Bool := return ((← plain checked (authorOf · != .imports) side).find? (· == question)).isSome
+  let holds (side question : Expr) : MetaM Bool := do
+    let question ← withoutProofs question
+    return ((← withoutProofs (← plain checked (authorOf · != .imports) side)).find? (· == question)).isSome
   for statement in statements do
     forEachExpr (← plain checked (fun name => name != hole && authorOf name != .imports) statement) fun e => do
       let some (left, right) := sides? e | return
       for (side, question) in [(left, right), (right, left)] do
         if !mentions side || mentions question || (← isNoQuestion question) then continue
+        if ← (try isProof question catch _ => pure false) then continue
         -- The statement may itself have the term on both sides.
         if (side.find? (· == question)).isSome then continue
         let isOfficial ← official.toList.anyM fun value => holds (side.replace fun e => if e.isConstOf hole then some value else none) question
