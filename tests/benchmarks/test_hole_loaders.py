@@ -6,6 +6,7 @@ import pytest
 from helpers import cli, outcome, read_jsonl, words, write_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from proofgauge import ProofgaugeError, load_tasks
 from proofgauge.benchmarks import read_tasks
@@ -70,6 +71,27 @@ def test_vericoding_files_and_rows_are_the_same_task(tmp_path):
     assert listed.informal == "Count."
     with pytest.raises(ProofgaugeError, match=r"rows.jsonl:1: the row is in dafny"):
         load_tasks(write_jsonl(tmp_path / "rows.jsonl", [row | {"language": "dafny"}]))
+
+
+def test_answer_cannot_fill_what_vericodings_preamble_leaves_open(tmp_path, checker):
+    less, asked = "def Less (a b : Nat) : Prop := sorry\n", f"{CODE} sorry\n{CLAIM} sorry\n"
+    half = "def half (n : Nat) : Nat := half (n / 2)\ndecreasing_by sorry\n"
+    layouts = [(less, asked), (less + asked, ""), (less + half, asked)]
+    files = {
+        f"LA000{n}_specs.lean": f"{preamble}-- </vc-preamble>\n-- <vc-definitions>\n{rest}"
+        for n, (preamble, rest) in enumerate(layouts)
+    }
+    rows = [
+        {"id": f"LA000{n}", "vc-preamble": preamble, "vc-definitions": rest}
+        for n, (preamble, rest) in enumerate(layouts)
+    ]
+    for source in (save(tmp_path / "specs", files), write_jsonl(tmp_path / "rows.jsonl", rows)):
+        tasks = load_tasks(source)
+        assert all(less in task.header and asked in task.statement for task in tasks)
+        assert half in tasks[2].statement
+    problem = replace(tasks[0], header=tasks[0].header.replace("import Mathlib\n", ""))
+    text = f"{less.replace('sorry', 'True')}{CODE} 0\n{CLAIM} trivial"
+    assert outcome(checker.check(problem, text)) == "broken_task"
 
 
 def marked(name, text, indent=""):

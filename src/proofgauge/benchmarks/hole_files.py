@@ -10,9 +10,9 @@ from proofgauge.lean.syntax.text import Command, body_start, last_part, masked
 WORD = re.compile(r"[\w'!?]+")
 
 
-def cut(text: str) -> tuple[str, str] | None:
-    """The header, which is all before the first hole, and the statement."""
-    holes = open_declarations(text)
+def cut(text: str, after: int = -1) -> tuple[str, str] | None:
+    """The header, which is all before the first hole past `after`, and the statement."""
+    holes = [hole for hole in open_declarations(text) if hole.keyword_at > after]
     return (text[: holes[0].start], text[holes[0].start :].rstrip() + "\n") if holes else None
 
 

@@ -7,9 +7,12 @@ from typing import Any
 
 import msgspec
 
-from proofgauge.benchmarks.hole_files import cut
+from proofgauge.benchmarks.hole_files import cut, open_definitions
 from proofgauge.core import Task
+from proofgauge.lean.syntax.holes import open_declarations
 from proofgauge.lean.syntax.imports import imports_in
+from proofgauge.lean.syntax.sorries import HOLE, PROOFS
+from proofgauge.lean.syntax.text import masked
 
 MARK = re.compile(r"^[ \t]*-- <vc-definitions>", re.MULTILINE)
 # By the second letter of an id.
@@ -38,9 +41,28 @@ class Row(msgspec.Struct):
     vc_postamble: str | None = None
 
 
-def _task(name: str, text: str, informal: str | None = None) -> Task | None:
+def _last_given(text: str, preamble_end: int) -> int:
+    """Where the preamble last leaves a definition open. Those are the specification's, and an
+    answer that filled them would choose what it has to prove."""
+    code = masked(text)
+    places = [
+        hole.keyword_at
+        for hole in open_definitions(text)
+        if hole.keyword_at < preamble_end
+        and HOLE.search(code[hole.keyword_at : hole.stop].partition("decreasing_by")[0])
+    ]
+    holes = open_declarations(text)
+    if all(hole.keyword_at < preamble_end for hole in holes):
+        # Some files have the whole task there. The function is the last before a theorem.
+        theorem = next((hole.keyword_at for hole in holes if hole.keyword in PROOFS), len(text))
+        places = [place for place in places if place < theorem][:-1]
+    return max(places, default=-1)
+
+
+def _task(name: str, text: str, preamble_end: int, informal: str | None = None) -> Task | None:
     # Its own harness puts this import before each file, and builds with these options.
-    parts = cut(text if "Mathlib" in imports_in(text) else f"import Mathlib\n{text}")
+    lead = "" if "Mathlib" in imports_in(text) else "import Mathlib\n"
+    parts = cut(lead + text, _last_given(lead + text, len(lead) + preamble_end))
     known = re.fullmatch(r"L([A-Z])\d{4}", name.rpartition("/")[2])
     return parts and Task(
         id=name,
@@ -59,7 +81,7 @@ def owns(path: Path, text: str) -> bool:
 
 def task_of(path: Path, name: str, text: str) -> Task | None:
     known = re.fullmatch(r"(L[A-Z]\d{4})_specs", path.stem)
-    return _task(known[1] if known else name, text)
+    return _task(known[1] if known else name, text, text.find("-- </vc-preamble>"))
 
 
 def recognises(row: dict[str, Any]) -> bool:
@@ -70,9 +92,10 @@ def load(fields: dict[str, Any]) -> Task:
     row = msgspec.convert(fields, Row, strict=False)
     if row.language != "lean":
         raise ValueError(f"the row is in {row.language}, and only vericoding's Lean rows are read")
-    parts = ((getattr(row, f"vc_{part}") or "").replace("\r\n", "\n") for part in PARTS)
+    parts = [(getattr(row, f"vc_{part}") or "").replace("\r\n", "\n") for part in PARTS]
     text = "\n\n".join(part for part in parts if part.strip())
+    informal = (row.vc_description or "").strip() or None
     # Its files of known issues have some with no `sorry`, which `audit` then shows as broken.
-    return _task(row.id, text, (row.vc_description or "").strip() or None) or Task(
+    return _task(row.id, text, len(parts[0].rstrip()), informal) or Task(
         id=row.id, header=f"{text}\n", statement="-- The row has no `sorry`.\n"
     )
