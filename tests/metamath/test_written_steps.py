@@ -160,3 +160,8 @@ def test_audit_finds_twins_instances_and_unproved_theorems(verifier, tmp_path):
         ("open", "unproved"),
         ("gone", "broken"),
     ]
+
+
+@pytest.mark.parametrize("text", ["|-`" * 5000 + "p", "1" + ":" * 100_000 + "|"], ids=len)
+def test_reply_that_repeats_a_mark_is_rejected_at_once(verifier, logic, text):
+    assert verifier.check(logic["syl"], text).accepted is False

@@ -4,7 +4,8 @@ import subprocess
 import pytest
 from helpers import TRUE, cli, task, write_jsonl
 
-from proofgauge.report.failures import cause_of
+from proofgauge.core import Message, Result
+from proofgauge.report.failures import FailureTally, cause_of
 
 HEADER = """theorem new_law : True := trivial
 @[deprecated new_law (since := "2026-01-01")] theorem old_law : True := trivial
@@ -65,6 +66,17 @@ def test_report_counts_causes_lists_names_and_notices_another_mathlib(results):
     assert "1 failed answer is written for an older Mathlib" in warnings
     shown = cli("report", results).stdout
     assert "deprecated, now new_law" in shown and "report --project" in shown
+
+
+def test_answer_that_repeats_itself_does_not_hold_up_a_report():
+    tally, messages = FailureTally(), (Message(severity="error", text="unexpected token"),)
+    for text in ("\n" * 200_000, "λ " * 100_000, "  begin\r\n  simp\r\nend", "λ x y, x"):
+        tally.add(
+            Result(
+                task_id="t", sample=0, accepted=False, reason="error", messages=messages, text=text
+            )
+        )
+    assert tally.dialects == {"in Lean 3": 2}
 
 
 def test_history_tells_invented_names_from_former_ones(results, tmp_path):

@@ -13,7 +13,7 @@ from proofgauge.metamath.database.model import Database
 
 # `step:premises:label`, in which mmj2 takes a run of colons for one.
 WORKSHEET = re.compile(
-    r"\s*!?(?P<name>h?[a-z]?\d+|qed):+(?P<fields>[^\s|]+|(?<=::))(?=\s|\Z)",
+    r"\s*!?(?P<name>h?[a-z]?\d+|qed):++(?P<fields>[^\s|]+|(?<=::))(?=\s|\Z)",
     re.IGNORECASE,
 )
 NUMBERED = re.compile(
@@ -67,6 +67,7 @@ class StepReader:
     def __init__(self, database: Database, theorem: int) -> None:
         self._database, self._theorem = database, theorem
         self._turnstile = database.formula(theorem).partition(" ")[0]
+        self._turnstiles = re.compile(rf"\A(?:`*[{re.escape(self._turnstile)}])+")
         self._steps: list[Step] = []
         self._places: dict[str, int] = {}
 
@@ -83,7 +84,7 @@ class StepReader:
                 yield word
             elif word.startswith(self._turnstile):
                 yield self._turnstile
-                yield from self._words(word[len(self._turnstile) :].lstrip(self._turnstile))
+                yield from self._words(self._turnstiles.sub("", word))
             elif self._is_symbol(core := word.lstrip("(").rstrip(")")) or not core:
                 opening = len(word) - len(word.lstrip("("))
                 closing = len(word) - opening - len(core)

@@ -41,7 +41,7 @@ DEPRECATED = re.compile(
 LOCAL = re.compile(r"(?:h(?![a-z]{3})[^.]*|this|ih[^.]*|[^\W\d]{1,2}[\d₀-₉_']*)(?:\..*)?")
 OLD_SUM = re.compile(r"[∑∏][^,\n]{1,80}? in ")
 NEW_SUM = re.compile(r"[∑∏][^,\n]{1,80}? ∈ ")
-LEAN_3 = re.compile(r"^\s*begin\s*$|λ [\w ]+,", re.MULTILINE)
+LEAN_3 = re.compile(r"^[ \t]*begin[ \t\r]*$|λ [\w ]{1,80},", re.MULTILINE)
 OLDER = "for an older Mathlib: `∑ k in s` is now `∑ k ∈ s`"
 NEWER = "for a newer Mathlib: `∑ k ∈ s` is `∑ k in s` here"
 
