@@ -8,8 +8,9 @@ import pytest
 from helpers import FALSE, TRUE, descendants, living, task
 
 from proofgauge import Checker, Goal, LeanEnv, Proof, ProofgaugeError
-from proofgauge.lean.tools.sketches import MARK, Sketch
+from proofgauge.lean.tools.sketches import Sketch
 from proofgauge.lean.worker.build import SOURCES
+from proofgauge.lean.worker.protocol import MARK
 from proofgauge.provers.agent.toolbox import Misuse
 
 BOTH = (
@@ -167,6 +168,14 @@ def test_part_is_elaborated_with_no_more_rights_than_an_answer(checker, toolchai
     reads = f'#eval discard (IO.FS.Handle.mk "{toolchain.library}/Init.olean" .read)\n{TRUE}'
     assert checker.check(task(reads), "omega")
     assert checker.check(task(MARK + reads), "omega").reason == "broken_task"
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"), [("IO.sleep 60000", "limit of 3 s"), ("IO.Process.exit 1", "process ended")]
+)
+def test_part_that_does_not_finish_has_an_answers_limits(strict_checker, code, cause):
+    verdict = strict_checker.check(task(f"{MARK}#eval ({code} : IO Unit)\n{TRUE}"), "omega")
+    assert verdict.reason == "broken_task" and cause in verdict.messages[0].text
 
 
 def test_tools_show_no_official_answer_and_submit_holds_to_it(checker):

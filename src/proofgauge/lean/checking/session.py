@@ -371,13 +371,27 @@ class LeanSession(RetryingSession):
         self._retire_process()
         try:
             self._task_process, layer = self._fork_in_context(indexes)
-            statement = self._task_process.request(self._statement_request(), self._for_task)
+            statement = self._elaborated_in(self._task_process)
         except WorkerTerminated as end:
             raise end_of_task(end, "the statement") from None
         self._statement, self._holes = Layer(statement.data, layer), statement.value or []
         self._task_process.cap_memory(self._config.memory)
         self._served, self._memory_at_start = 0, self._task_process.memory()
         return self._task_process
+
+    def _elaborated_in(self, process: Process) -> Reply[Any]:
+        """A model wrote the statement of a sketch's part, so no end of it is a fault of ours."""
+        if not normalised(self.task.statement).startswith(protocol.MARK):
+            return process.request(self._statement_request(), self._for_task)
+        config = self._config
+        process.cap_memory(config.memory)
+        limits = Limits(config.timeout, config.memory, self._budget, True, self._abandoned)
+        try:
+            return process.request(self._statement_request(), limits)
+        except WorkerTerminated as end:
+            if end.cause == "stall":
+                raise
+            raise BrokenTaskError(error(f"the part's statement does not finish: {end}")) from None
 
     def _statement_request(self) -> Request[Any]:
         statement = normalised(self.task.statement)

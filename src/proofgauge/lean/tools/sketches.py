@@ -11,10 +11,8 @@ from proofgauge.lean.filling.fills import edited, fill_in
 from proofgauge.lean.proving.queries import Sketched, Survey
 from proofgauge.lean.syntax.text import declarations, last_part
 from proofgauge.lean.worker.facts import characters_at
+from proofgauge.lean.worker.protocol import MARK
 from proofgauge.lean.worker.replies import Gap
-
-# The worker gives a statement that starts with this no more rights than an answer has.
-MARK = "-- Part of a sketch.\n"
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ from proofgauge.lean.sandbox.limits import (
 )
 from proofgauge.lean.syntax.metaprograms import metaprogram_in
 from proofgauge.lean.toolchain.workspace import Workspace
-from proofgauge.lean.worker.protocol import Fork, Request, decoder_for
+from proofgauge.lean.worker.protocol import ElaborateStatement, Fork, Request, decoder_for
 from proofgauge.lean.worker.replies import Note
 
 R = TypeVar("R")
@@ -193,7 +193,7 @@ class Process:
                 self.close()
                 raise WorkerError(f"a worker sent a malformed reply: {cause}") from None
         else:
-            if not limits.untrusted:
+            if not limits.untrusted or isinstance(request, ElaborateStatement):
                 raise BrokenTaskError(*(note.message() for note in notes))
         self.close()
         raise MalformedReply

@@ -22,6 +22,8 @@ TableList = list[tuple[str, tuple[list[int], int]]]
 Topic = Literal["imported", "own", "signatures", "earlierSteps"]
 LookupBy = Literal["name", "words", "pattern", "goal"]
 Exported = Literal["proof", "snippet", "module"]
+# The worker gives a statement that starts with this no more rights than an answer has.
+MARK = "-- Part of a sketch.\n"
 
 
 class Policy(msgspec.Struct, rename="camel"):
