@@ -26,10 +26,17 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that are marked slow")
 
 
+def _is_left_out(item, config):
+    if item.get_closest_marker("slow") and not config.getoption("--slow"):
+        return True
+    mark, case = item.get_closest_marker("exhaustive"), item.name.partition("[")[2]
+    is_exhaustive = mark and any(part in case for part in mark.args or [""])
+    return is_exhaustive and not os.environ.get("PROOFGAUGE_ALL_CASES")
+
+
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--slow"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    config.hook.pytest_deselected(items=[item for item in items if _is_left_out(item, config)])
+    items[:] = [item for item in items if not _is_left_out(item, config)]
 
 
 @pytest.fixture(scope="session")

@@ -47,6 +47,7 @@ def prove(path, *flags, status=0):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_each_sorry_is_filled_and_nothing_else_changes(tmp_path, toolchain):
     path = tmp_path / "Many.lean"
     path.write_bytes(saved := b"\xef\xbb\xbf" + MANY.replace("\n", "\r\n").encode())

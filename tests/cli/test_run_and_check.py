@@ -170,6 +170,7 @@ def job(request, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive("check")
 def test_same_command_finishes_after_kill_and_interrupt(job):
     for rows, how, status in (
         (1, signal.SIGKILL, -9),

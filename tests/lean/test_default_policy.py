@@ -23,6 +23,7 @@ def accepted(tmp_path, task, *flags):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_earlier_proof_is_adapted_unless_only_the_state_is_seen(tmp_path):
     task = {"header": SIBLINGS, "statement": "theorem big_more : Big 9000000"}
     assert "9000000 * 997 + 2" in accepted(tmp_path, task)
@@ -30,6 +31,7 @@ def test_earlier_proof_is_adapted_unless_only_the_state_is_seen(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_embedding_model_retrieves_over_the_imports(tmp_path, server):
     transformers = pytest.importorskip("sentence_transformers")
     name = "sentence-transformers/all-MiniLM-L6-v2"

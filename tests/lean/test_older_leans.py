@@ -1,7 +1,6 @@
 """The portable back end must rest on what Lean has had since 4.7. No such Lean is run here."""
 
 import json
-import os
 import re
 import shutil
 from pathlib import Path
@@ -66,7 +65,7 @@ def test_backports_do_what_leans_own_do(toolchain, tmp_path):
     toolchain.run("lean", tmp_path / "Old.lean")
 
 
-@pytest.mark.skipif(not os.environ.get("PROOFGAUGE_ALL_CASES"), reason="it takes two minutes")
+@pytest.mark.exhaustive
 def test_known_cases_get_their_verdicts_from_the_backports(toolchain, tmp_path, monkeypatch):
     sources = shutil.copytree(build.SOURCES, tmp_path / "src")
     for file in sources.rglob("*.lean"):

@@ -31,17 +31,12 @@ from proofgauge.lean.worker.process import BrokenTaskError
 pytestmark = pytest.mark.slow
 
 DATA = Path(__file__).parents[1] / "data"
-# Each case takes seconds. These differ from others only before the replay, in ways that the tests
-# of the weak checks cover.
-OF_FORM = (
-    *("term", "body-by", "body-tactics", "fenced", "fenced-sketch-first", "crlf"),
-    *("header-not-repeated", "statement-ends-in-sorry", "reformatted", "word-sorry-in-comment"),
-)
-SPARED = () if os.environ.get("PROOFGAUGE_ALL_CASES") else OF_FORM
 KNOWN = [case for file in sorted(DATA.glob("lean-verdicts*.jsonl")) for case in read_jsonl(file)]
-# The portable reading of replies is tested with no Lean, below.
-SPARED += tuple(case["id"] for case in KNOWN if case["kind"] == "reply" and SPARED)
-CASES = [case for case in KNOWN if case["id"] not in SPARED]
+# Each case takes seconds, and the worker's tests put them all to the same verifier. The portable
+# reading of replies is tested with no Lean, below.
+OF_KINDS = [[case for case in KNOWN if case["kind"] == kind] for kind in {c["kind"] for c in KNOWN}]
+SOME = [case for cases in OF_KINDS for case in cases[::7] if case["kind"] != "reply"]
+CASES = [case for case in KNOWN if case in SOME or os.environ.get("PROOFGAUGE_ALL_CASES")]
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +78,7 @@ def test_task_with_holes_that_only_the_worker_can_judge_has_no_verdict(portable)
     assert {(verdict.accepted, verdict.reason) for verdict in verdicts} == {(None, "checker_fault")}
 
 
+@pytest.mark.exhaustive
 def test_tasks_as_libraries_write_them(portable):
     header = "namespace A\ndef two := 2\n\n/-- Docs. -/\n"
     pairs = {
@@ -139,6 +135,7 @@ def test_lost_scratch_files_are_not_the_answers_fault(portable):
     assert portable._backends.of(LEAN).submit([(task(), work)])[0].result().accepted
 
 
+@pytest.mark.exhaustive
 def test_lean_that_prints_no_json_is_understood(monkeypatch):
     with Checker(backend="weak", allow_weak=True) as weak:
         monkeypatch.setattr(compiler, "FIRST_WITH_JSON", 1000)

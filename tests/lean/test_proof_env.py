@@ -78,6 +78,7 @@ def test_step_is_no_progress_and_costs_no_state(in_env, step, complaint):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("prover", ["best-first", "htps"])
+@pytest.mark.exhaustive("htps")
 def test_search_finds_what_takes_several_steps_and_nothing_false(prover, tmp_path):
     header = "def zero : Nat → Nat\n  | 0 => 0\n  | n + 1 => zero n\n"
     tasks = [

@@ -161,6 +161,7 @@ def test_no_prompt_holds_its_answer_or_anything_later(root):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_only_what_has_changed_is_read_again(tmp_path):
     make_project(tmp_path)
     extract(tmp_path)

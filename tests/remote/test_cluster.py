@@ -60,6 +60,7 @@ def test_absent_cluster_is_told_at_once(tmp_path):
         assert words in cli("check", *files(tmp_path, 1), *flags, status=2).stderr
 
 
+@pytest.mark.exhaustive
 def test_killing_a_node_loses_and_doubles_nothing(cluster, tmp_path):
     results = tmp_path / "r.jsonl"
     arguments = (*files(tmp_path, 48, "#eval IO.sleep 100\n"), "--ray", cluster.address)

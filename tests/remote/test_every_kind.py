@@ -55,6 +55,7 @@ def rows_of(tasks, folder, *flags, status=0):
         return list(store.results())
 
 
+@pytest.mark.exhaustive("--ray")
 def test_search_with_the_default_policy(elsewhere, tmp_path):
     tasks = write_jsonl(tmp_path / "t.jsonl", SEARCHED)
     flags = ("--prover", "best-first", "--search-time", 600, *elsewhere)
@@ -63,6 +64,7 @@ def test_search_with_the_default_policy(elsewhere, tmp_path):
     assert "induction " in found.text
 
 
+@pytest.mark.exhaustive("--ray")
 def test_search_with_a_model(elsewhere, server, tmp_path):
     def script(exchange):
         goal = exchange.prompt.rpartition("⊢")[2]
@@ -75,6 +77,7 @@ def test_search_with_a_model(elsewhere, server, tmp_path):
     assert [(row.accepted, row.text.split()[1]) for row in rows] == [(True, "induction")] * 4
 
 
+@pytest.mark.exhaustive("--ray")
 def test_agent_on_an_edit(elsewhere, library, server, tmp_path):
     task = load_tasks(library[1])[0]
     turns = [f"ACTION: edit\n```diff\n{task.reference}```", "ACTION: check", "ACTION: done"]

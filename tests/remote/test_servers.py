@@ -125,6 +125,7 @@ def weak(lean_server):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_weak_checks_get_the_known_cases_right(weak):
     verdicts = weak.check_batch((task(c["statement"], c["header"]), c["text"]) for c in CASES)
     wrong = [c["id"] for c, v in zip(CASES, verdicts, strict=True) if v.accepted is not c["accept"]]

@@ -39,6 +39,7 @@ def experiment(seed, is_clustered):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("is_clustered", "inflation"), [(False, 0.2), (True, 0.02)])
+@pytest.mark.exhaustive("False-")
 def test_judged_score_is_inflated_and_the_corrected_interval_covers(
     is_clustered, inflation, monkeypatch
 ):

@@ -76,6 +76,7 @@ def test_trained_folder_is_a_policy_that_knows_its_prompt_and_its_data(base, tas
 
 
 @pytest.mark.parametrize("lora", [None, 4])
+@pytest.mark.exhaustive("4")
 def test_resumed_training_ends_with_the_same_weights(base, tasks, tmp_path, monkeypatch, lora):
     from proofgauge.training.loop import Schedule
 

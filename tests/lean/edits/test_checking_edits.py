@@ -114,6 +114,7 @@ CASES = [
     CASES,
     ids=lambda value: value[-24:],
 )
+@pytest.mark.exhaustive("changed-with dependents", "removed-with dependents", "`x`-with dependents")
 def test_verdicts(mined, check, is_alone, text, reason, cause):
     task = mined[2][0]
     other = (
@@ -134,7 +135,7 @@ def portable(mined):
 
 @pytest.mark.parametrize(
     ("text", "reason", "cause"),
-    CASES if os.environ.get("PROOFGAUGE_ALL_CASES") else CASES[7:9],
+    CASES if os.environ.get("PROOFGAUGE_ALL_CASES") else CASES[7:8],
     ids=lambda value: value[-24:],
 )
 def test_verdicts_of_the_portable_back_end(mined, portable, text, reason, cause):
@@ -142,6 +143,7 @@ def test_verdicts_of_the_portable_back_end(mined, portable, text, reason, cause)
     assert (outcome(verdict), cause in words(verdict)) == (reason, True), words(verdict)
 
 
+@pytest.mark.exhaustive
 def test_portable_back_end_replays_a_module_over_its_rebuilt_imports(mined, portable, check):
     ours, workers = (way(mined[2][1], mined[2][1].reference) for way in (portable, check))
     assert ours.accepted and ours.edit == workers.edit
@@ -406,6 +408,7 @@ def test_claim_of_native_decide_is_kept_only_as_it_was(mined):
     assert list(map(outcome, verdicts)) == ["accepted", "axiom"]
 
 
+@pytest.mark.exhaustive
 def test_runs_share_the_store_after_one_is_killed(mined, own_cache, tmp_path):
     root = make_repository(tmp_path / "other")
     for number in range(2):

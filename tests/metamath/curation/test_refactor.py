@@ -358,6 +358,7 @@ def test_bad_change_is_named_with_its_line(change, cause, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_network_learns_and_its_marks_become_lemmas(tmp_path):
     pytest.importorskip("torch")
     from proofgauge import load_tasks

@@ -304,6 +304,7 @@ def test_online_training_learns_from_test_statements_and_is_labelled(
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_online_training_on_ray_learns_what_it_does_here(library, model, offline, tmp_path):
     pytest.importorskip("ray")
     flags = ("train", library, "--base", model, *ONLINE, "--jobs", 1)
