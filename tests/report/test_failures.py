@@ -5,6 +5,7 @@ import pytest
 from helpers import TRUE, cli, task, write_jsonl
 
 from proofgauge.core import Message, Result
+from proofgauge.lean.toolchain.former_names import trace
 from proofgauge.report.failures import FailureTally, cause_of
 
 HEADER = """theorem new_law : True := trivial
@@ -95,7 +96,8 @@ def test_history_tells_invented_names_from_former_ones(results, tmp_path):
         '@[deprecated (since := "2025-01-01")]\nalias add_comm_of_le\' := add_comm\n',
         "v4.13.0",
     )
-    release("theorem add_comm : True := trivial\n")
+    release('theorem add_comm : True := trivial\nsyntax (name := t) "my_tactic " term : tactic\n')
+    assert trace(tmp_path, ["my_tactic"])["my_tactic"].fate == "out of scope"
     figures = json.loads(cli("report", results, "--json", "--project", tmp_path).stdout)
     assert [list(name.values()) for name in figures["failures"]["unknown_names"]] == [
         ["Nat.add_commutes", 1, "invented"],

@@ -68,7 +68,7 @@ def _by_residues(variable: str, modulus: str) -> str:
 
 
 def closers(facts: Facts) -> list[str]:
-    """Whole proofs, in the order of what each proved for its cost on miniF2F's `valid`."""
+    """Whole proofs, the cheap ones first."""
     if "tactics" not in facts:
         return []
     defining = ", ".join(facts["defining"])

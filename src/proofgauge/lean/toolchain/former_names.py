@@ -64,7 +64,9 @@ def _seen_at(clone: Path, revision: str, names: Collection[str]) -> dict[str, st
             if re.search(rf"{DECLARES}{re.escape(last_part(name))}(?![\w'.])", line):
                 is_it, successor = _declared(clone, file, number, name)
                 seen |= {name: successor} if is_it else {}
-            elif "." in name and re.search(rf"(?<![\w.']){re.escape(name)}(?![\w'])", masked(line)):
+            elif re.match(rf'(syntax|macro|elab)\b.*"{re.escape(name)} ?"', line) or (
+                "." in name and re.search(rf"(?<![\w.']){re.escape(name)}(?![\w'])", masked(line))
+            ):
                 seen[name] = None
     return seen
 
