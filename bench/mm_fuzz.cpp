@@ -13,7 +13,10 @@
 #include "curation/shortener.h"
 #include "curation/statements.h"
 #include "learning/forward_synthesis.h"
+#include "learning/lessons.h"
+#include "learning/network_policy.h"
 #include "learning/proof_graphs.h"
+#include "learning/sampling.h"
 #include "search/lookahead.h"
 #include "search/steps.h"
 #include "terms/proof_trees.h"
@@ -136,14 +139,15 @@ void curate(const Library& library, Id theorem) {
 
 void learn(const Network& network, Id theorem) {
   const Library& library = network.stats.library;
-  std::string_view proof = library.db.statements[theorem].proof;
   Environment environment(library, theorem);
-  ExampleBuilder builder(network.stats, environment, theorem, rng());
-  builder.add_proof(proof, 4, 0.5);
-  builder.add_forward(proof, 2);
-  builder.add_payoff(environment.root, 1);
+  Lesson lesson{&network.stats, theorem, theorem, 0, NONE, 4, std::nullopt, {{{}, 1.0f}}};
+  Gradient gradient(network);
+  Measures measures;
+  study_backward(network, lesson, rng(), gradient, measures);
+  study_forward(network, lesson, rng(), gradient, measures);
+  gradient.finish();
   NetworkPolicy policy(network, environment, 3000);
-  for (const auto& [step, score] : policy.propose(environment.root, 8, -9, 0.8f).steps)
+  for (const auto& [step, score] : policy.propose(environment.root, 8, below(2)).steps)
     if (auto left = environment.apply(environment.root, step); left && left->empty())
       require_proof(library.db, theorem, environment.assemble({{step, {}}}), "the network");
   Synthesizer synthesizer(network.stats, below(2) ? &network : nullptr, environment,
@@ -167,7 +171,7 @@ void exercise_sample(const Database& db) {
     }
   UsageStats stats(library, proofs);
   // Each weight is 0x3C3C3C3C, or about 0.01.
-  Network network(stats, std::string(Network::weight_bytes(), 0x3C));
+  Network network(stats, std::string(Network::WEIGHT_BYTES, 0x3C));
   shuffle(proofs, rng);
   proofs.resize(std::min(proofs.size(), SAMPLE));
   for (const auto& [theorem, cited] : proofs) {

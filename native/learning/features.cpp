@@ -8,19 +8,12 @@ constexpr size_t USES_FOR_A_NAME = 5;
 
 enum Kind : uint64_t { PATH = 1, OUTLINE, NEAR, SYMBOL, TWIN, GIVEN, COUNT, NAME, LINK, HIDDEN };
 
-template <class... More>
-uint64_t key(uint64_t first, More... more) {
-  uint64_t hash = mix(0x9E3779B9, first);
-  ((hash = mix(hash, uint64_t(more))), ...);
-  return hash;
-}
-
 template <size_t N, class... Parts>
 void add(Bag<N>& bag, Parts... parts) {
-  Feature feature = Feature(1 + key(parts...) % UINT16_MAX);
+  Feature added = feature(parts...);
   for (Feature& slot : bag)
-    if (slot == 0 || slot == feature) {
-      slot = feature;
+    if (slot == 0 || slot == added) {
+      slot = added;
       return;
     }
 }
@@ -36,21 +29,17 @@ struct Site {
 
 // From the root down. What is under the root's first child, often an antecedent, comes later.
 std::vector<Site> sites_of(const UsageStats& stats, const Terms& terms, Term root, size_t most) {
-  auto name_of = [&](const Node& node) {
-    return node.is_work()
-               ? key(WORK,
-                     stats.library.db.name(stats.library.grammar.typecodes[node.work_type()])[0])
-               : stats.names[node.head];
-  };
-  std::vector<Site> sites{{root, 0, 0, 0, 0, 0, 0, 0}};
+  std::vector<Site> sites;
+  sites.reserve(std::min<size_t>(2 * most, terms[root].size));
+  sites.push_back({root, 0, 0, 0, 0, 0, 0, 0});
   for (size_t n = 0; n < sites.size(); ++n) {
     const Node& node = terms[sites[n].term];
-    sites[n].outline = sites[n].name = name_of(node);
+    sites[n].outline = sites[n].name = name_of(stats, node);
     Site above = sites[n];
     for (uint32_t k = node.arity; k--;) {
       const Node& child = terms[node.children[k]];
       if (!child.arity && !child.is_work() && stats.library.db.statements[child.head].kind != 'f')
-        sites[n].outline = key(sites[n].outline, k, name_of(child));
+        sites[n].outline = key(sites[n].outline, k, name_of(stats, child));
       if (sites.size() < 2 * most)
         sites.push_back({node.children[k], key(above.path, above.name, k),
                          key(n ? above.place : above.name, k), key(above.name, k), 0, 0,
@@ -79,11 +68,28 @@ void add_site(Bag<N>& bag, const std::vector<Site>& sites, const Site& site) {
 
 }  // namespace
 
+uint64_t name_of(const UsageStats& stats, const Node& node) {
+  if (!node.is_work()) return stats.names[node.head];
+  return key(WORK, stats.library.db.name(stats.library.grammar.typecodes[node.work_type()])[0]);
+}
+
+Signature signature_of(const UsageStats& stats, const Terms& terms, Term formula) {
+  Signature signature{};
+  auto set = [&](uint64_t hash) { signature[hash / 64 % 4] |= uint64_t(1) << hash % 64; };
+  std::vector<Site> sites = sites_of(stats, terms, formula, 20);
+  for (size_t n = 0; n < sites.size(); ++n) {
+    const Node& node = terms[sites[n].term];
+    if (!node.is_work()) set(key(PATH, sites[n].path, sites[n].name));
+    if (!node.is_open && n < 12) set(key(TWIN, sites[n].path, node.hash));
+  }
+  return signature;
+}
+
 RuleFeatures features_of_rule(const UsageStats& stats, Id label) {
+  RuleFeatures bag{};
+  if (label == NONE || stats.library.rules[label].conclusion == NONE) return add(bag, GIVEN), bag;
   const Rule& rule = stats.library.rules[label];
   const Terms& terms = stats.library.terms;
-  RuleFeatures bag{};
-  if (rule.conclusion == NONE) return add(bag, GIVEN), bag;
   if (stats.users[label].size() >= USES_FOR_A_NAME)
     for (int copy : {0, 1, 2}) add(bag, NAME, copy, stats.names[label]);
   std::vector<Site> concluded = sites_of(stats, terms, rule.conclusion, 24);
@@ -125,7 +131,7 @@ Featurizer::Featurizer(const UsageStats& stats, const ProofState& state)
 
 GoalFeatures Featurizer::features_of(const std::vector<Ref>& formulas, size_t focus) const {
   const Terms& terms = state_.terms;
-  GoalFeatures features{{}, {}, theorem_};
+  GoalFeatures features{{}, {}, theorem_, {}};
   std::vector<Site> sites = sites_of(stats_, terms, formulas[focus].term, 56);
   const Node& whole = terms[formulas[focus].term];
   add(features.focus, COUNT, magnitude(whole.size), whole.is_open);

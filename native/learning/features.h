@@ -16,11 +16,31 @@ using Bag = std::array<Feature, N>;
 
 constexpr size_t PIECES = 16;
 
+template <class... More>
+uint64_t key(uint64_t first, More... more) {
+  uint64_t hash = mix(0x9E3779B9, first);
+  ((hash = mix(hash, uint64_t(more))), ...);
+  return hash;
+}
+template <class... Parts>
+Feature feature(Parts... parts) {
+  return Feature(1 + key(parts...) % UINT16_MAX);
+}
+
+// All work variables of a type have one name.
+uint64_t name_of(const UsageStats& stats, const Node& node);
+
+// A bit for each thing that a formula has near its root. Like formulas have many bits in common.
+using Signature = std::array<uint64_t, 4>;
+Signature signature_of(const UsageStats& stats, const Terms& terms, Term formula);
+
 struct GoalFeatures {
   // The formula that a step is chosen for, the others of its goal, and the theorem.
   Bag<112> focus;
   Bag<40> others;
   Bag<56> theorem;
+  // What like steps of earlier proofs did.
+  Bag<16> hints;
 };
 using RuleFeatures = Bag<56>;
 
@@ -30,13 +50,14 @@ struct Piece {
   Bag<6> features;
 };
 
-// All that is no assertion has the same features, which stand for a hypothesis.
+// NONE, and all else that is no assertion, has the features that stand for a hypothesis.
 RuleFeatures features_of_rule(const UsageStats& stats, Id label);
 
 class Featurizer {
  public:
   Featurizer(const UsageStats& stats, const ProofState& state);
 
+  const Bag<56>& theorem() const { return theorem_; }
   GoalFeatures features_of(const std::vector<Ref>& formulas, size_t focus) const;
   // Parts of the focus and the theorem, for a rule's variable. The first is NONE: to leave it open.
   // With a `type`, they are for a work variable inside its value.

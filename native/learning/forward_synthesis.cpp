@@ -24,8 +24,9 @@ Synthesizer::Synthesizer(const UsageStats& stats, const Network* network, Enviro
                          std::string is_barred, uint32_t seed)
     : stats_(stats),
       network_(network),
-      finder_(stats, environment, environment.state.theorem, 0),
       state_(environment.state),
+      forward_(stats, state_),
+      fact_base_(state_, state_.theorem),
       is_barred_(std::move(is_barred)),
       rng_(seed),
       steps_(logical_steps(state_.library, state_.theorem,
@@ -43,14 +44,6 @@ std::vector<Term> Synthesizer::proofs_of(const std::vector<LogicalStep>& steps) 
         is_barred ? NONE : applied(state_.db, state_.terms, step.label, step.values, premises));
   }
   return proofs;
-}
-
-size_t Synthesizer::draw(std::vector<float> scores) {
-  normalise(scores);
-  float left = uniform(rng_);
-  size_t n = 0;
-  while (n + 1 < scores.size() && (left -= std::exp(scores[n])) > 0) ++n;
-  return n;
 }
 
 std::vector<SyntheticTheorem> Synthesizer::grow(size_t count) {
@@ -74,14 +67,17 @@ std::vector<SyntheticTheorem> Synthesizer::grow(size_t count) {
       goes_on = false;
       std::vector<Id> labels;
       std::vector<float> scores;
-      for (Id label : finder_.visit_premise(given.formula))
+      for (Id label : forward_.labels_for(given_ = given.formula))
         if (!is_barred_[label]) labels.push_back(label);
-      if (network_) reading_ = network_->read(finder_.featurizer.features_of(finder_.formulas, 0));
-      for (Id label : labels)
-        scores.push_back(network_ ? network_->coarse_score(reading_, label, finder_.priors[label])
-                                  : 0);
+      if (network_) {
+        Network::Reading reading = forward_.read(*network_, given_);
+        wanted_ = network_->for_pieces(reading);
+        for (Id label : labels)
+          scores.push_back(network_->first_score(reading, label, forward_.marks_of(label)));
+      }
+      scores.resize(labels.size());
       for (size_t k = 0; k < TRIES && !goes_on && !labels.empty(); ++k) {
-        std::optional<Proved> next = step_from(given, labels[draw(scores)]);
+        std::optional<Proved> next = step_from(given, labels[draw(scores, rng_)]);
         if (!next || next->steps > MOST_STEPS || !seen.insert(next->formula).second) continue;
         std::optional<SyntheticTheorem> theorem = theorem_of(next->formula, next->proof);
         if (!(goes_on = theorem.has_value())) continue;
@@ -120,8 +116,8 @@ std::optional<Synthesizer::Proved> Synthesizer::step_from(const Proved& given, I
     std::vector<float> scores;
     state_.find(state_.library.facts, premise, state_.theorem, facts);
     if (facts.empty()) return std::nullopt;
-    for (Id fact : facts) scores.push_back(network_ ? std::log(finder_.priors[fact].weight) : 0);
-    Id fact = facts[draw(scores)];
+    for (Id fact : facts) scores.push_back(network_ ? std::log(forward_.priors[fact].weight) : 0);
+    Id fact = facts[draw(scores, rng_)];
     uint32_t frame = is_barred_[fact] ? NONE : state_.fit(premise, fact);
     if (frame == NONE) return std::nullopt;
     by_facts.push_back({n, {fact, frame}});
@@ -134,9 +130,7 @@ std::optional<Synthesizer::Proved> Synthesizer::step_from(const Proved& given, I
   std::optional<Proved> next = finish(use, premises);
   if (!next || state_.terms[next->formula].size > LARGEST_FORMULA) return std::nullopt;
   Ref formula{next->formula, 0};
-  return finder_.fact_base.closer_of(formula, finder_.fact_base.shape_of(formula)) == NONE
-             ? next
-             : std::nullopt;
+  return fact_base_.closer_of(formula, fact_base_.shape_of(formula)) == NONE ? next : std::nullopt;
 }
 
 // Variables that are still free get parts of the setting.
@@ -151,14 +145,13 @@ std::optional<Synthesizer::Proved> Synthesizer::finish(Use use,
       std::vector<Term> choices;
       std::vector<float> scores;
       uint32_t type = state_.terms[work.term].work_type();
-      for (const Piece& piece :
-           finder_.featurizer.pieces_for(finder_.formulas[0].term, use.label, n, type))
+      for (const Piece& piece : forward_.featurizer.pieces_for(given_, use.label, n, type))
         if (piece.term != NONE) {
           choices.push_back(piece.term);
-          scores.push_back(network_ ? network_->score_of(reading_, piece) : 0);
+          scores.push_back(network_ ? dot(wanted_, network_->embed_piece(piece)) : 0);
         }
       if ((is_stuck |= choices.empty())) return work.term;
-      Term chosen = choices[draw(scores)];
+      Term chosen = choices[draw(scores, rng_)];
       unifier.bind(unifier.slot_of(work), {chosen, 0});
       return chosen;
     };

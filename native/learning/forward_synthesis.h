@@ -3,8 +3,10 @@
 
 #include <set>
 
-#include "learning/network_policy.h"
-#include "learning/training_examples.h"
+#include "learning/forward_steps.h"
+#include "learning/sampling.h"
+#include "search/environment.h"
+#include "search/fact_base.h"
 
 namespace mm {
 
@@ -39,20 +41,22 @@ class Synthesizer {
 
   // NONE for each step that cites what is barred.
   std::vector<Term> proofs_of(const std::vector<LogicalStep>& steps);
-  size_t draw(std::vector<float> scores);
   std::optional<Proved> step_from(const Proved& given, Id label);
   std::optional<Proved> finish(Use use, const std::vector<Proved>& premises);
   std::optional<SyntheticTheorem> theorem_of(Term formula, Term proof);
 
   const UsageStats& stats_;
   const Network* network_;
-  CandidateFinder finder_;
   ProofState& state_;
+  ForwardSteps forward_;
+  FactBase fact_base_;
   std::string is_barred_;
   std::mt19937 rng_;
   std::vector<LogicalStep> steps_;
   std::vector<Proved> pool_;
-  Network::Reading reading_{};
+  // The formula that a step is taken from, and what the network wants for a variable there.
+  Term given_ = NONE;
+  Vector<RULE_WIDTH> wanted_{};
 };
 
 }  // namespace mm

@@ -1,90 +1,72 @@
 #include "learning/network_policy.h"
 
-#include <cmath>
-
 namespace mm {
 namespace {
 
-// The steps for which a substitution is sought.
-constexpr size_t SUBSTITUTED = 2;
+// They are forgotten then, so that a long search needs little memory.
+constexpr size_t MOST_PROSPECTS = 30'000;
+// The share of right steps that a look misses if it is not wide.
+constexpr float ASIDE = 0.02f;
 
 }  // namespace
 
-float normalise(std::vector<float>& scores) {
-  float top = *std::max_element(scores.begin(), scores.end()), sum = 0;
-  for (float score : scores) sum += std::exp(score - top);
-  float total = top + std::log(sum);
-  for (float& score : scores) score -= total;
-  return total;
-}
-
 NetworkPolicy::NetworkPolicy(const Network& network, Environment& environment, int64_t forward_fuel)
-    : network_(network),
-      finder_(network.stats, environment, environment.state.theorem, forward_fuel) {}
+    : scorer_(network, network.stats, environment, environment.state.theorem, forward_fuel) {}
 
-NetworkPolicy::Proposal NetworkPolicy::propose(Term goal, size_t breadth, float lowest,
-                                               float piece_odds) try {
-  const std::vector<Id>& labels = finder_.visit(goal);
-  if (FactBase::Closer closer = finder_.closer(); closer != NONE)
-    return {{{finder_.step_of(closer, nullptr), 0.0f}}, 1};
-  Network::Reading reading =
-      network_.read(finder_.featurizer.features_of(finder_.formulas, finder_.focus));
+NetworkPolicy::Proposal NetworkPolicy::propose(Term goal, size_t breadth, bool is_wide) try {
+  CandidateFinder& finder = scorer_.finder;
+  if (finder.prospects.size() > MOST_PROSPECTS) finder.prospects.clear();
+  if (FactBase::Closer closer = finder.visit(goal); closer != NONE) {
+    std::string step;
+    finder.fact_base.write(closer, 1, step);
+    return {{{step, 0.0f}}, 1};
+  }
+  scorer_.take_first_look([&](Id) { return is_wide; });
   ranked_.clear();
-  for (Id label : labels)
-    ranked_.emplace_back(network_.coarse_score(reading, label, finder_.priors[label]), label);
+  for (float score : scorer_.first_scores) ranked_.emplace_back(score, uint32_t(ranked_.size()));
   std::make_heap(ranked_.begin(), ranked_.end());
-  std::vector<std::pair<Id, CandidateFinder::Outcome>> seen;
-  std::vector<float> scores;
-  for (; !ranked_.empty() && seen.size() < breadth; ranked_.pop_back()) {
+  float top = 0, looked_at = 0, passed_over = 0;
+  for (; !ranked_.empty() && scorer_.looks.size() < breadth; ranked_.pop_back()) {
     std::pop_heap(ranked_.begin(), ranked_.end());
-    auto [score, label] = ranked_.back();
-    std::optional<CandidateFinder::Outcome> outcome = finder_.look(label);
-    if (!outcome) continue;
-    if (!outcome->left) return {{{finder_.step_of(label, &*outcome), 0.0f}}, 1};
-    scores.push_back(score + network_.outcome_score(reading, label, outcome->marks));
-    seen.emplace_back(label, std::move(*outcome));
+    auto [score, candidate] = ranked_.back();
+    if (!scorer_.look(candidate)) continue;
+    if (!scorer_.looks.back().outcome.left)
+      return {{{scorer_.step_of(scorer_.looks.back()), 0.0f}}, 1};
+    if (scorer_.looks.size() == 1) top = score;
+    looked_at += std::exp(score - top);
   }
-  if (seen.empty()) return {};
-  Proposal proposal{{}, network_.payoff(reading, normalise(scores))};
-  ranked_.clear();
-  for (uint32_t n = 0; n < seen.size(); ++n)
-    if (scores[n] > lowest) ranked_.emplace_back(scores[n], n);
-  std::sort(ranked_.rbegin(), ranked_.rend());
-  for (size_t rank = 0; rank < ranked_.size(); ++rank) {
-    auto [score, n] = ranked_[rank];
-    const auto& [label, outcome] = seen[n];
-    proposal.steps.emplace_back(finder_.step_of(label, &outcome), score);
-    if (rank >= SUBSTITUTED || piece_odds >= 1) continue;
-    if (auto guess = substitution(reading, label); guess && std::exp(guess->second) > piece_odds)
-      proposal.steps.emplace_back(finder_.step_of(label, nullptr) + guess->first,
-                                  score + guess->second);
-  }
+  if (scorer_.looks.empty()) return {{}, is_wide ? 0 : 0.5f, is_wide ? -INFINITY : std::log(ASIDE)};
+  for (auto [score, candidate] : ranked_)
+    if (score > top - 16) passed_over += std::exp(score - top);
+  if (!is_wide) passed_over += ASIDE * looked_at;
+  Scorer::Summary summary = scorer_.summary();
+  Proposal proposal{{}, odds_of(summary.payoff), std::log(passed_over / (looked_at + passed_over))};
+  add_steps(summary, looked_at / (looked_at + passed_over), proposal);
   return proposal;
 } catch (OutOfFuel&) {
   return {};
 }
 
-std::optional<std::pair<std::string, float>> NetworkPolicy::substitution(
-    const Network::Reading& reading, Id label) {
-  const ProofState& state = finder_.state;
-  std::optional<std::pair<std::string, float>> best;
-  for (size_t variable : finder_.open_variables(label)) {
-    std::vector<Piece> pieces =
-        finder_.featurizer.pieces_for(finder_.formulas[finder_.focus].term, label, variable);
-    std::vector<float> scores;
-    for (const Piece& piece : pieces) scores.push_back(network_.score_of(reading, piece));
-    normalise(scores);
-    size_t chosen = std::max_element(scores.begin(), scores.end()) - scores.begin();
-    if (!chosen || (best && best->second >= scores[chosen])) continue;
-    std::vector<Id> floatings;
-    for (Id id : state.db.hypotheses(label))
-      if (state.db.statements[id].kind == 'f') floatings.push_back(id);
-    std::string text =
-        " {{ " + std::string(state.db.name(state.db.formula(floatings[variable])[1])) + " :";
-    state.library.grammar.print(state.terms, pieces[chosen].term, text);
-    best = {text + " }}", scores[chosen]};
+// Steps that leave the same settled formulas are one, with the sum of their probabilities.
+void NetworkPolicy::add_steps(const Scorer::Summary& summary, float share,
+                              Proposal& proposal) const {
+  const Prospects& prospects = scorer_.finder.prospects;
+  std::unordered_map<uint64_t, size_t> places;
+  for (size_t n = 0; n < scorer_.looks.size(); ++n) {
+    const Outcome& outcome = scorer_.looks[n].outcome;
+    bool is_settled = outcome.left == outcome.changed.size();
+    uint64_t hash = 0;
+    for (uint32_t number : outcome.changed)
+      is_settled &= !prospects[number].shape.is_open, hash += prospects[number].shape.hash;
+    size_t place = proposal.steps.size();
+    if (is_settled) place = places.try_emplace(hash, place).first->second;
+    if (place == proposal.steps.size())
+      proposal.steps.emplace_back(scorer_.step_of(scorer_.looks[n]), 1e-30f);
+    proposal.steps[place].second += share * std::exp(summary.log_probabilities[n]);
   }
-  return best;
+  for (auto& step : proposal.steps) step.second = std::log(step.second);
+  std::stable_sort(proposal.steps.begin(), proposal.steps.end(),
+                   [](auto& a, auto& b) { return a.second > b.second; });
 }
 
 }  // namespace mm

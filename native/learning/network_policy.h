@@ -1,7 +1,7 @@
 // The trained networks as a search's policy.
 #pragma once
 
-#include "learning/network.h"
+#include "learning/scorer.h"
 
 namespace mm {
 
@@ -11,23 +11,20 @@ class NetworkPolicy {
     // With their log-probabilities, the likeliest first.
     std::vector<std::pair<std::string, float>> steps;
     float payoff = 0;
+    // The log-probability of the steps that were not looked at.
+    float rest = -INFINITY;
   };
 
   NetworkPolicy(const Network& network, Environment& environment, int64_t forward_fuel);
 
-  // It looks at the outcomes of `breadth` steps, and gives those not far below the likeliest.
-  Proposal propose(Term goal, size_t breadth, float lowest, float piece_odds);
+  // It looks at the outcomes of `breadth` steps. Only a wide look is among all that fit.
+  Proposal propose(Term goal, size_t breadth, bool is_wide);
 
  private:
-  std::optional<std::pair<std::string, float>> substitution(const Network::Reading& reading,
-                                                            Id label);
+  void add_steps(const Scorer::Summary& summary, float share, Proposal& proposal) const;
 
-  const Network& network_;
-  CandidateFinder finder_;
-  std::vector<std::pair<float, Id>> ranked_;
+  Scorer scorer_;
+  std::vector<std::pair<float, uint32_t>> ranked_;
 };
-
-// Turns scores into log-probabilities, and gives what it took off.
-float normalise(std::vector<float>& scores);
 
 }  // namespace mm

@@ -8,7 +8,7 @@ namespace {
 constexpr size_t MOST_FACTS = 200, MOST_DERIVED = 12, FEW_DERIVED = 4;
 constexpr size_t MOST_ACTIVE = 3000, MOST_PREMISES = 6;
 constexpr int64_t RULE_FUEL = 3000;
-constexpr float GROWTH_COST = 0.4f, NOVELTY_COST = 0.4f, HIGHEST_COST = 12;
+constexpr float GROWTH_COST = 0.4f, NOVELTY_COST = 0.4f, HIGHEST_COST = 12, ANTECEDENT_COST = 0.5f;
 
 // Backward search does well with a rule whose conclusion tells its premises.
 bool hides_a_variable(const Terms& terms, const Rule& rule) {
@@ -24,7 +24,8 @@ bool hides_a_variable(const Terms& terms, const Rule& rule) {
 
 }  // namespace
 
-FactBase::FactBase(ProofState& state, Id horizon) : state_(state), horizon_(horizon) {
+FactBase::FactBase(ProofState& state, Id horizon, std::optional<Guide> guide)
+    : state_(state), horizon_(horizon), guide_(std::move(guide)) {
   learn(state.library.formulas[state.theorem]);
   for (Id hypothesis : state.essentials) {
     Term formula = state.library.formulas[hypothesis];
@@ -39,6 +40,24 @@ FactBase::FactBase(ProofState& state, Id horizon) : state_(state), horizon_(hori
 void FactBase::learn(Term familiar) {
   if (familiar_.insert(state_.terms[familiar].hash).second)
     for (Term child : state_.terms[familiar]) learn(child);
+}
+
+// Of `( P -> Q )` it makes `( P -> P )`, and likewise for any other reflexive relation. What
+// follows from that has the theorem's own left side.
+void FactBase::assume_antecedent() try {
+  const Node& stated = state_.terms[state_.library.formulas[state_.theorem]];
+  auto type_of = [&](size_t n) {
+    return state_.db.formula(state_.db.hypotheses(stated.head)[n])[0];
+  };
+  if (stated.arity != 2 || type_of(0) != type_of(1)) return;
+  Ref trivial{state_.terms.make(stated.head, {stated.children[0], stated.children[0]}), 0};
+  state_.start(RULE_FUEL);
+  if (Closer closer = closer_of(trivial, shape_of(trivial)); closer < DERIVED) {
+    closers_[state_.terms[trivial.term].hash] = DERIVED + Closer(derived_.size());
+    derived_.push_back({trivial.term, closer, {}, ANTECEDENT_COST});
+    activate(uint32_t(derived_.size() - 1));
+  }
+} catch (OutOfFuel&) {
 }
 
 void FactBase::activate(uint32_t number) {
@@ -68,7 +87,8 @@ FactBase::Shape FactBase::shape_of(Ref formula, uint32_t depth) {
 const std::vector<Id>& FactBase::facts_like(Ref formula, const Shape& shape) {
   auto [found, is_new] = facts_.try_emplace(shape.hash);
   if (is_new) {
-    state_.find(state_.library.facts, formula, horizon_, found->second);
+    state_.find(state_.library.facts, formula, horizon_, found->second,
+                guide_ ? &guide_->facts : nullptr);
     if (found->second.size() > MOST_FACTS) found->second = std::vector<Id>();
     // Those that spell out most of the formula come first, since the fuel may not last for all.
     std::vector<std::pair<int, Id>> order;
@@ -81,14 +101,19 @@ const std::vector<Id>& FactBase::facts_like(Ref formula, const Shape& shape) {
   return found->second;
 }
 
+void FactBase::find_derived(Ref formula, std::vector<Closer>& closers) {
+  closers.clear();
+  index_.find(state_.terms, state_.unifier, formula, NONE, closers);
+  for (Closer& closer : closers) closer = DERIVED + active_[closer];
+}
+
 const std::vector<FactBase::Closer>& FactBase::candidates(Ref formula, const Shape& shape) {
   auto [found, is_new] = candidates_.try_emplace(shape.hash);
   std::vector<Closer>& closers = found->second;
   if (!is_new) return closers;
-  index_.find(state_.terms, state_.unifier, formula, NONE, closers);
+  find_derived(formula, closers);
   if (closers.size() > MOST_DERIVED)
     closers.resize(std::max(FEW_DERIVED, std::min(closers.size(), state_.essentials.size())));
-  for (Closer& closer : closers) closer = DERIVED + active_[closer];
   const std::vector<Id>& facts = facts_like(formula, shape);
   closers.insert(closers.end(), facts.begin(), facts.end());
   closers.shrink_to_fit();
@@ -132,6 +157,7 @@ void FactBase::derive(int64_t fuel) {
     activate(waiting_.back().second);
     waiting_.pop_back();
   };
+  if (guide_) assume_antecedent();
   std::vector<Id> labels;
   for (size_t next = 0; fuel > 0 && (next < active_.size() || !waiting_.empty()); ++next) {
     if (next == active_.size()) take_cheapest();
@@ -140,7 +166,8 @@ void FactBase::derive(int64_t fuel) {
     Ref formula{derived_[active_[next]].formula, 0};
     state_.start(RULE_FUEL);
     labels.clear();
-    state_.find(state_.library.premises, formula, horizon_, labels);
+    state_.find(state_.library.premises, formula, horizon_, labels,
+                guide_ ? &guide_->premises : nullptr);
     labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
     for (Id label : labels) {
       const Rule& rule = state_.library.rules[label];
@@ -190,22 +217,26 @@ void FactBase::conclude(Id label, uint32_t frame, const std::vector<Closer>& par
   Ref conclusion{state_.library.rules[label].conclusion, frame};
   Shape shape = shape_of(conclusion);
   if (shape.is_open) return;
-  float cost = 1;
+  float cost = 1 + (guide_ ? guide_->cost_of(label) : 0);
   uint32_t largest = 0;
   for (Closer part : parts) {
-    cost += cost_of(part);
+    cost += cost_of(part) + (guide_ && part < DERIVED ? guide_->cost_of(part) : 0);
     if (part >= DERIVED)
       largest = std::max(largest, state_.terms[derived_[part - DERIVED].formula].size);
   }
   if (shape.novelty > 1) cost += GROWTH_COST * float(shape.size - std::min(shape.size, largest));
   cost += NOVELTY_COST * float(shape.novelty);
-  if (cost > HIGHEST_COST || closer_of(conclusion, shape) != NONE || !state_.respects_disjoint())
-    return;
+  if (cost > HIGHEST_COST) return;
+  // A fact gives each conjunct of the antecedent, but nothing follows from it unless it is kept.
+  Closer known = closer_of(conclusion, shape);
+  bool is_part = guide_ && known < DERIVED && shape.novelty <= 1;
+  if ((known != NONE && !is_part) || !state_.respects_disjoint()) return;
   Term formula = state_.unifier.build(conclusion, state_.terms, [](Ref work) { return work.term; });
   closers_[shape.hash] = DERIVED + Closer(derived_.size());
-  waiting_.emplace_back(cost, uint32_t(derived_.size()));
+  waiting_.emplace_back(is_part ? 1 : cost, uint32_t(derived_.size()));
   std::push_heap(waiting_.begin(), waiting_.end(), std::greater<>());
-  derived_.push_back({formula, label, parts, cost});
+  derived_.push_back(is_part ? Derived{formula, known, {}, 1}
+                             : Derived{formula, label, parts, cost});
 }
 
 }  // namespace mm

@@ -2,6 +2,8 @@
 // and the earlier assertions that have no premises.
 #pragma once
 
+#include <functional>
+
 #include "search/proof_state.h"
 
 namespace mm {
@@ -20,8 +22,15 @@ class FactBase {
     bool is_open;
   };
 
-  // It knows the assertions before `horizon`.
-  FactBase(ProofState& state, Id horizon);
+  // What forward reasoning may cite, and at what further cost.
+  struct Guide {
+    Index::Choice facts, premises;
+    std::function<float(Id)> cost_of;
+  };
+
+  // It knows the assertions before `horizon`. With a guide, it also reasons from the theorem's
+  // antecedent.
+  FactBase(ProofState& state, Id horizon, std::optional<Guide> guide = std::nullopt);
 
   // Reasons forward from the hypotheses, the plainest results first. It clears the proof state.
   void derive(int64_t fuel);
@@ -30,6 +39,14 @@ class FactBase {
   // Those that may unify with a formula that has work variables. Where too many do, only the
   // cheapest of those that come from the hypotheses.
   const std::vector<Closer>& candidates(Ref formula, const Shape& shape);
+  // The hypotheses and what follows from them, as far as they may unify, the cheapest first.
+  void find_derived(Ref formula, std::vector<Closer>& closers);
+  Term formula_of(Closer derived) const { return derived_[derived - DERIVED].formula; }
+  // The assertion with no premises that a derived formula is an instance of, or NONE.
+  Id generalisation_of(Closer derived) const {
+    const Derived& fact = derived_[derived - DERIVED];
+    return fact.parts.empty() && state_.library.rules[fact.label].is_usable ? fact.label : NONE;
+  }
   // For a formula with no work variable, or NONE.
   Closer closer_of(Ref formula, const Shape& shape);
   // After a failure, the caller undoes what was bound.
@@ -47,6 +64,7 @@ class FactBase {
   };
 
   void learn(Term familiar);
+  void assume_antecedent();
   void complete(Id label, uint32_t frame, std::vector<Closer>& parts);
   void conclude(Id label, uint32_t frame, const std::vector<Closer>& parts);
   const std::vector<Id>& facts_like(Ref formula, const Shape& shape);
@@ -54,6 +72,7 @@ class FactBase {
 
   ProofState& state_;
   Id horizon_;
+  std::optional<Guide> guide_;
   std::unordered_set<uint64_t> familiar_;
   std::unordered_map<Term, uint32_t> novelties_;
   std::vector<Derived> derived_;

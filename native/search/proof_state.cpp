@@ -39,12 +39,14 @@ void ProofState::impose(const Rule& rule, uint32_t frame) {
   });
 }
 
-void ProofState::find(const Index& index, Ref formula, Id horizon, std::vector<Id>& labels) {
+size_t ProofState::find(const Index& index, Ref formula, Id horizon, std::vector<Id>& labels,
+                        const Index::Choice* choice) {
   std::ptrdiff_t first = std::ptrdiff_t(labels.size());
-  index.find(terms, unifier, formula, horizon, labels);
+  size_t found = index.find(terms, unifier, formula, horizon, labels, choice);
   auto is_barred = [&](Id label) { return !filter->allows(label); };
   if (filter)
     labels.erase(std::remove_if(labels.begin() + first, labels.end(), is_barred), labels.end());
+  return found;
 }
 
 uint32_t ProofState::open(Id label) {

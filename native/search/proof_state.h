@@ -33,8 +33,9 @@ class ProofState {
 
   // Whether it is an earlier assertion that is usable, or one of the theorem's own `$e`.
   bool may_use(Id label) const;
-  // Adds what one of the library's indexes has for a formula, unless `permit` bars it.
-  void find(const Index& index, Ref formula, Id horizon, std::vector<Id>& labels);
+  // As `Index::find` on one of the library's indexes, but it adds nothing that `filter` bars.
+  size_t find(const Index& index, Ref formula, Id horizon, std::vector<Id>& labels,
+              const Index::Choice* choice = nullptr);
   // Fresh work variables for a label's own, with its `$d` conditions on them.
   uint32_t open(Id label);
   // Unifies a formula with what a label states, and gives the label's frame, or NONE.

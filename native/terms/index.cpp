@@ -33,34 +33,47 @@ void Index::add_at(uint32_t path, const Terms& terms, Term term, uint32_t depth)
 }
 
 void Index::strike(uint32_t path, const Terms& terms, Unifier& unifier, Ref query,
-                   std::vector<uint64_t>& alive) const {
+                   std::vector<uint64_t>& alive, Set& kept) const {
   query = unifier.resolve(query);
   const Node& node = terms[query.term];
   if (node.is_work() || paths_[path].empty()) return;
   auto found = heads_.find(key_of(path, node.head));
-  const Word *same = nullptr, *end = nullptr;
+  // Three passes with no branch are faster than one that merges the two sets.
+  size_t left = 0, words = alive.size();
+  uint64_t* bits = alive.data();
   if (found != heads_.end())
-    same = found->second.trees.data(), end = same + found->second.trees.size();
-  uint64_t left = 0;
+    for (Word word : found->second.trees) {
+      if (word.place >= words) break;
+      kept[left] = {word.place, bits[word.place] & word.bits};
+      left += kept[left].bits != 0;
+    }
   for (Word word : paths_[path]) {
-    if (word.place >= alive.size()) break;
-    uint64_t kept = same != end && same->place == word.place ? (same++)->bits : 0;
-    left |= kept & (alive[word.place] &= ~word.bits | kept);
+    if (word.place >= words) break;
+    bits[word.place] &= ~word.bits;
   }
+  for (size_t n = 0; n < left; ++n) bits[kept[n].place] |= kept[n].bits;
   unifier.fuel -= int64_t(paths_[path].size() / 8);
   for (uint32_t n = 0; left && n < node.arity && found->second.first_child != NONE; ++n)
-    strike(found->second.first_child + n, terms, unifier, {node.children[n], query.frame}, alive);
+    strike(found->second.first_child + n, terms, unifier, {node.children[n], query.frame}, alive,
+           kept);
 }
 
-void Index::find(const Terms& terms, Unifier& unifier, Ref query, uint32_t limit,
-                 std::vector<uint32_t>& keys) const {
+size_t Index::find(const Terms& terms, Unifier& unifier, Ref query, uint32_t limit,
+                   std::vector<uint32_t>& keys, const Choice* choice) const {
   size_t count = std::lower_bound(keys_.begin(), keys_.end(), limit) - keys_.begin();
   std::vector<uint64_t> alive((count + 63) / 64, ~uint64_t(0));
   if (count % 64) alive.back() >>= 64 - count % 64;
-  strike(0, terms, unifier, query, alive);
+  thread_local Set kept;
+  kept.resize(std::max(kept.size(), alive.size()));
+  strike(0, terms, unifier, query, alive, kept);
+  size_t found = 0;
+  for (uint64_t bits : alive) found += size_t(__builtin_popcountll(bits));
+  if (choice && found > choice->few)
+    for (size_t place = 0; place < alive.size(); ++place) alive[place] &= choice->chosen[place];
   for (size_t place = 0; place < alive.size(); ++place)
     for (uint64_t bits = alive[place]; bits; bits &= bits - 1)
       keys.push_back(keys_[64 * place + __builtin_ctzll(bits)]);
+  return found;
 }
 
 }  // namespace mm

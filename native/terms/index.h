@@ -13,11 +13,26 @@ namespace mm {
 
 class Index {
  public:
+  // Where more than `few` trees are found, only the chosen ones are wanted.
+  struct Choice {
+    std::vector<uint64_t> chosen;
+    size_t few;
+  };
+
   // Keys must not fall.
   void add(uint32_t key, const Terms& terms, Term term);
-  // The keys below `limit` that are not struck out, in order. Unification has the last word.
-  void find(const Terms& terms, Unifier& unifier, Ref query, uint32_t limit,
-            std::vector<uint32_t>& keys) const;
+  // Adds the keys below `limit` that are not struck out, in order, and gives their number, chosen
+  // or not. Unification has the last word.
+  size_t find(const Terms& terms, Unifier& unifier, Ref query, uint32_t limit,
+              std::vector<uint32_t>& keys, const Choice* choice = nullptr) const;
+
+  template <class IsChosen>
+  Choice choose(size_t few, const IsChosen& is_chosen) const {
+    Choice choice{std::vector<uint64_t>((keys_.size() + 63) / 64), few};
+    for (size_t n = 0; n < keys_.size(); ++n)
+      choice.chosen[n / 64] |= uint64_t(is_chosen(keys_[n])) << n % 64;
+    return choice;
+  }
 
  private:
   // The words of a bit set that are not zero.
@@ -33,7 +48,7 @@ class Index {
 
   void add_at(uint32_t path, const Terms& terms, Term term, uint32_t depth);
   void strike(uint32_t path, const Terms& terms, Unifier& unifier, Ref query,
-              std::vector<uint64_t>& alive) const;
+              std::vector<uint64_t>& alive, Set& kept) const;
 
   std::vector<uint32_t> keys_;
   std::vector<Set> paths_{1};

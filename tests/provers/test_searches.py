@@ -1,5 +1,7 @@
 """The searches on made-up hypergraphs, where what can be proved is known."""
 
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -43,6 +45,29 @@ class World(Policy):
         return "a" in proved
 
 
+class NarrowWorld(World):
+    """It gives one more step each time that a goal is widened, and its critic counts."""
+
+    critic_weight = 1.0
+
+    def __init__(self, steps, values=None):
+        super().__init__(steps, values)
+        self.breadths = {}
+
+    def propose(self, goals):
+        self.batches.append([goal.text for goal in goals])
+        return [self.widen(goal) for goal in goals]
+
+    def widen(self, goal):
+        breadth = self.breadths[goal.text] = self.breadths.get(goal.text, 0) + 1
+        steps = self.steps.get(goal.text, ())
+        return Proposal(
+            [(step, -1.0 - n) for n, step in enumerate(steps[:breadth])],
+            self.values.get(goal.text, 0.5),
+            -1.0 - breadth if len(steps) > breadth else -math.inf,
+        )
+
+
 def proofs(name, world, batch=3, seconds=60):
     graph = Graph(world, world, seconds, 1)
     for _ in SEARCHES[name](graph, batch):
@@ -55,7 +80,9 @@ def worlds(later_only):
         names = "abcdefg"[index + 1 :] if later_only else "abcdefg"
         return st.lists(st.text(names, max_size=2) if names else st.just(""), max_size=3)
 
-    return st.fixed_dictionaries({name: steps(n) for n, name in enumerate("abcdefg")}).map(World)
+    all_steps = st.fixed_dictionaries({name: steps(n) for n, name in enumerate("abcdefg")})
+    values = st.dictionaries(st.sampled_from("abcdefg"), st.floats(0, 1))
+    return st.builds(World, all_steps) | st.builds(NarrowWorld, all_steps, values)
 
 
 @pytest.mark.parametrize("name", SEARCHES)
@@ -99,6 +126,25 @@ def test_critic_steers_htps_and_virtual_loss_spreads_its_batch():
     world = World(steps)
     next(proofs("htps", world, batch=2))
     assert world.batches[1] == ["b", "c"]
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_goal_is_widened_only_when_its_first_steps_are_spent(name):
+    world = NarrowWorld({"a": ["b", "c", "d", "e"], "d": [""], "e": [""]})
+    assert next(proofs(name, world, batch=1)).step == "d"
+    assert world.breadths["a"] == 3
+
+
+def test_best_first_counts_the_goals_beside_a_steps_own():
+    steps = {"a": ["bcd", "e"], **{goal: [""] for goal in "bcde"}}
+    assert next(proofs("best-first", NarrowWorld(steps, dict.fromkeys("bcde", 0.99)))).step == "bcd"
+    assert next(proofs("best-first", NarrowWorld(steps, dict.fromkeys("bcde", 0.1)))).step == "e"
+
+
+def test_best_first_spends_nothing_on_a_goal_whose_harder_sibling_fails():
+    world = NarrowWorld({"a": ["bc"], "b": ["d"], "c": ["e"]}, {"b": 0.9, "c": 0.2})
+    assert not list(proofs("best-first", world))
+    assert set(world.breadths) == set("abce")
 
 
 def test_shortest_proof_of_a_hypergraph():

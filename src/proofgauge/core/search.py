@@ -1,5 +1,6 @@
 """What a proof search needs of a language, and of whatever guides it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -46,6 +47,8 @@ class Proposal:
 
     steps: Sequence[tuple[str, float]]
     value: float = 0.5
+    # The log-probability of the further steps that `Policy.widen` would give.
+    rest: float = -math.inf
 
 
 class Policy(ABC):
@@ -57,6 +60,12 @@ class Policy(ABC):
     truncated = 0
     # Why it proposed less than it should have. A search that then fails has no verdict.
     fault: str | None = None
+    # What best-first search charges for each open goal, times the log of the critic's odds.
+    critic_weight = 0.0
 
     @abstractmethod
     def propose(self, goals: Sequence[Goal]) -> Sequence[Proposal]: ...
+
+    def widen(self, goal: Goal) -> Proposal:
+        """A longer proposal for a goal whose last one had a `rest`. It may repeat steps."""
+        return Proposal(())

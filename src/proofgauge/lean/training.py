@@ -20,6 +20,7 @@ from proofgauge.lean.proving.context import Fit
 from proofgauge.lean.proving.tactic_prompt import completion_of, tactic_prompt
 from proofgauge.models.record import MODEL_FORMAT, Record, mark_of
 from proofgauge.provers.prompts import BUILT_IN, read_template
+from proofgauge.training.loop import Schedule, Training
 from proofgauge.training.options import SMALL_MODEL, TrainOptions
 from proofgauge.training.run import is_trained, training_run
 
@@ -92,7 +93,7 @@ def train(
         return
     with needing_extra("local", "training"):
         from proofgauge.training.causal import Student
-        from proofgauge.training.loop import Schedule, Training
+        from proofgauge.training.torch_learner import TorchLearner
     student = Student(base, how.lora, how.seed, how.micro_batch or 1)
     examples = Examples(student, how, options)
     with training_run(folder, settings) as run:
@@ -113,14 +114,10 @@ def train(
             learning_rate=how.learning_rate or (2e-4 if how.lora else 2e-5),
             seed=how.seed,
         )
-        training = Training(
-            student.model,
-            rows["train"],
-            lambda batch: student.losses_of([examples.pair(row) for row in batch]),
-            schedule,
-            folder,
-            settings,
+        learner: TorchLearner[Row] = TorchLearner(
+            student.model, lambda batch: student.losses_of([examples.pair(row) for row in batch])
         )
+        training = Training(learner, rows["train"], schedule, folder, settings)
         run.follow(training, how.checkpoint_every or 50)
         sample = random.Random(0).sample(
             rows["valid"], min(how.valid_rows or 200, len(rows["valid"]))

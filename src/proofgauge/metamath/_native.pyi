@@ -1,6 +1,7 @@
 """The C++ core. A statement is its place among a database's labelled statements."""
 
 from collections.abc import Mapping, Sequence
+from enum import Enum
 from typing import Literal, TypeAlias
 
 # A syntax axiom or a variable's `$f`, and then a tree for each of its hypotheses.
@@ -107,28 +108,49 @@ EXAMPLE_BYTES: int
 class UsageStats:
     def __init__(self, library: Library, proofs: Sequence[tuple[int, Sequence[int]]], /) -> None:
         """Each training theorem, in order, with the assertions in its proof."""
-    def rule_features(self) -> bytes: ...
 
 class Network:
     def __init__(self, stats: UsageStats, weights: bytes, /) -> None: ...
+    def load(self, weights: bytes, /) -> None: ...
+    def weights(self) -> bytes: ...
 
 class NetworkPolicy:
     def __init__(
         self, network: Network, environment: Environment, forward_fuel: int, /
     ) -> None: ...
     def propose(
-        self, goal: int, breadth: int, lowest: float, piece_odds: float, /
-    ) -> tuple[list[tuple[str, float]], float]:
-        """Steps with their log-probabilities, and the goal's payoff."""
+        self, goal: int, breadth: int, is_wide: bool, /
+    ) -> tuple[list[tuple[str, float]], float, float]:
+        """Steps with their log-probabilities, the goal's payoff, and the other steps' share."""
 
-class ExampleBuilder:
+# The way to a goal, as each step and the place of the goal that it leaves, and the goal's payoff.
+Target: TypeAlias = tuple[list[tuple[str, int]], float]
+
+class Lesson:
     def __init__(
-        self, stats: UsageStats, environment: Environment, horizon: int, seed: int, /
+        self,
+        stats: UsageStats,
+        theorem: int,
+        horizon: int,
+        first: int,
+        end: int,
+        most: int,
+        proof: str | None = None,
+        targets: Sequence[Target] = (),
     ) -> None: ...
-    def add_proof(self, proof: str, most: int, wrong_share: float, /) -> None: ...
-    def add_forward(self, proof: str, most: int, /) -> None: ...
-    def add_payoff(self, goal: int, payoff: float, /) -> None: ...
-    def examples(self) -> bytes: ...
+
+class Course(Enum):
+    PROVER = 0
+    GENERATOR = 1
+
+class Trainer:
+    def __init__(self, network: Network, course: Course, threads: int, /) -> None: ...
+    def update(
+        self, lessons: Sequence[Lesson], rate: float, seed: int, /
+    ) -> list[tuple[str, float]]: ...
+    def measure(self, lessons: Sequence[Lesson], /) -> list[tuple[str, float]]: ...
+    def state(self) -> bytes: ...
+    def restore(self, state: bytes, /) -> None: ...
 
 class SyntheticTheorem:
     hypotheses: list[int]

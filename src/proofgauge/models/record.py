@@ -10,7 +10,7 @@ from proofgauge.core import InputError, Settings, Task
 from proofgauge.core.files.jsonl import write_whole
 from proofgauge.core.text import encoded
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 RECORD = "proofgauge.json"
 # The objectives whose models are no language models.
 NETWORKS = ("holophrasm", "generator", "refactor")

@@ -13,6 +13,7 @@ from proofgauge.core.options.search import SearchOptions
 
 Method = Literal["next-tactic", "holophrasm", "gpt-f", "generator", "refactor"]
 SMALL_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
+STEPS_A_PROOF = 16
 # They change no weight.
 IDLE = ("micro_batch", "checkpoint_every", "valid_rows", "ray")
 FOR_ALL = (
@@ -68,27 +69,27 @@ class TrainOptions:
     lora
         Train adapters of this rank, and not all weights.
     epochs
-        Passes over the training steps. Default: 1 for a language model, 4 for refactor,
-        and else 2.
+        Passes over the training steps. Default: 4 for refactor, and else 1.
     steps
         Updates of the weights, in place of --epochs.
     batch_size
         Steps in one update. Default: 16 for a language model, 128 proofs for refactor, and
-        else 1024.
+        else 256.
     micro_batch
         Steps in one pass through a language model. It changes speed and memory alone. Default: 1,
         or 8 for gpt-f.
     learning_rate
         At its peak. Default: one that suits the method.
     checkpoint_every
-        Updates between checkpoints. Default: 50 for Lean, 500 for refactor, and else 200.
+        Updates between checkpoints. Default: 50 for Lean, 200 for gpt-f, and else 500.
     valid_rows
         How many steps of the valid split the loss is measured on. Default: 200 for a language
         model, and else 4096.
     seed
         For the first weights, the order of the data and dropout.
     steps_a_proof
-        About how many steps are taken from each Metamath proof.
+        About how many steps are taken from each Metamath proof. Default: all for holophrasm, and
+        else 16.
     synthetic
         A database that mm synth wrote, whose theorems are learned too. Repeat it for more.
     layers
@@ -126,7 +127,7 @@ class TrainOptions:
     checkpoint_every: int | None = None
     valid_rows: int | None = None
     seed: int = 0
-    steps_a_proof: int = 16
+    steps_a_proof: int | None = None
     synthetic: tuple[Path, ...] = ()
     layers: int = 4
     width: int = 128
@@ -171,7 +172,8 @@ class TrainOptions:
             )
         if self.base and (self.layers, self.width) != (TrainOptions.layers, TrainOptions.width):
             raise InputError("--layers and --width are for a model with no --base")
-        return dataclasses.replace(self, method=method)
+        steps = self.steps_a_proof or (None if method == "holophrasm" else STEPS_A_PROOF)
+        return dataclasses.replace(self, method=method, steps_a_proof=steps)
 
     def updates(self, rows: int, batch_size: int, epochs: float) -> int:
         return self.steps or math.ceil((self.epochs or epochs) * rows / batch_size)

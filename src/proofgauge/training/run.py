@@ -7,16 +7,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from proofgauge.core import InputError, Settings
 from proofgauge.core.files.jsonl import Rows, write_rows
 from proofgauge.core.progress import progress
 from proofgauge.models.record import Record, read_record, write_record
 from proofgauge.runs.resume import claim_folder, require_same
-
-if TYPE_CHECKING:
-    from proofgauge.training.loop import Training
+from proofgauge.training.loop import CHECKPOINT, Training
 
 log = logging.getLogger("proofgauge")
 BARS, CURVE_POINTS = "▁▂▃▄▅▆▇█", 40
@@ -50,7 +48,7 @@ class TrainingRun:
 
     def follow(
         self,
-        training: "Training[Any]",
+        training: Training[Any],
         every: int,
         assess: Callable[[], Mapping[str, float]] = dict,
     ) -> Mapping[str, float]:
@@ -66,7 +64,11 @@ class TrainingRun:
                 measured = {row["step"]: row["valid"] for _, row in rows}
         resumed = f", resuming after {done}" if done else ""
         log.info(
-            "%d examples, %d updates on %s%s.", len(training.rows), steps, training.device, resumed
+            "%d examples, %d updates on %s%s.",
+            len(training.rows),
+            steps,
+            training.learner.device,
+            resumed,
         )
         note = ""
         with progress("Training", steps, done) as advance:
@@ -86,8 +88,6 @@ class TrainingRun:
         return measured[steps]
 
     def finish(self, record: Record) -> None:
-        from proofgauge.training.loop import CHECKPOINT
-
         write_rows(self.folder / "losses.jsonl", self._curve)
         write_record(self.folder, record)
         shutil.rmtree(self.scratch, ignore_errors=True)

@@ -1,4 +1,6 @@
+import hashlib
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -18,6 +20,8 @@ from proofgauge.metamath.database.writing import rewritten
 from proofgauge.metamath.learning import shapes
 from proofgauge.metamath.learning.experience import critic_targets, explore, outcomes
 from proofgauge.metamath.learning.folder import load_network, read_weights
+from proofgauge.metamath.learning.network_learner import NetworkLearner
+from proofgauge.metamath.learning.online import lesson_of
 from proofgauge.metamath.learning.searchers import Searcher, SearcherConfig
 from proofgauge.metamath.learning.synth import synth
 from proofgauge.metamath.learning.train import Plan
@@ -27,27 +31,28 @@ from proofgauge.metamath.proving.proof_env import MetamathProofEnv
 from proofgauge.metamath.proving.steps import replayed
 from proofgauge.models.record import read_record
 from proofgauge.provers.search import SEARCHES
+from proofgauge.training.loop import Training
 from proofgauge.training.options import TrainOptions
 
-torch = pytest.importorskip("torch")
 TINY_DECODER = {"method": "gpt-f", "layers": 1, "width": 64, "valid_rows": 20}
-SHORT = {"steps": 30, "batch_size": 128, "checkpoint_every": 15}
+SHORT = {"steps": 200, "batch_size": 32, "checkpoint_every": 100, "learning_rate": 0.004}
+TEST_THEOREMS = 55
 LIMITS = SearchOptions(search_steps=200, search_time=3600)
 
 
-@pytest.fixture(autouse=True)
-def one_thread():
-    torch.set_num_threads(1)
+@pytest.fixture
+def with_torch():
+    pytest.importorskip("torch").set_num_threads(1)
+    pytest.importorskip("transformers")
 
 
-def trained(tasks, folder, **how):
-    train(str(tasks), folder, TrainOptions(**how), LocalOptions(jobs=1))
+def trained(tasks, folder, jobs=1, **how):
+    train(str(tasks), folder, TrainOptions(**how), LocalOptions(jobs=jobs))
     return folder
 
 
 @pytest.fixture(scope="module")
 def model(library, tmp_path_factory):
-    torch.set_num_threads(1)
     folder = tmp_path_factory.mktemp("model")
     return trained(library, folder, **SHORT)
 
@@ -63,8 +68,13 @@ def proved(tasks, folder, *flags):
     return sum(row["accepted"] for row in read_jsonl(results)), done
 
 
-def test_layout_is_the_native_one():
-    assert shapes.EXAMPLE.itemsize == _native.EXAMPLE_BYTES
+def test_layout_is_the_native_one(library):
+    stats, weights = (
+        TrainingSplit.of_tasks(load_tasks(library), "").usage_stats,
+        shapes.first_weights(1),
+    )
+    back = shapes.unpacked(_native.Network(stats, shapes.packed(weights)).weights())
+    assert all(np.array_equal(back[name], weights[name]) for name in weights)
 
 
 @pytest.mark.slow
@@ -78,9 +88,8 @@ def test_tiny_model_learns_and_ranks_assertions_that_it_never_saw(library, model
         network, sums = load_network(folder, read_record(folder), database), [0.0, 0.0]
         for theorem in split.held_out:
             env, last = MetamathProofEnv(database, theorem), database.library.trace(theorem)[-1][0]
-            ranked, _ = _native.NetworkPolicy(network, env.native, 0).propose(
-                env.native.root, 999, -99, 1
-            )
+            policy = _native.NetworkPolicy(network, env.native, 0)
+            ranked, *_ = policy.propose(env.native.root, 999, True)
             odds = [
                 2.718**score for step, score in ranked if step.split()[0] == database.label(last)
             ]
@@ -91,32 +100,32 @@ def test_tiny_model_learns_and_ranks_assertions_that_it_never_saw(library, model
     assert seen > 4 * blank_seen
     assert unseen > blank_unseen
     curve = read_jsonl(model / "losses.jsonl")
-    assert curve[-1]["loss"] < 0.7 * curve[0]["loss"]
-    assert [row["step"] for row in curve if "valid" in row] == [15, 30]
+    losses = [row["loss"] for row in curve]
+    assert sum(losses[-10:]) < 0.7 * sum(losses[:10])
+    assert [row["step"] for row in curve if "valid" in row] == [100, 200]
     names = {path.name for path in model.iterdir()}
     assert names == {"networks.safetensors", "citations.json", "losses.jsonl", "proofgauge.json"}
 
 
 @pytest.mark.slow
-def test_native_networks_compute_what_was_trained(library, model):
-    from proofgauge.metamath.learning.network import Networks
-
+def test_wider_look_keeps_the_first_steps_and_leaves_less_out(library, model):
     split = TrainingSplit.of_tasks(load_tasks(library), "")
-    database, networks = split.database, Networks(split.usage_stats, 0, read_weights(model))
-    network, compared = load_network(model, read_record(model), database), 0
-    # So early that every assertion that fits is among an example's candidates.
-    for theorem in split.train_theorems[:25]:
-        env = MetamathProofEnv(database, theorem)
-        ranked, payoff = _native.NetworkPolicy(network, env.native, 0).propose(
-            env.native.root, 99, -99, 1
+    network, widened, with_values = load_network(model, read_record(model), split.database), 0, 0
+    for theorem in split.in_split("valid")[-60:]:
+        env = MetamathProofEnv(split.database, theorem)
+        policy = _native.NetworkPolicy(network, env.native, 40_000)
+        (few, _, rest), (many, _, less) = (
+            policy.propose(env.native.root, n, True) for n in (4, 40)
         )
-        builder = _native.ExampleBuilder(split.usage_stats, env.native, theorem, 0)
-        builder.add_payoff(env.native.root, 1)
-        if 1 < len(ranked) < shapes.CANDIDATES:
-            loss = networks.assess(np.frombuffer(builder.examples(), shapes.EXAMPLE))["payoff"]
-            assert np.exp(-loss) == pytest.approx(payoff, abs=1e-3)
-            compared += 1
-    assert compared > 5
+        assert all(env.apply(env.root, step) is not None for step, _ in many)
+        if len(many) > 4:
+            widened += 1
+            assert less < rest
+            assert {step for step, _ in few} <= {step for step, _ in many}
+            assert sum(np.exp(score) for _, score in many) + np.exp(less) == pytest.approx(1, 1e-3)
+            with_values += any("{{" in step for step, _ in many)
+    assert widened > 20
+    assert with_values > 5
 
 
 @pytest.mark.slow
@@ -126,7 +135,7 @@ def test_each_search_proves_more_with_it_and_metamath_agrees(
 ):
     count, done = proved(library, tmp_path / "run", "--prover", search, "--model", model)
     untrained, _ = proved(library, tmp_path / "blank", "--prover", search, "--model", blank)
-    assert count > 1.4 * untrained > 0
+    assert TEST_THEOREMS - count < (TEST_THEOREMS - untrained) / 2
     assert "training data" not in done.stderr
     cli("mm", "write", library, "--answers", tmp_path / "run", "-o", tmp_path / "out.mm")
     assert metamath_accepts(tmp_path / "out.mm")
@@ -161,7 +170,7 @@ def with_other_held_out_proofs(library, folder):
 
 
 @pytest.mark.slow
-def test_no_held_out_proof_reaches_a_model_or_a_synthetic_theorem(library, tmp_path):
+def test_no_held_out_proof_reaches_a_model_or_a_synthetic_theorem(library, tmp_path, with_torch):
     def made_from(tasks, folder):
         folder.mkdir()
         generator = trained(tasks, folder / "generator", method="generator", steps=3)
@@ -176,7 +185,7 @@ def test_no_held_out_proof_reaches_a_model_or_a_synthetic_theorem(library, tmp_p
         )
         models = [
             generator,
-            trained(tasks, folder / "networks", steps=3, batch_size=2048, synthetic=(more,)),
+            trained(tasks, folder / "networks", steps=3, batch_size=256, synthetic=(more,)),
             trained(tasks, folder / "decoder", steps=3, **TINY_DECODER),
         ]
         new_text = more.read_text().partition("from training set")[2].partition("\n")[2]
@@ -198,9 +207,17 @@ def test_searches_of_test_statements_learn_the_same_whatever_their_proofs(librar
         return [searcher.search(t, 0, weights) for t in split.in_split("test")[3:9]]
 
     ours = reports(library)
-    assert all(report.is_proved for report in ours)
-    assert any(report.examples for report in ours)
-    assert ours == reports(with_other_held_out_proofs(library, tmp_path))
+    assert all(report.proof for report in ours)
+    other = with_other_held_out_proofs(library, tmp_path)
+    assert ours == reports(other)
+
+    def learned(tasks):
+        stats = TrainingSplit.of_tasks(load_tasks(tasks), "").usage_stats
+        learner = NetworkLearner(stats, read_weights(model), _native.Course.PROVER, 1)
+        learner.update([lesson_of(stats, report) for report in ours], 0.01, 0)
+        return hashlib.sha256(learner.network.weights()).digest()
+
+    assert learned(library) == learned(other)
 
 
 @pytest.mark.slow
@@ -211,9 +228,9 @@ def test_base_that_has_seen_what_is_held_out_is_refused(library, model, tmp_path
 
 
 @pytest.mark.slow
-def test_resumed_training_ends_with_the_same_weights(library, model, tmp_path, monkeypatch):
-    from proofgauge.training.loop import Training
-
+def test_resumed_training_ends_with_the_same_weights_on_any_number_of_cores(
+    library, model, tmp_path, monkeypatch
+):
     save = Training._save
 
     def save_and_stop(self):
@@ -225,7 +242,7 @@ def test_resumed_training_ends_with_the_same_weights(library, model, tmp_path, m
         trained(library, tmp_path, **SHORT)
     with pytest.raises(ProofgaugeError, match="seed was 0 and is now 1"):
         trained(library, tmp_path, **SHORT, seed=1)
-    assert read_record(trained(library, tmp_path, **SHORT)).files == read_record(model).files
+    assert read_record(trained(library, tmp_path, 3, **SHORT)).files == read_record(model).files
 
 
 @pytest.mark.slow
@@ -243,7 +260,7 @@ def test_damaged_mismatched_and_overfamiliar_models(library, model, tmp_path):
         file.seek(1_000_000)
         file.write(b"junk")
     assert "networks.safetensors: the model is damaged" in run(library, copy)
-    (copy / "proofgauge.json").write_text('{"format": 2}')
+    (copy / "proofgauge.json").write_text('{"format": 3}')
     assert "needs a newer proofgauge" in run(library, copy)
     assert "are in the model's training data" in run(library, model, status=0)
     assert "trained on some of these tasks" in cli("report", tmp_path / "run").stdout
@@ -252,19 +269,23 @@ def test_damaged_mismatched_and_overfamiliar_models(library, model, tmp_path):
 @pytest.mark.slow
 def test_search_gives_its_goals_values(library, model):
     split = TrainingSplit.of_tasks(load_tasks(library), "")
-    network, values = load_network(model, read_record(model), split.database), set()
+    network, depths = load_network(model, read_record(model), split.database), set()
     for theorem in split.in_split("valid")[-30:]:
         env = MetamathProofEnv(split.database, theorem)
-        graph, proof = explore(env, NetworkPolicy(network, env, LIMITS), "htps", LIMITS)
+        graph, proof = explore(env, NetworkPolicy(network, env, LIMITS), "best-first", LIMITS)
         assert dict(outcomes(graph))[env.root] == (proof is not None)
-        assert (dict(critic_targets(graph)).get(env.root) == 1) == (proof is not None)
-        values |= {value for _, value in critic_targets(graph)}
-    assert 1 in values
-    assert any(0 < value < 1 for value in values)
+        proved = {node.goal for node in graph.nodes if node.proof}
+        for way, value in critic_targets(graph, 20, random.Random(0)):
+            goal = env.root
+            for step, place in way:
+                goal = env.apply(goal, step)[place]
+            assert (value, goal in proved) == (0, False)
+            depths.add(len(way))
+    assert max(depths) > 1
 
 
 FURTHER = {"batch_size": 64, "learning_rate": 0.003}
-SEARCHED, UPDATES = 64, 8
+SEARCHED, UPDATES = 64, 16
 ONLINE = ("--searches", SEARCHED, *steps(200), "--batch-size", 64, "--learning-rate", 0.003)
 
 
@@ -277,16 +298,15 @@ def offline(library, model, tmp_path_factory):
 
 def losses_on_searches(library, base, folders, **how):
     """Each model's loss on the proofs that `base` finds for the statements that were searched."""
-    from proofgauge.metamath.learning.network import Networks
-
     split = TrainingSplit.of_tasks(load_tasks(library), "")
     database, weights = split.database, shapes.packed(read_weights(base))
     searcher = Searcher(SearcherConfig(database.path, database.sha256, split.citations, LIMITS))
     first, *rest = Plan(split, TrainOptions(searches=SEARCHED, **how), [], None, 1).searched
     reports = [searcher.search(first, 0, weights), *(searcher.search(t, 0, None) for t in rest)]
-    examples = np.frombuffer(b"".join(report.examples for report in reports), shapes.EXAMPLE)
-    networks = (Networks(split.usage_stats, 0, read_weights(folder)) for folder in folders)
-    return [one.assess(examples)["relevance"] for one in networks]
+    stats, course = split.usage_stats, _native.Course.PROVER
+    lessons = [lesson_of(stats, report) for report in reports]
+    learners = (NetworkLearner(stats, read_weights(folder), course, 1) for folder in folders)
+    return [one.assess(lessons)["relevance"] for one in learners]
 
 
 @pytest.mark.slow
@@ -326,8 +346,7 @@ def test_search_steps_are_a_setting_only_where_they_are_given():
 
 
 @pytest.mark.slow
-def test_decoder_learns_steps_and_then_outcomes(library, tmp_path):
-    pytest.importorskip("transformers")
+def test_decoder_learns_steps_and_then_outcomes(library, tmp_path, with_torch):
     from proofgauge.training.causal import Student
 
     first = trained(library, tmp_path / "first", steps=150, learning_rate=0.01, **TINY_DECODER)

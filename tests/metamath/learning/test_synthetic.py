@@ -6,6 +6,9 @@ from proofgauge import ProofgaugeError, load_tasks
 from proofgauge.metamath import _native
 from proofgauge.metamath.database.model import Database
 from proofgauge.metamath.database.splits import canonical
+from proofgauge.metamath.learning.lessons import Lessons
+from proofgauge.metamath.learning.network_learner import NetworkLearner
+from proofgauge.metamath.learning.shapes import first_weights
 from proofgauge.metamath.learning.synthetic import Theorem, TheoremFilter, synthetic_in
 from proofgauge.metamath.learning.training_split import TrainingSplit
 
@@ -24,13 +27,10 @@ def test_theorems_hold_are_new_and_cite_nothing_held_out(kind, library, tmp_path
         conclusions = {canonical(database, theorem, False) for theorem in split.held_out}
         assert not conclusions & {canonical(database, theorem, False) for theorem in new}
     stats = _native.UsageStats(database.library, split.citations)
-    builders = {
-        t: _native.ExampleBuilder(stats, _native.Environment(database.library, t), new[t], 0)
-        for t in new
-    }
-    for theorem, builder in builders.items():
-        builder.add_proof(database.native.proof(theorem), 16, 0)
-    assert sum(bool(builder.examples()) for builder in builders.values()) > 180
+    lessons = Lessons()
+    lessons.add(database, stats, new, None, new)
+    learner = NetworkLearner(split.usage_stats, first_weights(0), _native.Course.PROVER, 1)
+    assert sum("first look" in learner.assess([lesson]) for lesson in lessons.rows[:40]) > 20
     known = split.held_out if kind == "unfold" else split.database.of_kinds("ap")
     assert not statements & {canonical(database, one) for one in known}
     assert len(statements) == 200 or kind == "unfold"

@@ -2,17 +2,16 @@
 
 import heapq
 import itertools
+import random
 from collections.abc import Iterator
 from contextlib import suppress
 
 from proofgauge.core.options.search import SearchOptions
 from proofgauge.core.search import EnvFault, Goal, Policy, Proof
+from proofgauge.metamath import _native
 from proofgauge.metamath.proving.proof_env import MetamathProofEnv
 from proofgauge.provers.search import SEARCHES
 from proofgauge.provers.search.graph import Edge, Graph, Node, OutOfTime
-
-# With fewer, a goal's mean value is mostly the critic's own.
-VISITS_FOR_A_TARGET = 3
 
 
 def explore(
@@ -50,17 +49,21 @@ def shortest_proof(graph: Graph) -> Proof:
     return best[graph.root][1]
 
 
-def critic_targets(graph: Graph) -> Iterator[tuple[Goal, float]]:
-    """HyperTree's: 1 if proved, 0 if no step is left, and else the best step's mean value."""
-    for node in graph.nodes:
-        alive = [edge for edge in node.edges if not edge.is_dead]
-        if node.proof:
-            yield node.goal, 1.0
-        elif node.edges and not alive:
-            yield node.goal, 0.0
-        elif sum(edge.visits for edge in alive) >= VISITS_FOR_A_TARGET:
-            best = max(alive, key=lambda edge: edge.visits)
-            yield node.goal, best.total / best.visits
+def critic_targets(graph: Graph, count: int, rng: random.Random) -> "list[_native.Target]":
+    """Goals that the search worked on in vain, with a payoff of 0. Its proof gives the others."""
+    nodes = [node for node in graph.nodes if node.tried]
+    # The later ones have had too little time.
+    failed = [node for node in nodes[: len(nodes) // 2] if not node.proof]
+    return [(_way_to(node), 0.0) for node in rng.sample(failed, min(count, len(failed)))]
+
+
+def _way_to(node: Node) -> list[tuple[str, int]]:
+    way = []
+    while node.depth:
+        edge = node.parents[0]
+        way.append((edge.step, edge.children.index(node)))
+        node = edge.source
+    return way[::-1]
 
 
 def outcomes(graph: Graph) -> Iterator[tuple[Goal, bool]]:

@@ -1,4 +1,4 @@
-"""The networks in a model's folder. Using them needs no PyTorch."""
+"""The networks in a model's folder."""
 
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from proofgauge.core.files.jsonl import write_whole
 from proofgauge.metamath import _native
 from proofgauge.metamath.database.model import Database
 from proofgauge.metamath.learning import shapes
+from proofgauge.metamath.learning.migration import FORMAT_1, from_format_1
 from proofgauge.metamath.learning.shapes import Weights
 from proofgauge.metamath.learning.training_split import TrainingSplit
 from proofgauge.models.record import Record, mark_of_statement
@@ -33,7 +34,9 @@ def read_weights(folder: Path) -> Weights:
         weights: Weights = safetensors.numpy.load((folder / WEIGHTS).read_bytes())
     except safetensors.SafetensorError as error:
         raise InputError(f"the model is damaged: {error}", folder / WEIGHTS) from None
-    for name, shape in shapes.WEIGHTS.items():
+    is_format_1 = "inner" in weights
+    wanted = FORMAT_1 if is_format_1 else {name: one[0] for name, one in shapes.WEIGHTS.items()}
+    for name, shape in wanted.items():
         found = weights.get(name)
         if found is None or found.shape != shape or found.dtype != np.float32:
             raise InputError(
@@ -41,7 +44,7 @@ def read_weights(folder: Path) -> Weights:
             )
         if not np.isfinite(found).all():
             raise InputError(f"the model is damaged: `{name}` is not finite", folder / WEIGHTS)
-    return weights
+    return from_format_1(weights) if is_format_1 else weights
 
 
 def require_related(folder: Path, record: Record, database: Database) -> None:
@@ -66,10 +69,19 @@ def load_network(folder: Path, record: Record, database: Database) -> _native.Ne
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"the model is damaged: {error}", folder / CITATIONS) from None
     places = {database.label(one): one for one in database.of_kinds("ap")}
+    trained_on = set(record.trained_on)
+
+    def was_trained_on(theorem: int) -> bool:
+        """A search reads its proof, and since then its label may have gone to another theorem."""
+        return record.database == database.sha256 or (
+            theorem not in database.faults
+            and mark_of_statement(database.statement(theorem)) in trained_on
+        )
+
     citations = sorted(
         (theorem, [place for label in labels if (place := places.get(label, theorem)) < theorem])
         for name, labels in cited.items()
-        if (theorem := places.get(name)) is not None
+        if (theorem := places.get(name)) is not None and was_trained_on(theorem)
     )
     stats = _native.UsageStats(database.library, citations)
     return _native.Network(stats, shapes.packed(read_weights(folder)))

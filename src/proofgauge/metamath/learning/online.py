@@ -1,62 +1,67 @@
 """Online training, as for HyperTree Proof Search: the searches and the updates run side by side."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
-import numpy as np
-
 from proofgauge.core import ProofgaugeError, SetupError
-from proofgauge.metamath.learning.network import Networks
+from proofgauge.metamath import _native
+from proofgauge.metamath.learning.lessons import STEPS_A_LESSON
+from proofgauge.metamath.learning.network_learner import NetworkLearner
 from proofgauge.metamath.learning.searchers import Report, SubmitSearch
-from proofgauge.metamath.learning.shapes import EXAMPLE, Examples, packed
+from proofgauge.metamath.learning.shapes import Weights
 
-SEARCHES_AN_UPDATE = 8
-UPDATES_A_VERSION = 8
-EXAMPLES_KEPT = 20_000
+SEARCHES_AN_UPDATE = 4
+UPDATES_A_VERSION = 32
+ALL_STEPS = (1 << 32) - 1
 
 
-class Trainer:
-    """Each batch is half the library's examples, so that those are not forgotten."""
+class OnlineLearner(NetworkLearner):
+    """It adds what the searches find to each batch of the library, which is so not forgotten."""
 
     def __init__(
         self,
-        networks: Networks,
-        library: Examples,
+        stats: _native.UsageStats,
+        start: Weights,
+        threads: int,
         searchers: Sequence[SubmitSearch],
-        seed: int,
+        theorems: Sequence[int],
         in_order: bool,
     ) -> None:
         """`in_order` waits for the oldest search, so that no machine's speed changes a batch."""
-        self._networks, self._library, self._searchers = networks, library, searchers
-        self._seed, self._in_order = seed, in_order
-        self._recent: Examples = np.zeros(0, EXAMPLE)
+        super().__init__(stats, start, _native.Course.PROVER, threads)
+        self._searchers, self._theorems, self._in_order = searchers, theorems, in_order
         self._running: dict[Future[Report], int] = {}
         self._weights = b""
         self._up_to_date: set[int] = set()
-        self._work: Iterator[tuple[int, int]] = iter(())
-        self._updates = 0
-        self.searches = self.proved = 0
+        self._updates = self._sent = self.searches = self.proved = 0
 
-    def start(self, theorems: Sequence[int], updates_done: int) -> None:
-        self._updates = updates_done
-        self._work = iter(list(enumerate(theorems))[updates_done * SEARCHES_AN_UPDATE :])
-        self._publish()
-        # A second search keeps a searcher busy during an update.
-        for searcher in [*range(len(self._searchers))] * 2:
-            self._send(searcher)
+    def restore(self, checkpoint: Any) -> list[float]:
+        losses = super().restore(checkpoint)
+        self._sent = len(losses) * SEARCHES_AN_UPDATE
+        return losses
 
-    def _publish(self) -> None:
-        self._weights = packed(self._networks.weights())
-        self._up_to_date.clear()
+    def update(self, batch: Sequence[_native.Lesson], rate: float, seed: int) -> float:
+        if self._updates % UPDATES_A_VERSION == 0:
+            self._weights = self.network.weights()
+            self._up_to_date.clear()
+        if not self._updates:
+            # Further searches keep a searcher busy during an update.
+            for searcher in [*range(len(self._searchers))] * 3:
+                self._send(searcher)
+        self._updates += 1
+        found = [self._receive() for _ in range(SEARCHES_AN_UPDATE) if self._running]
+        return super().update([*found, *batch], rate, seed)
 
     def _send(self, searcher: int) -> None:
-        if work := next(self._work, None):
+        if self._sent < len(self._theorems):
             weights = None if searcher in self._up_to_date else self._weights
             self._up_to_date.add(searcher)
-            self._running[self._searchers[searcher](work[1], work[0], weights)] = searcher
+            search = self._searchers[searcher](self._theorems[self._sent], self._sent, weights)
+            self._running[search] = searcher
+            self._sent += 1
 
-    def _receive(self) -> Examples:
+    def _receive(self) -> _native.Lesson:
         awaited = list(self._running)[: 1 if self._in_order else None]
         done = next(iter(wait(awaited, return_when=FIRST_COMPLETED).done))
         try:
@@ -70,17 +75,12 @@ class Trainer:
                 f"a searcher has failed, and the same command goes on: {error}"
             ) from None
         self.searches += 1
-        self.proved += report.is_proved
-        return np.frombuffer(report.examples, EXAMPLE)
+        self.proved += report.proof is not None
+        return lesson_of(self.stats, report)
 
-    def losses_of(self, places: Sequence[int]) -> Iterator[Any]:
-        """`places` are in the library's examples."""
-        if (self._updates + 1) % UPDATES_A_VERSION == 0:
-            self._publish()
-        new = [self._receive() for _ in range(SEARCHES_AN_UPDATE) if self._running]
-        self._recent = np.concatenate([self._recent, *new])[-EXAMPLES_KEPT:]
-        self._updates += 1
-        rng = np.random.default_rng([self._seed % (1 << 32), self._updates])
-        found = self._recent[rng.permutation(len(self._recent))[: len(places) // 2]]
-        known = self._library[list(places[len(found) :])]
-        return self._networks.losses_of(np.concatenate([found, known]))
+
+def lesson_of(stats: _native.UsageStats, report: Report) -> _native.Lesson:
+    theorem, end = report.theorem, ALL_STEPS if report.proof else 0
+    return _native.Lesson(
+        stats, theorem, theorem, 0, end, STEPS_A_LESSON, report.proof, report.targets
+    )

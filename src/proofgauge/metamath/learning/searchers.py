@@ -21,7 +21,7 @@ from proofgauge.metamath.learning.experience import critic_targets, explore
 from proofgauge.metamath.proving.network_policy import NetworkPolicy
 from proofgauge.metamath.proving.proof_env import MetamathProofEnv
 
-STEPS_A_PROOF, TARGETS_A_SEARCH = 64, 16
+TARGETS_A_SEARCH = 16
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,13 @@ class SearcherConfig:
 
 @dataclass(frozen=True)
 class Report:
-    is_proved: bool
-    examples: bytes
+    theorem: int
+    proof: str | None
+    targets: "list[_native.Target]"
 
 
 class Searcher:
-    """It reads statements, and no proof but those that it finds."""
+    """It reads no proof of the theorem that it searches, and none that is held out."""
 
     def __init__(self, config: SearcherConfig) -> None:
         self._config = config
@@ -51,19 +52,14 @@ class Searcher:
         if database.sha256 != self._config.sha256:
             raise InputError("a searcher finds another database here", database.path)
         if self._network is None:
-            self._stats = _native.UsageStats(database.library, self._config.citations)
-        if weights:
-            self._network = _native.Network(self._stats, weights)
-        assert self._network
+            stats = _native.UsageStats(database.library, self._config.citations)
+            self._network = _native.Network(stats, weights or b"")
+        elif weights:
+            self._network.load(weights)
         env = MetamathProofEnv(database, theorem)
-        graph, proof = explore(env, NetworkPolicy(self._network, env, limits), "htps", limits)
-        builder = _native.ExampleBuilder(self._stats, env.native, theorem, seed)
-        if proof:
-            builder.add_proof(proof, STEPS_A_PROOF, 0)
-        targets = list(critic_targets(graph))
-        for goal, value in random.Random(seed).sample(targets, min(TARGETS_A_SEARCH, len(targets))):
-            builder.add_payoff(env.term_of(goal), value)
-        return Report(proof is not None, builder.examples())
+        graph, proof = explore(env, NetworkPolicy(self._network, env, limits), "best-first", limits)
+        targets = critic_targets(graph, TARGETS_A_SEARCH, random.Random(seed))
+        return Report(theorem, proof, targets)
 
 
 # Starts one searcher's `search`.
@@ -91,7 +87,7 @@ def _search(theorem: int, seed: int, weights: bytes | None) -> Report:
 
 @contextmanager
 def local_searchers(config: SearcherConfig, count: int) -> Iterator[list[SubmitSearch]]:
-    # A fork would copy PyTorch's threads' locks.
+    # A fork would copy the locks that other threads hold.
     fresh = multiprocessing.get_context("spawn")
     with ExitStack() as stack:
         pools = [ProcessPoolExecutor(1, fresh, _start, (config,)) for _ in range(count)]

@@ -54,7 +54,7 @@ class Plan:
     def train_theorems(self) -> Sequence[int]:
         """Beside the model's own searches, a sample of the library is enough."""
         theorems = self.split.train_theorems
-        count = min(len(theorems), 2 * (self.how.searches or len(theorems)))
+        count = min(len(theorems), 3 * (self.how.searches or len(theorems)))
         return sorted(random.Random(self.how.seed).sample(theorems, count))
 
 
@@ -73,13 +73,14 @@ def train(
     }
     if is_trained(folder, settings):
         return
-    with needing_extra("local" if how.method == "gpt-f" else "train", "training"):
-        if how.method == "gpt-f":
+    if how.method == "gpt-f":
+        with needing_extra("local", "training"):
             from proofgauge.metamath.learning.train_decoder import train_model
-        elif how.method == "refactor":
+    elif how.method == "refactor":
+        with needing_extra("train", "training"):
             from proofgauge.metamath.learning.train_marker import train_model
-        else:
-            from proofgauge.metamath.learning.train_networks import train_model
+    else:
+        from proofgauge.metamath.learning.train_networks import train_model
     with training_run(folder, settings) as run:
         files, measures = train_model(plan, run)
 

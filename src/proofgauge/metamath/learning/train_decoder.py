@@ -19,6 +19,7 @@ from proofgauge.models.record import knows_outcomes
 from proofgauge.training.causal import Pair, Student
 from proofgauge.training.loop import Schedule, Training
 from proofgauge.training.run import TrainingRun
+from proofgauge.training.torch_learner import TorchLearner
 
 if TYPE_CHECKING:
     from proofgauge.metamath.learning.train import Plan
@@ -107,7 +108,7 @@ def train_model(plan: "Plan", run: TrainingRun) -> tuple[list[Path], Mapping[str
             for theorem in theorems:
                 rows += _short(
                     student,
-                    decoder.pairs_of(database, [theorem], how.steps_a_proof, how.seed),
+                    decoder.pairs_of(database, [theorem], how.steps_a_proof or 0, how.seed),
                     longest,
                 )
                 advance(f"{len(rows)} steps")
@@ -136,7 +137,8 @@ def train_model(plan: "Plan", run: TrainingRun) -> tuple[list[Path], Mapping[str
             batch = iterations.batch_at(len(training.losses), schedule.steps, batch)
         return student.losses_of(batch)
 
-    training = Training(student.model, rows, losses_of, schedule, run.folder, run.settings)
+    learner = TorchLearner(student.model, losses_of)
+    training = Training(learner, rows, schedule, run.folder, run.settings)
     measures = run.follow(training, how.checkpoint_every or 200, lambda: student.assess(valid))
     student.save(run.folder)
     parts = ("*.safetensors", "config.json", "tokenizer*.json")

@@ -10,6 +10,7 @@ from proofgauge.metamath.learning.inlinings import baseline_scores, exact_share,
 from proofgauge.metamath.learning.marker import Marker
 from proofgauge.training.loop import Schedule, Training
 from proofgauge.training.run import TrainingRun
+from proofgauge.training.torch_learner import TorchLearner
 
 if TYPE_CHECKING:
     from proofgauge.metamath.learning.train import Plan
@@ -33,7 +34,9 @@ def train_model(plan: "Plan", run: TrainingRun) -> tuple[list[Path], Mapping[str
         seed=how.seed,
     )
     measures = run.follow(
-        Training(marker.model, rows, marker.losses_of, schedule, run.folder, run.settings),
+        Training(
+            TorchLearner(marker.model, marker.losses_of), rows, schedule, run.folder, run.settings
+        ),
         how.checkpoint_every or CHECKPOINT_EVERY,
         lambda: marker.assess(valid) if valid else {},
     )

@@ -16,9 +16,6 @@ VISITS_FOR_A_STEP = 3
 
 @dataclass
 class _Arms:
-    payoff: float
-    # The likeliest is last.
-    untried: list[tuple[str, float]]
     likeliest: float
     # Its own payoff and its steps', by their visits.
     value: float
@@ -31,15 +28,13 @@ class _Search:
         self.arms: dict[Node, _Arms] = {}
 
     def rate(self, nodes: list[Node]) -> None:
-        new = [node for node in dict.fromkeys(nodes) if node not in self.arms and not node.proof]
-        for node, proposal in zip(new, self.graph.propose(new) if new else (), strict=True):
-            untried = sorted(proposal.steps, key=lambda step: -step[1])[::-1]
-            likeliest = untried[-1][1] if untried else 0.0
-            self.arms[node] = _Arms(proposal.value, untried, likeliest, proposal.value)
+        self.graph.ask(nodes)
+        for node in nodes:
+            if node not in self.arms:
+                self.arms[node] = _Arms(node.next_log_probability, node.value)
 
     def is_hopeless(self, node: Node) -> bool:
-        is_spent = not node.proof and node in self.arms and not self.arms[node].untried
-        return is_spent and all(edge.is_dead for edge in node.edges)
+        return not node.proof and node.is_spent and all(edge.is_dead for edge in node.edges)
 
     def worst(self, edge: Edge) -> Node:
         self.rate(open_goals := [child for child in edge.children if not child.proof])
@@ -47,7 +42,7 @@ class _Search:
 
     def priority(self, edge: Edge) -> float:
         arms = self.arms[edge.source]
-        relevance = math.exp(edge.log_probability - arms.likeliest)
+        relevance = math.exp(min(0, edge.log_probability - arms.likeliest))
         doubt = math.sqrt(math.log(arms.visits) / edge.visits)
         return (edge.total + RELEVANCE * relevance) / edge.visits + EXPLORATION * doubt
 
@@ -56,8 +51,8 @@ class _Search:
         node, path = self.graph.root, dict[Node, Edge]()
         while True:
             arms, edges = self.arms[node], [edge for edge in node.edges if not edge.is_dead]
-            if arms.untried and VISITS_FOR_A_STEP * len(edges) < arms.visits:
-                if added := self.graph.try_step(node, *arms.untried.pop()):
+            if not node.is_spent and VISITS_FOR_A_STEP * len(edges) < arms.visits:
+                if added := self.graph.try_next(node):
                     path[node] = added
                     break
                 continue
@@ -81,7 +76,7 @@ class _Search:
             edge.total = edge.visits * self.arms[self.worst(edge)].value
             alive = [other for other in edge.source.edges if not other.is_dead]
             total, visits = sum(e.total for e in alive), sum(e.visits for e in alive)
-            arms.value = (arms.payoff + total) / (1 + visits)
+            arms.value = (edge.source.value + total) / (1 + visits)
 
 
 def search(graph: Graph, batch: int) -> Iterator[None]:

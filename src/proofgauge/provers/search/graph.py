@@ -2,12 +2,15 @@
 
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
+from typing import TypeVar
 
 from proofgauge.core.search import Goal, Policy, Proof, ProofEnv, Proposal
 
+Asked = TypeVar("Asked")
+Answer = TypeVar("Answer")
 # Deeper proofs are of no use, and would exhaust Python's stack.
 MAX_DEPTH = 100
 
@@ -25,6 +28,26 @@ class Node:
     # The first edge whose goals were all proved, so that proofs have no cycles.
     proof: "Edge | None" = None
     was_asked: bool = False
+    # From the policy. The likeliest step is last.
+    value: float = 0.5
+    untried: list[tuple[str, float]] = field(default_factory=list)
+    rest: float = -math.inf
+    tried: set[str] = field(default_factory=set)
+
+    @property
+    def next_log_probability(self) -> float:
+        return max(self.untried[-1][1], self.rest) if self.untried else self.rest
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether the policy has been asked, and has no further step."""
+        return self.was_asked and not self.untried and self.rest == -math.inf
+
+    def take(self, proposal: Proposal) -> None:
+        given = {step for step, _ in proposal.steps}
+        kept = [step for step in self.untried if step[0] not in given]
+        new = [step for step in [*proposal.steps, *kept] if step[0] not in self.tried]
+        self.untried, self.rest = sorted(new, key=lambda step: -step[1])[::-1], proposal.rest
 
 
 @dataclass(eq=False)
@@ -57,6 +80,7 @@ class Graph:
         self._nodes = {env.root: self.root}
         self._env = env
         self._policy = policy
+        self.critic_weight = policy.critic_weight
         self._step_seconds = step_seconds
         self._seconds = seconds
         self._start = env.seconds + time.thread_time()
@@ -77,20 +101,38 @@ class Graph:
     def charge(self, seconds: float) -> None:
         self._start -= seconds
 
-    def propose(self, nodes: Sequence[Node]) -> Sequence[Proposal]:
+    def ask(self, nodes: Iterable[Node]) -> None:
+        """Has the policy propose for those that are new to it, in one call."""
+        if not (new := [n for n in dict.fromkeys(nodes) if not n.was_asked and not n.proof]):
+            return
+        proposals = self._from_policy(self._policy.propose, [node.goal for node in new])
+        for node, proposal in zip(new, proposals, strict=True):
+            node.was_asked, node.value = True, proposal.value
+            node.take(proposal)
+
+    def widen(self, node: Node) -> None:
+        node.take(self._from_policy(self._policy.widen, node.goal))
+
+    def _from_policy(self, method: Callable[[Asked], Answer], asked: Asked) -> Answer:
         self.seconds_left()
         started = time.thread_time()
-        proposals = self._policy.propose([node.goal for node in nodes])
-        for node in nodes:
-            node.was_asked = True
+        answer = method(asked)
         if not self._policy.is_timed:
             self.charge(started - time.thread_time())
-        return proposals
+        return answer
+
+    def try_next(self, node: Node) -> Edge | None:
+        """Tries its likeliest untried step, or else widens it, if that promises more."""
+        if not node.untried or node.rest > node.untried[-1][1]:
+            self.widen(node)
+            return None
+        return self.try_step(node, *node.untried.pop())
 
     def try_step(self, node: Node, step: str, log_probability: float) -> Edge | None:
         """None also where an earlier step of the node leaves the same goals."""
         goals = self._env.apply(node.goal, step, min(self._step_seconds, self.seconds_left()))
         self._steps_left -= 1
+        node.tried.add(step)
         if goals is None or node.goal in goals or (goals and node.depth >= MAX_DEPTH):
             return None
         children = tuple(self._nodes.setdefault(g, Node(g, node.depth + 1)) for g in goals)

@@ -8,7 +8,10 @@ from proofgauge.provers.search.graph import Edge, Graph, Node
 
 EXPLORATION = 1.0
 DEPTH_PENALTY = 0.95
-FIRST_PLAY = 0.5
+# What a step is worth before its first visit. A trained critic's odds are low, and with the first
+# of these each untried step would beat the best one.
+FIRST_PLAY, FIRST_PLAY_BESIDE_A_CRITIC = 0.5, 0.05
+VISITS_TO_WIDEN = 2.0
 
 # The step that is chosen at each goal, and None at a leaf.
 Hypertree = dict[Node, Edge | None]
@@ -21,13 +24,19 @@ class _Cycle(Exception):
 class _Search:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
+        self.first_play = FIRST_PLAY_BESIDE_A_CRITIC if graph.critic_weight else FIRST_PLAY
         # Selections that wait for their backup, and count as losses meanwhile.
         self.virtual: Counter[Edge] = Counter()
-        self.critic: dict[Node, float] = {}
-        self.untried: dict[Node, list[tuple[str, float]]] = {}
 
     def needs_expanding(self, node: Node) -> bool:
-        return node.proof is None and (node not in self.critic or bool(self.untried[node]))
+        return not node.proof and (not node.was_asked or bool(node.untried) or self.is_narrow(node))
+
+    def is_narrow(self, node: Node) -> bool:
+        """Whether the steps that it has not been given are due some visits."""
+        if node.rest == -math.inf:
+            return False
+        visits = [edge.visits for edge in node.edges if not edge.is_dead]
+        return not visits or sum(visits) * math.exp(node.rest) >= VISITS_TO_WIDEN
 
     def is_hopeless(self, node: Node) -> bool:
         return not (node.proof or self.needs_expanding(node)) and all(e.is_dead for e in node.edges)
@@ -40,7 +49,7 @@ class _Search:
         scale = EXPLORATION * math.sqrt(max(1, sum(counts.values()))) / sum(priors.values())
 
         def score(edge: Edge) -> float:
-            value = (edge.total if edge.visits else FIRST_PLAY) / max(1, counts[edge])
+            value = (edge.total if edge.visits else self.first_play) / max(1, counts[edge])
             return value + scale * priors[edge] / (1 + counts[edge])
 
         return max(edges, key=score)
@@ -67,13 +76,12 @@ class _Search:
                 doomed += [parent for parent in edge.source.parents if not parent.is_dead]
 
     def expand(self, leaves: list[Node]) -> None:
-        new = [leaf for leaf in leaves if leaf not in self.critic]
-        for leaf, proposal in zip(new, self.graph.propose(new) if new else (), strict=True):
-            self.critic[leaf] = proposal.value
-            self.untried[leaf] = sorted(proposal.steps, key=lambda step: -step[1])[::-1]
+        self.graph.ask(leaves)
         for leaf in leaves:
-            while self.untried[leaf] and self.graph.is_wanted(leaf):
-                edge = self.graph.try_step(leaf, *self.untried[leaf].pop())
+            if not leaf.untried and self.is_narrow(leaf):
+                self.graph.widen(leaf)
+            while leaf.untried and self.graph.is_wanted(leaf):
+                edge = self.graph.try_step(leaf, *leaf.untried.pop())
                 if edge and any(map(self.is_hopeless, edge.children)):
                     self.kill(edge)
             if self.is_hopeless(leaf):
@@ -83,7 +91,7 @@ class _Search:
     def back_up(self, node: Node, tree: Hypertree, values: dict[Node, float]) -> float:
         if node not in values:
             if (edge := tree[node]) is None:
-                odds = 0.0 if self.is_hopeless(node) else self.critic.get(node, FIRST_PLAY)
+                odds = 0.0 if self.is_hopeless(node) else node.value
                 values[node] = 1.0 if node.proof else odds
             else:
                 parts = [self.back_up(child, tree, values) for child in edge.children]
@@ -116,6 +124,6 @@ def search(graph: Graph, batch: int) -> Iterator[None]:
         if graph.root.proof:
             while graph.root.proof:
                 yield
-            for node in search.critic:
+            for node in graph.nodes:
                 for parent in node.parents if search.is_hopeless(node) else ():
                     search.kill(parent)
