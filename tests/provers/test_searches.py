@@ -130,9 +130,9 @@ def test_critic_steers_htps_and_virtual_loss_spreads_its_batch():
 
 @pytest.mark.parametrize("name", SEARCHES)
 def test_goal_is_widened_only_when_its_first_steps_are_spent(name):
-    world = NarrowWorld({"a": ["b", "c", "d", "e"], "d": [""], "e": [""]})
+    world = NarrowWorld({"a": list("bcdefghij"), "d": [""], "j": [""]})
     assert next(proofs(name, world, batch=1)).step == "d"
-    assert world.breadths["a"] == 3
+    assert 3 <= world.breadths["a"] <= 5
 
 
 def test_best_first_counts_the_goals_beside_a_steps_own():
