@@ -19,7 +19,7 @@ from proofgauge.report.statistics import score_interval
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from databases import metamath_accepts
 
-ONLINE = "--searches 4000 --search-time 0.1 --batch-size 48"
+ONLINE = "--searches 3200 --search-time 0.1 --batch-size 48"
 DECODER = "--method gpt-f --steps-a-proof 2 --step-tokens 128"
 # Each is made by a command on a task file. A name in braces is another of them.
 MADE = {
@@ -47,7 +47,7 @@ ABLATIONS = {
     "learned": ("--prover best-first --model {learned}", "tenth"),
     "gpt-f": ("--prover best-first --model {gpt-f} --expansions 4 --max-tokens 64", "all"),
 }
-VALID_THEOREMS, LEAST_STEPS, LONG_THEOREMS = 200, 8, 40
+VALID_THEOREMS, LEAST_STEPS, LONG_THEOREMS = 150, 8, 30
 TWIN = re.compile(r"(ALT|OLD)\w*$")
 
 

@@ -126,6 +126,10 @@ inline float normalise(std::vector<float>& scores) {
   return total;
 }
 
+inline float cross_entropy(float logit, float target) {
+  return std::max(logit, 0.0f) - logit * target + std::log1p(std::exp(-std::abs(logit)));
+}
+
 inline float odds_of(float logit) { return 1 / (1 + std::exp(-logit)); }
 
 }  // namespace mm

@@ -1,26 +1,21 @@
 #include "learning/lessons.h"
 
 #include "learning/sampling.h"
-#include "learning/scorer.h"
 
 namespace mm {
 namespace {
 
 // A search never gets this far with one goal, so its formulas are taken up one by one.
 constexpr size_t MOST_FORMULAS = 10, MOST_STEPS_IN_A_ROW = 16, LARGEST_FORMULA = 400;
-constexpr size_t WRONG_STEPS = 16, WRONG_PREMISES = 48, ONE_ASIDE_IN = 32;
+constexpr size_t WRONG_STEPS = 16, ONE_ASIDE_IN = 32;
 // Below 1, more of the unlikely steps are drawn.
 constexpr float DRAW_SHARPNESS = 0.75f;
 // How often a wrong step is taken, to give the payoff a goal that is no part of the proof.
 constexpr float WRONG_SHARE = 0.25f;
-constexpr float FIRST_LOOK_WEIGHT = 0.5f, PAYOFF_WEIGHT = 0.5f, SELECTION_WEIGHT = 0.3f;
+constexpr float FIRST_LOOK_WEIGHT = 0.5f, PAYOFF_WEIGHT = 0.5f;
 // A proof of more steps counts for less, and a goal that needs more has a lower payoff.
 constexpr float SHORT_PROOF = 24, LEAST_WEIGHT = 0.35f, FAR_OFF = 16;
 constexpr float NO_TARGET = -1;
-
-float cross_entropy(float logit, float target) {
-  return std::max(logit, 0.0f) - logit * target + std::log1p(std::exp(-std::abs(logit)));
-}
 
 Term copy_of(const Terms& from, Term term, Terms& to, std::vector<Term>& stack) {
   const Node& node = from[term];
@@ -42,7 +37,6 @@ class Student {
         gradient_(gradient),
         measures_(measures) {}
 
-  void learn_premises(const Precedent& proof);
   void replay(const Precedent& proof);
   void learn_payoff(const Lesson::Target& target);
   void finish();
@@ -85,56 +79,13 @@ class Student {
   uint32_t learned_ = 0;
 };
 
-void Student::learn_premises(const Precedent& proof) {
-  PremiseSelection& selection = finder_.selection;
-  std::vector<Id> cited;
-  for (const LogicalStep& step : proof.steps)
-    if (step.label < lesson_.horizon && scorer_.network.rule_of(step.label))
-      cited.push_back(step.label);
-  std::sort(cited.begin(), cited.end());
-  cited.erase(std::unique(cited.begin(), cited.end()), cited.end());
-  if (cited.empty()) return;
-  Vector<RULE_WIDTH> of_request{};
-  float loss = 0;
-  auto learn = [&](Id label, float target, float times) {
-    float logit = selection.logit(label);
-    loss += times * cross_entropy(logit, target);
-    gradient_.of_selection(
-        selection.request, label, finder_.priors[label].marks,
-        weight_ * SELECTION_WEIGHT * std::min(times * (odds_of(logit) - target), 2.0f), of_request);
-  };
-  for (Id label : cited) learn(label, 1, 1);
-
-  // Each assertion that is not near stands for many.
-  std::vector<Id> labels = selection.near;
-  std::vector<float> log_times(labels.size()), log_weights;
-  for (size_t n = 0; n < WRONG_PREMISES; ++n)
-    if (Id label = Id(rng_() % lesson_.horizon);
-        scorer_.network.rule_of(label) && !finder_.priors.is_near(label))
-      labels.push_back(label),
-          log_times.push_back(std::log(float(lesson_.horizon) / WRONG_PREMISES));
-  for (size_t n = 0; n < labels.size(); ++n)
-    log_weights.push_back(std::min(selection.logit(labels[n]), 0.0f) + log_times[n]);
-  std::vector<uint32_t> drawn;
-  float sure = sample(log_weights, WRONG_PREMISES, rng_, [&](uint32_t n) {
-    bool is_wrong = !std::binary_search(cited.begin(), cited.end(), labels[n]);
-    if (is_wrong) drawn.push_back(n);
-    return is_wrong;
-  });
-  for (uint32_t n : drawn)
-    learn(labels[n], 0,
-          std::exp(std::min(log_times[n] + std::max(0.0f, sure - log_weights[n]), 30.0f)));
-  gradient_.of_request(finder_.featurizer.theorem(), selection.request, of_request);
-  measures_.add(SELECTION, loss / float(cited.size()));
-}
-
 void Student::replay(const Precedent& proof) {
   proof_ = &proof;
   const std::vector<LogicalStep>& steps = proof.steps;
   uint32_t end = std::min(lesson_.end, uint32_t(steps.size()));
   if (lesson_.first >= end) return;
   weight_ = std::clamp(std::sqrt(SHORT_PROOF / float(steps.size())), LEAST_WEIGHT, 1.0f);
-  if (end == steps.size()) learn_premises(proof);
+  if (end == steps.size()) study_premises(scorer_, proof, weight_, rng_, gradient_, measures_);
   std::vector<bool> is_needed(steps.size());
   is_needed.back() = true;
   for (uint32_t n = 0; n < steps.size(); ++n) {

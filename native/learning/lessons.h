@@ -4,7 +4,10 @@
 // the steps that the networks now like best as the wrong ones.
 #pragma once
 
+#include <random>
+
 #include "learning/gradient.h"
+#include "learning/scorer.h"
 
 namespace mm {
 
@@ -37,6 +40,9 @@ constexpr int64_t LESSON_FUEL = 40'000;
 
 void study_backward(const Network& network, const Lesson& lesson, uint32_t seed, Gradient& gradient,
                     Measures& measures);
+// Which assertions a whole proof cites, for premise selection.
+void study_premises(Scorer& scorer, const Precedent& proof, float weight, std::mt19937& rng,
+                    Gradient& gradient, Measures& measures);
 // A proof's steps as choices of what to do with a premise, for the generator of theorems.
 void study_forward(const Network& network, const Lesson& lesson, uint32_t seed, Gradient& gradient,
                    Measures& measures);

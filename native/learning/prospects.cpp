@@ -7,7 +7,7 @@ namespace {
 constexpr size_t FEW_FACTS = 200, SITES = 12;
 constexpr uint32_t LARGEST_CONTEXT = 300;
 
-enum Aspect : uint64_t {
+enum ProspectFeature : uint64_t {
   EXTENT = 100,
   FITTING,
   BEST_OF_FACTS,
