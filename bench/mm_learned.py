@@ -47,7 +47,7 @@ ABLATIONS = {
     "learned": ("--prover best-first --model {learned}", "tenth"),
     "gpt-f": ("--prover best-first --model {gpt-f} --expansions 4 --max-tokens 64", "all"),
 }
-VALID_THEOREMS, LEAST_STEPS, LONG_THEOREMS = 150, 8, 30
+VALID_THEOREMS, LEAST_STEPS, LONG_THEOREMS = 150, 8, 50
 TWIN = re.compile(r"(ALT|OLD)\w*$")
 
 
