@@ -60,6 +60,11 @@ def show(name: str, x: dict[str, float]) -> None:
     print(f"{name}: {x['value']:.1%} ({x['low']:.1%} to {x['high']:.1%})", flush=True)
 
 
+def show_shorter_times(score: Any) -> None:
+    for time, x in score["by_search_time"].items():
+        show(f"  within {time} s", x)
+
+
 class Bench:
     def __init__(self, database: Path, folder: Path, jobs: int) -> None:
         self.database, self.folder, self.jobs = database, folder, ("--jobs", jobs)
@@ -108,8 +113,7 @@ class Bench:
     def headline(self) -> None:
         tasks, rows = self.draw("test", sys.maxsize, "test")
         score = self.run("headline", tasks, ABLATIONS["all"][0], 10)
-        for time, x in score["by_search_time"].items():
-            show(f"  within {time} s", x)
+        show_shorter_times(score)
         run, results = self.folder / "runs/headline", self.folder / "headline.jsonl"
         proofgauge("mm", "write", tasks, "--answers", run, "-o", self.folder / "proved.mm")
         print(f"metamath accepts every proof: {metamath_accepts(self.folder / 'proved.mm')}")
@@ -128,8 +132,7 @@ class Bench:
     def long(self) -> None:
         tasks, _ = self.draw("test", LONG_THEOREMS, "sample")
         score = self.run("long", tasks, ABLATIONS["all"][0], 100)
-        for time, x in score["by_search_time"].items():
-            show(f"  within {time} s", x)
+        show_shorter_times(score)
 
 
 def main() -> None:

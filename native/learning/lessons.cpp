@@ -296,14 +296,14 @@ void Student::descend(const Scorer::Summary& summary, std::vector<float> of_scor
     of_payoff = weight_ * PAYOFF_WEIGHT * (odds_of(summary.payoff) - payoff);
     gradient_.of_payoff(reading, summary.total, summary.expected, of_payoff, of_goal);
   }
+  float expected_payoff = dot(weights.marks_to_payoff, summary.expected);
   for (size_t n = 0; n < scorer_.looks.size(); ++n) {
     const Scorer::Look& look = scorer_.looks[n];
     const Candidate& candidate = finder_.candidates[look.candidate];
     float of_share = of_payoff * std::exp(summary.log_probabilities[n]);
-    float slope =
-        weight_ * of_scores[n] +
-        of_share * (weights.total_to_payoff + dot(weights.marks_to_payoff, look.judgement.units) -
-                    dot(weights.marks_to_payoff, summary.expected));
+    float slope = weight_ * of_scores[n] +
+                  of_share * (weights.total_to_payoff +
+                              dot(weights.marks_to_payoff, look.judgement.units) - expected_payoff);
     float of_first = slope + weight_ * FIRST_LOOK_WEIGHT * of_first_scores[n];
     gradient_.of_first_score(reading, candidate.label, candidate.marks, of_first, of_goal);
     Vector<MARK_WIDTH> of_units{};

@@ -66,7 +66,7 @@ def train_model(plan: "Plan", run: TrainingRun) -> tuple[list[Path], Mapping[str
     )
     with ExitStack() as stack:
         if how.searches:
-            searchers = _searchers(plan, stack)
+            searchers = _searchers(plan, jobs, stack)
             learner: NetworkLearner = online.OnlineLearner(
                 split.usage_stats, start, jobs, searchers, plan.searched, bool(how.search_steps)
             )
@@ -85,11 +85,11 @@ def train_model(plan: "Plan", run: TrainingRun) -> tuple[list[Path], Mapping[str
     return save_networks(run.folder, unpacked(learner.network.weights()), split), measures
 
 
-def _searchers(plan: "Plan", stack: ExitStack) -> list[SubmitSearch]:
+def _searchers(plan: "Plan", jobs: int, stack: ExitStack) -> list[SubmitSearch]:
     how, database = plan.how, plan.split.database
     config = SearcherConfig(
         database.path.resolve(), database.sha256, plan.split.citations, how.search
     )
     if how.ray is None:
-        return stack.enter_context(local_searchers(config, plan.jobs or usable_cores()))
+        return stack.enter_context(local_searchers(config, jobs))
     return stack.enter_context(ray_searchers(connect(how.ray), config, plan.jobs))

@@ -25,8 +25,8 @@ class _Search:
         self.graph = graph
         self.order = itertools.count()
         # The cost of the steps that lead to a goal, and of the goals that they leave beside it.
-        self.costs: dict[Node, float] = {}
-        self.unasked: list[Entry] = []
+        self.costs: dict[Node, float] = {graph.root: 0.0}
+        self.unasked: list[Entry] = [(0.0, next(self.order), graph.root)]
         self.queue: list[Entry] = []
         self.set_aside: list[Entry] = []
         # Any other entry of a goal is out of date.
@@ -110,9 +110,7 @@ class _Search:
 def search(graph: Graph, batch: int) -> Iterator[None]:
     """Pauses whenever the root is proved. A step is tried only when it is the best of all."""
     search = _Search(graph)
-    search.costs[graph.root] = 0.0
     unasked, queue = search.unasked, search.queue
-    unasked.append((0.0, next(search.order), graph.root))
     while queue or unasked:
         if unasked and (not queue or unasked[0][0] <= queue[0][0]):
             search.ask(batch)
