@@ -33,7 +33,7 @@ def _refusal(state: TaskState) -> str | None:
 @scorer(metrics=[accuracy(), stderr()])
 def verdict(**options: Any) -> Scorer:
     """A sample's `metadata["task"]` is its task. One with no verdict is left unscored."""
-    reward = Reward(**options)
+    reward = Reward.with_messages(options)
 
     async def score(state: TaskState, target: Target) -> Score:
         answer = state.store.get(ANSWER) or state.output.completion
@@ -71,7 +71,7 @@ def _tool(toolbox: Toolbox, spec: ToolSpec, state: TaskState) -> ToolDef:
 @solver
 def with_tools(turns: int = 30, **options: Any) -> Solver:
     """The model has the task's tools until a proof is accepted, or it calls none."""
-    reward = Reward(**options)
+    reward = Reward.with_messages(options)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         task = as_task(state.metadata["task"])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
@@ -84,12 +84,18 @@ class Reward:
         if not (all(w >= 0 for w in self.shaping.values()) and sum(self.shaping.values()) < 1):
             raise InputError("the weights of `shaping` must be 0 or more, and together under 1")
         self._options: dict[str, Any] = {"project": project and Path(project).resolve(), **options}
+        self._options.setdefault("first_error", True)
         self._options.setdefault("shared", not options.get("server"))
         # It refuses a wrong argument now, and starts nothing.
         unstarted: dict[str, Any] = {**self._options, "shared": True, "server": None}
         Checker(**unstarted)
         # Trainers log a reward under this name.
         self.__name__ = "_".join(["proofgauge", *sorted(self.shaping)])
+
+    @classmethod
+    def with_messages(cls, options: Mapping[str, Any]) -> Self:
+        """For where a model or a person reads why an answer has failed."""
+        return cls(**{"first_error": False, **options})
 
     def checker_for(self, task: Task) -> Checker:
         options = dict(self._options)

@@ -44,7 +44,7 @@ class ProofTools(vf.Toolset[ToolsConfig, ProofState]):
 
     async def setup_task(self, task: ProofData) -> None:
         own = as_task(task.packed)
-        checker = Reward(**self.config.checker).checker_for(own)
+        checker = Reward.with_messages(self.config.checker).checker_for(own)
         self._toolbox = await asyncio.to_thread(checker.tools, own)
         self._exit_stack.callback(self._toolbox.close)
         self._turn = asyncio.Lock()
@@ -83,7 +83,9 @@ class ProofTask(vf.Task[ProofData, ProofState, ProofTaskConfig]):
     @vf.reward
     async def verdict(self, trace: vf.Trace) -> float:
         """With no verdict it raises, and the library records an error in place of a reward."""
-        reward, state = Reward(**self.config.checker), trace.state
+        options, state = self.config.checker, trace.state
+        # With tools, it shares their pool.
+        reward = Reward.with_messages(options) if self.config.tools else Reward(**options)
         answer = state.answer if state.is_done else trace.last_reply or state.answer
         (found,) = await asyncio.to_thread(reward.verdicts, [(self.data.packed, answer)])
         if (value := reward.of(found)) is None:

@@ -17,6 +17,7 @@ from proofgauge.core import Attempt, Generate, InputError, Result, Session, Sett
 from proofgauge.core.options.checking import CheckerOptions
 from proofgauge.core.progress import recording
 from proofgauge.core.splits import in_split
+from proofgauge.core.verdict import SKIPPED
 from proofgauge.domains import domain_of_all
 from proofgauge.runs.journal import digest_of, open_journal, refuse_journal
 from proofgauge.runs.loop import Loop
@@ -45,6 +46,7 @@ def check(
     options: CheckerOptions,
     split: str | None = None,
     answered_only: bool = False,
+    first_success: bool = False,
 ) -> bool:
     """Gives whether the predictions are all that their maker had planned."""
     refuse_journal(output, Result, Path(source), path)
@@ -75,7 +77,9 @@ def check(
             for task in chosen
             if task.id in scored
         ]
-        check_into(output, plan, predictions.attempt, options, about, scored - places.keys())
+        check_into(
+            output, plan, predictions.attempt, options, about, scored - places.keys(), first_success
+        )
         return not predictions.is_unfinished
 
 
@@ -86,12 +90,15 @@ def check_into(
     options: CheckerOptions,
     about: Mapping[str, Any] | None = None,
     unanswered: Collection[str] = (),
+    first_success: bool = False,
 ) -> None:
     """`about` has the fields of a row that speak of the whole file."""
     tasks = {task.id: task for task, _ in counts}
     samples = {task.id: count for task, count in counts}
     keys = dict.fromkeys((name, n) for name, count in samples.items() for n in range(count))
     asked = [task for task in tasks.values() if task.id not in unanswered]
+    if first_success:
+        domain_of_all(asked).require_final_verdicts()
 
     def plan(name: str) -> dict[str, Any]:
         return {
@@ -124,12 +131,17 @@ def check_into(
             journal.add(replace(row, **plan(row.task_id)))
 
         row_of = partial(result_of, domain_of_all(asked), checker.settings)
+        successes = [key for key, one in journal.stored.items() if one.is_accepted]
         with recording(store, sum(samples[task.id] for task in asked), len(done)) as keep:
             Loop(
                 prover=_Stored(attempt),
                 backend=checker,
-                keep=lambda *sample: keep(row_of(*sample)),
+                # A row that is skipped has its answer too.
+                keep=lambda task, n, made, verdict: keep(
+                    row_of(task, n, attempt(task.id, n) if verdict is SKIPPED else made, verdict)
+                ),
                 batch=BATCH,
+                successes=successes if first_success else None,
             ).run([(t, [n for n in range(samples[t.id]) if (t.id, n) not in done]) for t in asked])
         for name, sample in (key for key in keys if key[0] in unanswered):
             row = unchecked(name, Labels.of(tasks[name]), sample, "the task has no prediction")

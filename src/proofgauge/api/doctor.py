@@ -2,14 +2,19 @@
 
 import dataclasses
 import logging
+import threading
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from rich.text import Text
 
-from proofgauge.core import SetupError
+from proofgauge.core import InputError, SetupError
 from proofgauge.core.counting import counted
+from proofgauge.core.machine import usable_cores
+from proofgauge.core.options import require_positive
 from proofgauge.core.options.checking import LocalOptions
+from proofgauge.core.progress import progress
 from proofgauge.core.terminal import Terminal, plain, table
 from proofgauge.lean.checking.backend import LocalBackend
 from proofgauge.lean.checking.choosing import open_lean
@@ -19,6 +24,9 @@ from proofgauge.lean.toolchain.install import Toolchain, default_toolchain, inst
 from proofgauge.lean.toolchain.kernels import describe_kernel
 from proofgauge.lean.toolchain.mathlib import install
 from proofgauge.lean.toolchain.pins import MATHLIB, mathlib_at
+from proofgauge.lean.toolchain.precompiling import Precompiled
+from proofgauge.lean.toolchain.staleness import BuildWatch
+from proofgauge.lean.toolchain.workspace import open_workspace
 from proofgauge.lean.worker.build import BackendUnavailable, worker_for
 
 log = logging.getLogger("proofgauge")
@@ -45,6 +53,19 @@ def setup_lean() -> str:
 
 def setup_mathlib(revision: str, repository: str | None) -> Path:
     return install(mathlib_at(revision, repository or MATHLIB))
+
+
+def setup_tactics(project: Path, imports: Sequence[str], jobs: int | None) -> str:
+    require_positive("--jobs", jobs := usable_cores() if jobs is None else jobs)
+    workspace = open_workspace(project)
+    builds, precompiled = BuildWatch(workspace), Precompiled(workspace)
+    builds.require(imports)
+    modules = builds.closure(imports)
+    if unbuilt := [name for name in imports if name not in modules]:
+        raise InputError(f"it has no built module {unbuilt[0]}: name those to import", project)
+    stop = threading.Event()
+    precompiled.compile(modules, imports, stop, jobs, progress)
+    return f"The tactics of {counted(len(precompiled.libraries(modules)), 'module')} are compiled."
 
 
 def doctor(options: LocalOptions) -> bool:

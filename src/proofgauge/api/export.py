@@ -48,7 +48,8 @@ def export(folder: Path, output: Path) -> int:
     refuse_to_overwrite(output, Kind.RESULTS)
     with open_run(folder) as store:
         write_rows(output, _rows(store))
-        missing: int = len(store.tasks()) * store.about("samples") - len(store.finished())
+        settled = sum(row.is_done or row.reason == "skipped" for row in store.results())
+        missing: int = len(store.tasks()) * store.about("samples") - settled
     if missing:
         log.warning("The run has %s with no verdict yet.", counted(missing, "sample"))
     return missing

@@ -89,11 +89,19 @@ def _together(name: str, own: Settings, added: Settings) -> Settings:
 
 
 def run(
-    tasks: Selection, name: str, samples: int, folder: Path, options: CheckerOptions, **flags: Any
+    tasks: Selection,
+    name: str,
+    samples: int,
+    folder: Path,
+    options: CheckerOptions,
+    first_success: bool = False,
+    **flags: Any,
 ) -> None:
     """`flags` are the other fields of a `ProverSetup`."""
     require_positive("-n", samples)
     domain = domain_of_all(tasks)
+    if first_success:
+        domain.require_final_verdicts()
     with ProverSetup(
         name=name,
         tasks=tasks,
@@ -124,6 +132,7 @@ def run(
                     keep=lambda *sample: keep(row_of(*sample)),
                     calls=calls,
                     at_once=setup.at_once,
+                    successes=store.successes() if first_success else None,
                 ).run(
                     [(t, [n for n in range(samples) if (t.id, n) not in finished]) for t in tasks]
                 )

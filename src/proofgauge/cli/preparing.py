@@ -94,6 +94,23 @@ def mathlib(*, rev: str, repository: str | None = None) -> int:
 
 
 @setup.command
+def tactics(*modules: str, project: Path, jobs: int | None = None) -> int:
+    """Compile the tactics of Mathlib and other dependencies now, and not in the background.
+
+    Parameters
+    ----------
+    modules
+        Those that the tasks import. Default: Mathlib.
+    project
+        The Lake project.
+    jobs
+        Compilers at a time. Default: all cores.
+    """
+    print(examining.setup_tactics(project, modules or ["Mathlib"], jobs))
+    return DONE
+
+
+@setup.command
 def metamath(*, url: str | None = None) -> int:
     """Download a fixed version of set.mm, and print its path.
 

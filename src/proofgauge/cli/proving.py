@@ -52,6 +52,7 @@ def run(
     samples: Samples = 1,
     split: Split = None,
     limit: Limit = None,
+    first_success: bool = False,
     rounds: int = 2,
     repair_prompt: Path | None = None,
     seed: int | None = None,
@@ -72,6 +73,8 @@ def run(
         The run folder.
     samples
         Independent attempts for each task.
+    first_success
+        Stop each task at its first accepted sample. The report then gives pass@k alone.
     rounds
         How often repair or sketch may send Lean's messages back after the first reply.
     repair_prompt
@@ -85,6 +88,7 @@ def run(
         samples,
         output,
         options,
+        first_success,
         seed=seed,
         search=limits,
         model_options=model_options,

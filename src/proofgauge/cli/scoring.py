@@ -31,6 +31,7 @@ def check(
     output: Output,
     split: str | None = None,
     answered_only: bool = False,
+    first_success: bool = False,
     options: CheckerFlags = DEFAULTS,
 ) -> int:
     """Check answers that exist already. The same command resumes.
@@ -45,8 +46,12 @@ def check(
         Score only the tasks of this split.
     answered_only
         Score only the tasks that have a prediction.
+    first_success
+        Stop each task at its first accepted sample. The report then gives pass@k alone.
     """
-    is_whole = checking.check(tasks, predictions, output, options, split, answered_only)
+    is_whole = checking.check(
+        tasks, predictions, output, options, split, answered_only, first_success
+    )
     return INCOMPLETE if reporting.report([output]) or not is_whole else DONE
 
 

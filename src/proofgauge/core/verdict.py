@@ -33,6 +33,7 @@ Reason = Literal[
     "unmatched",
     "checker_fault",
     "model_fault",
+    "skipped",
 ]
 
 
@@ -103,6 +104,9 @@ def no_verdict(
 ) -> Verdict:
     message = Message(severity="error", text=str(cause))
     return Verdict(accepted=None, reason=reason, guarantee=guarantee, messages=(message,))
+
+
+SKIPPED = Verdict(accepted=None, reason="skipped")
 
 
 class Attempt(msgspec.Struct, frozen=True):

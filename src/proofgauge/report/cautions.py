@@ -20,6 +20,12 @@ def cautions(tally: Tally) -> Iterator[str]:
     if missing := sum(task.missing for task in tasks):
         some = counted(missing, "sample lacks", "samples lack")
         yield f"{some} a verdict: scores run from all wrong to all right."
+    if skipped := sum(len(task.skipped) for task in tasks):
+        some = counted(skipped, "sample was", "samples were")
+        yield (
+            f"{some} skipped after a success: pass@k goes by each task's first k samples, and the "
+            "counts of outcomes are no rates."
+        )
     if tally.unconfirmed:
         some = counted(tally.unconfirmed, "answer needs", "answers need")
         yield f"{some} a second kernel: run the same command again with --confirm-with."

@@ -25,6 +25,13 @@ def bounds_of(samples: int, correct: int, unknown: int, k: int) -> tuple[float, 
     return pass_at_k(samples, correct, k), pass_at_k(samples, correct + unknown, k)
 
 
+def bounds_in_order(task: TaskTally, k: int) -> tuple[float, float]:
+    """By its first k samples alone, for where those after a success were skipped."""
+    if any(task.verdicts.get(sample) == "accepted" for sample in range(k)):
+        return 1.0, 1.0
+    return 0.0, float(any(sample not in task.verdicts for sample in range(k)))
+
+
 def clusters_of(tasks: Mapping[str, TaskTally]) -> list[object]:
     return [task.labels.file or (name,) for name, task in tasks.items()]
 
@@ -33,11 +40,18 @@ def estimates_of(
     tasks: Mapping[str, TaskTally], ks: Sequence[int], counts: Callable[[str], tuple[int, int]]
 ) -> Estimates:
     """`counts` gives a task's correct samples, and those of which that is not known."""
+    return estimates_by(tasks, ks, lambda name, k: bounds_of(tasks[name].samples, *counts(name), k))
+
+
+def estimates_by(
+    tasks: Mapping[str, TaskTally],
+    ks: Sequence[int],
+    bounds: Callable[[str, int], tuple[float, float]],
+) -> Estimates:
     clusters = clusters_of(tasks)
     estimates = {}
     for k in ks:
-        bounds = (bounds_of(task.samples, *counts(name), k) for name, task in tasks.items())
-        worst, best = zip(*bounds, strict=True)
+        worst, best = zip(*(bounds(name, k) for name in tasks), strict=True)
         low, high = score_interval(worst, clusters)
         if best != worst:
             high = max(high, score_interval(best, clusters)[1])

@@ -51,7 +51,7 @@ def _share(tally: Tally, of_proofs: bool) -> Estimate:
 def holes_of(tally: Tally) -> Holes | None:
     """A task of one theorem counts as one hole."""
     tasks = tally.tasks
-    if not any(task.holes for task in tasks.values()):
+    if tally.stops_at_success or not any(task.holes for task in tasks.values()):
         return None
     kinds = ({hole.kind for of in task.holes.values() for hole in of} for task in tasks.values())
     return Holes(

@@ -11,7 +11,15 @@ from proofgauge.core.counting import counted
 from proofgauge.core.files.spelling import usual_spellings
 from proofgauge.lean.toolchain.kernels import bugs_of
 from proofgauge.report.cautions import cautions
-from proofgauge.report.estimates import Estimate, Estimates, bounds_of, clusters_of, estimates_of
+from proofgauge.report.estimates import (
+    Estimate,
+    Estimates,
+    bounds_in_order,
+    bounds_of,
+    clusters_of,
+    estimates_by,
+    estimates_of,
+)
 from proofgauge.report.failures import Failures
 from proofgauge.report.holes import Holes, holes_of
 from proofgauge.report.judged import Judgement, judgement
@@ -131,18 +139,21 @@ def _ks(tally: Tally, wanted: Sequence[int]) -> list[int]:
     return sorted(set(wanted) or {*(1 << power for power in range(fewest.bit_length())), fewest})
 
 
-def _bounds(task: TaskTally, k: int) -> tuple[float, float]:
+def _bounds(task: TaskTally, k: int, in_order: bool) -> tuple[float, float]:
+    if in_order:
+        return bounds_in_order(task, k)
     return bounds_of(task.samples, task.accepted, task.missing, k)
 
 
-def _estimates(
-    tasks: Mapping[str, TaskTally], ks: Sequence[int], compiling: bool = False
-) -> Estimates:
-    def counts(name: str) -> tuple[int, int]:
-        task = tasks[name]
-        return task.compiling if compiling else task.accepted, task.missing
+def _estimates(tasks: Mapping[str, TaskTally], ks: Sequence[int], in_order: bool) -> Estimates:
+    return estimates_by(tasks, ks, lambda name, k: _bounds(tasks[name], k, in_order))
 
-    return estimates_of(tasks, ks, counts)
+
+def _compiling(tally: Tally, ks: Sequence[int]) -> Estimates:
+    if tally.stops_at_success or not tally.knows_compiling:
+        return {}
+    tasks = tally.tasks
+    return estimates_of(tasks, ks, lambda name: (tasks[name].compiling, tasks[name].missing))
 
 
 def _grouped(
@@ -153,8 +164,9 @@ def _grouped(
     for name, task in tally.tasks.items():
         for key in () if name in tally.nameless else keys(task):
             groups[key][name] = task
+    in_order = tally.stops_at_success
     return {
-        key: Group(len(groups[key]), _estimates(groups[key] | tally.nameless, ks))
+        key: Group(len(groups[key]), _estimates(groups[key] | tally.nameless, ks, in_order))
         for key in sorted(groups)
     }
 
@@ -179,7 +191,7 @@ def _curve(tally: Tally) -> Estimates:
     settings, tasks = tally.settings or {}, tally.tasks
     limit = settings.get("search_time")
     # A language model's time is not counted, so its curve would say nothing.
-    if tally.usage.calls or not isinstance(limit, int | float):
+    if tally.usage.calls or tally.stops_at_success or not isinstance(limit, int | float):
         return {}
 
     def within(seconds: float) -> Estimate:
@@ -204,7 +216,7 @@ def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
         tasks=len(tasks),
         samples=sum(task.samples for task in tasks),
         solved=solved,
-        pass_at_k=_estimates(tally.tasks, ks),
+        pass_at_k=_estimates(tally.tasks, ks, tally.stops_at_success),
         splits=_grouped(
             tally, ks, lambda task: filter(None, [splits.get(task.labels.split or "")])
         ),
@@ -216,7 +228,7 @@ def score(tally: Tally, wanted_ks: Sequence[int] = ()) -> Score:
         missing_verdicts=sum(task.missing for task in tasks),
         unanswered=[name for name, task in tally.tasks.items() if task.unanswered],
         left_out_tasks=tally.left_out,
-        compiles_at_k=_estimates(tally.tasks, ks, compiling=True) if tally.knows_compiling else {},
+        compiles_at_k=_compiling(tally, ks),
         disagreements=tally.disagreements,
         truncated=tally.truncated,
         usage=usage,
@@ -258,9 +270,9 @@ def _difference(tally: Tally, baseline: Tally, wanted_ks: Sequence[int]) -> Diff
     ks = sorted(set(_ks(tally, wanted_ks)) & set(_ks(baseline, wanted_ks))) if shared else []
     clusters = clusters_of(shared)
     both = [(task, counterparts[name]) for name, task in shared.items()]
-    estimates = {}
+    estimates, in_order = {}, tally.stops_at_success or baseline.stops_at_success
     for k in ks:
-        pairs = [(_bounds(a, k), _bounds(b, k)) for a, b in both]
+        pairs = [(_bounds(a, k, in_order), _bounds(b, k, in_order)) for a, b in both]
         worst = [ours[0] - theirs[1] for ours, theirs in pairs]
         best = [ours[1] - theirs[0] for ours, theirs in pairs]
         low, high = difference_interval(worst, clusters)[0], difference_interval(best, clusters)[1]

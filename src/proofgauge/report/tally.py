@@ -39,6 +39,8 @@ class TaskTally:
     # By sample: "accepted", or the reason.
     verdicts: dict[int, str] = field(default_factory=dict)
     holes: dict[int, tuple[HoleVerdict, ...]] = field(default_factory=dict)
+    # The samples that came after a success, and were not checked.
+    skipped: set[int] = field(default_factory=set)
     accepted: int = 0
     compiling: int = 0
     repeating: int = 0
@@ -51,7 +53,7 @@ class TaskTally:
 
     @property
     def missing(self) -> int:
-        return self.samples - len(self.verdicts)
+        return self.samples - len(self.verdicts) - len(self.skipped)
 
 
 @dataclass
@@ -110,6 +112,10 @@ class Tally:
         if version := (row.kernel or "").removeprefix("Lean ") or (row.checker or {}).get("lean"):
             self.kernels.add(str(version))
         self.failures.add(row)
+        # A later row for a sample replaces an earlier one.
+        task.skipped.discard(row.sample)
+        if row.reason == "skipped" and row.accepted is None:
+            task.skipped.add(row.sample)
         self.unconfirmed += row.reason == "unconfirmed"
         self.unmatched += row.reason == "unmatched"
         if row.holes:
@@ -138,6 +144,10 @@ class Tally:
         self.adjusted.update(row.adjusted)
         if row.guarantee:
             self.guarantees.add(row.guarantee)
+
+    @property
+    def stops_at_success(self) -> bool:
+        return any(task.skipped for task in self.tasks.values())
 
     def outcomes(self) -> Counter[str]:
         return Counter(o for task in self.tasks.values() for o in task.verdicts.values())

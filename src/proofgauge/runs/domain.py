@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
-from proofgauge.core import Backend, Task, Verdict
+from proofgauge.core import Backend, InputError, Task, Verdict
 from proofgauge.core.options.checking import BackendOptions, LocalOptions
 from proofgauge.provers.agent.toolbox import Toolbox
 from proofgauge.provers.setup import ProverFactory
@@ -47,6 +47,10 @@ class Domain(ABC):
         self, options: BackendOptions, tasks: Sequence[Task], is_public: bool = False
     ) -> Backend:
         """On this machine. A public one takes further tasks from strangers."""
+
+    def require_final_verdicts(self) -> None:
+        if self.is_judged:
+            raise InputError(f"--first-success is not for {self.name} tasks: a judge comes later")
 
     def configure(self, options: Options) -> Options:
         """For a command that has only tasks of this domain. It refuses the flags of others."""

@@ -31,6 +31,7 @@ class Stored(NamedTuple):
     is_done: bool
     task_digest: str | None
     text_digest: bytes
+    is_accepted: bool
 
 
 def digest_of(text: str | None) -> bytes:
@@ -113,7 +114,11 @@ class Journal(Generic[Row]):
 
     def _note(self, place: Place, row: Row) -> None:
         self.stored[row.task_id, row.sample] = Stored(
-            place, row.is_done, row.task_digest, digest_of(row.text)
+            place,
+            row.is_done,
+            row.task_digest,
+            digest_of(row.text),
+            bool(getattr(row, "accepted", False)),
         )
         self.spent += row.usage or Usage()
 

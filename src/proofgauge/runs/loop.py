@@ -5,17 +5,19 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from operator import itemgetter
 
 from msgspec.structs import replace
 
 from proofgauge.core import Attempt, Backend, CheckerClosed, Prover, Session, Task, Verdict
 from proofgauge.core.machine import spare_files
 from proofgauge.core.progress import progress
+from proofgauge.core.verdict import SKIPPED
 from proofgauge.runs.calls import Generation, ModelCalls
 from proofgauge.runs.schedule import shares
 from proofgauge.runs.sessions import BorrowingSession, WatchedSession
@@ -38,12 +40,34 @@ class Loop:
     at_once: int | None = None
     # With none, how many answers are checked in one call.
     batch: int = 1
+    # To skip a task's samples after its first success: the samples that are accepted already.
+    successes: Iterable[tuple[str, int]] | None = None
 
     def __post_init__(self) -> None:
         self._changed = threading.Condition()
         self._running = self._asking = self._in_call = 0
         self._failure: BaseException | None = None
         self._stopped = False
+        self._first_success: dict[str, int] = {}
+        for name, sample in self.successes or ():
+            self._note_success(name, sample)
+
+    def _note_success(self, name: str, sample: int) -> None:
+        self._first_success[name] = min(sample, self._first_success.get(name, sample))
+
+    def _skips(self, task: Task, sample: int) -> bool:
+        """Never for a later success, so that the first k samples stay a fair draw."""
+        if self.successes is None or sample <= self._first_success.get(task.id, sample):
+            return False
+        self._keep(task, sample, Attempt(""), SKIPPED)
+        return True
+
+    def _keep(self, task: Task, sample: int, attempt: Attempt, verdict: Verdict | None) -> None:
+        with self._changed:
+            if verdict:
+                self._note_success(task.id, sample)
+            if not self._stopped:
+                self.keep(task, sample, attempt, verdict)
 
     def run(self, work: Work) -> None:
         work = [(task, samples) for task, samples in work if samples]
@@ -72,17 +96,16 @@ class Loop:
                     verdict = replace(attempt.fault, accepted=None)
                 elif unsettled is not None and verdict.accepted is False:
                     verdict = unsettled
-            with self._changed:
-                if not self._stopped:
-                    self.keep(session.task, sample, attempt, verdict)
+            self._keep(session.task, sample, attempt, verdict)
 
     def _run_in_slots(self, backend: Backend, work: Work) -> None:
         """An attempt that waits for no model keeps its slot, so a file's tasks stay in order."""
 
         def serve(samples: Sequence[int], session: Session) -> None:
-            for start in range(0, len(samples), self.batch):
-                some = samples[start : start + self.batch]
-                self._serve([(n, Generation(self.calls, session.task, n)) for n in some], session)
+            task, size = session.task, self.batch if self.successes is None else 1
+            for start in range(0, len(samples), size):
+                if some := [n for n in samples[start : start + size] if not self._skips(task, n)]:
+                    self._serve([(n, Generation(self.calls, task, n)) for n in some], session)
 
         total = sum(len(samples) for _, samples in work)
         jobs = [
@@ -118,7 +141,8 @@ class Loop:
             self.backend.idle_limit = max(wanted, 2 * self.backend.jobs)
         self._left = {task.id: len(some) for task, some in work}
         samples = ((t, digest, n) for t, some in work for digest in [t.digest] for n in some)
-        for sample in samples:
+        # Every task has its first try before any has its second.
+        for sample in samples if self.successes is None else sorted(samples, key=itemgetter(2)):
             with self._changed:
                 self._changed.wait_for(
                     lambda: self._failure or (self._asking < concurrency and self._running < limit)
@@ -160,8 +184,9 @@ class Loop:
 
         failure = None
         try:
-            generation = Generation(self.calls, task, sample, asking)
-            self._serve([(sample, generation)], BorrowingSession(self.backend, task, digest))
+            if not self._skips(task, sample):
+                generation = Generation(self.calls, task, sample, asking)
+                self._serve([(sample, generation)], BorrowingSession(self.backend, task, digest))
             with self._changed:
                 self._left[task.id] -= 1
                 is_last = not self._left[task.id]

@@ -117,6 +117,9 @@ class RunStore:
             self._database.execute("SELECT task_id, sample FROM results WHERE accepted NOT NULL")
         )
 
+    def successes(self) -> list[tuple[str, int]]:
+        return list(self._database.execute("SELECT task_id, sample FROM results WHERE accepted"))
+
     def add(self, result: Result) -> None:
         values = (result.task_id, result.sample, result.accepted, msgspec.json.encode(result))
         with self._lock, self._database:

@@ -28,6 +28,8 @@ class LocalOptions:
         Memory for one check. An answer that needs more is rejected.
     memory_mb
         Memory for all workers together. Default: three quarters of the machine's.
+    first_error
+        Stop a Lean proof at its first error. It is faster, and gives fewer messages.
     allow_axiom
         An axiom of the imports that proofs may use. Repeat it for more.
     allow_native
@@ -50,6 +52,7 @@ class LocalOptions:
     timeout: float = DEFAULT_TIMEOUT
     answer_memory_mb: int = DEFAULT_ANSWER_MEMORY_MB
     memory_mb: int | None = None
+    first_error: bool = False
     allow_axiom: tuple[str, ...] = ()
     allow_native: bool = False
     confirm_with: Path | None = None

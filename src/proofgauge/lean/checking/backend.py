@@ -12,10 +12,11 @@ from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.confirming import Confirmer
 from proofgauge.lean.checking.session import LeanSession
 from proofgauge.lean.sandbox.program import Program
-from proofgauge.lean.toolchain.project_files import native_libraries, readable_for
+from proofgauge.lean.toolchain.project_files import readable_for
 from proofgauge.lean.toolchain.staleness import BuildWatch
 from proofgauge.lean.toolchain.workspace import Workspace
 from proofgauge.lean.worker.build import missing_sandbox, worker_for
+from proofgauge.lean.worker.native_code import NativeCode
 from proofgauge.lean.worker.nodes import Context
 from proofgauge.lean.worker.process import ProcessGroup
 from proofgauge.lean.worker.sat import solve
@@ -75,11 +76,14 @@ class WorkerBackend(LocalBackend[LeanSession]):
         self.worker = worker_for(workspace.toolchain)
         config.require_sandbox(lambda: missing_sandbox(self.worker))
         super().__init__(workspace, config)
+        self._native_code = NativeCode(workspace, self.builds, self.closed)
+        readable = (*readable_for(workspace), self._native_code.folder)
         self.tree = Tree(
-            partial(start_process_group, workspace, config, self.closed, *readable_for(workspace)),
+            partial(start_process_group, workspace, config, self.closed, *readable),
             self.budget.for_snapshots,
-            native_libraries=partial(native_libraries, workspace),
             size=min(16 + 3 * self.jobs, spare_files() // 6),
+            slots=self.jobs,
+            native_code=self._native_code,
         )
 
     @cached_property
@@ -102,4 +106,5 @@ class WorkerBackend(LocalBackend[LeanSession]):
 
     def close(self) -> None:
         super().close()
+        self._native_code.close()
         self.tree.close()

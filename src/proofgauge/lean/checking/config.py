@@ -30,7 +30,8 @@ class CheckConfig:
     sandbox: bool = True
     confirm_with: Path | None = None
     export_proofs: Path | None = None
-    # These two change speed, and no verdict.
+    # These change speed, and not what is accepted.
+    first_error: bool = False
     jobs: int | None = None
     memory_mb: int | None = None
 
@@ -44,6 +45,7 @@ class CheckConfig:
             sandbox=not options.no_sandbox,
             confirm_with=options.confirm_with,
             export_proofs=options.export_proofs,
+            first_error=options.first_error,
             jobs=options.jobs,
             memory_mb=options.memory_mb,
         )

@@ -36,7 +36,6 @@ def persist(
     """
     deaths = faults = 0
     while True:
-        was_fresh = is_fresh()
         try:
             return attempt()
         except WorkerError as fault:
@@ -45,6 +44,7 @@ def persist(
             if faults == TRIES_AFTER_FAULTS:
                 raise
         except WorkerTerminated as end:
+            was_fresh = is_fresh()
             reset(end)
             deaths += 1
             if end.cause == "stall":
@@ -79,7 +79,7 @@ class RetryingSession(Session):
     def _check(self, text: str, seconds: float) -> Verdict: ...
 
     def _is_fresh(self) -> bool:
-        """Whether no earlier answer has used the memory that the next one gets."""
+        """Whether no earlier answer has used the memory that this one had."""
         return True
 
     def _reset(self, failure: Exception) -> None:

@@ -5,6 +5,7 @@ import hashlib
 import re
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -12,11 +13,11 @@ import msgspec
 
 from proofgauge.core import HoleVerdict, Message, Query, Task, Verdict
 from proofgauge.core.search import EnvFault
-from proofgauge.core.text import normalised
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.confirming import Confirmer, ran
-from proofgauge.lean.checking.holes import fared, faults_of, gravest, overruled, rules_of
+from proofgauge.lean.checking.holes import fared, faults_of, gravest, overruled
 from proofgauge.lean.checking.retrying import RetryingSession, error, persist
+from proofgauge.lean.checking.task_processes import TaskProcesses
 from proofgauge.lean.proving.queries import (
     Apply,
     ContextQuery,
@@ -32,12 +33,10 @@ from proofgauge.lean.proving.queries import (
 )
 from proofgauge.lean.proving.states import ProofStates
 from proofgauge.lean.proving.surveys import survey
-from proofgauge.lean.sandbox.limits import MB, Budget, Limits, WorkerError, WorkerTerminated
+from proofgauge.lean.sandbox.limits import Budget, Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.syntax.reply import Block, locate, split_reply
 from proofgauge.lean.syntax.text import without_body
-from proofgauge.lean.worker import protocol
-from proofgauge.lean.worker.headers import HeaderWalk, end_of_task
-from proofgauge.lean.worker.nodes import Context, ElabOptions, PrefixSnapshot, Root
+from proofgauge.lean.worker.nodes import Context, ElabOptions
 from proofgauge.lean.worker.process import (
     BrokenTaskError,
     MalformedReply,
@@ -47,20 +46,18 @@ from proofgauge.lean.worker.process import (
 )
 from proofgauge.lean.worker.protocol import (
     ElaborateAnswer,
-    ElaborateStatement,
     EvaluateClaims,
     ListContext,
     OutlineStatement,
     Policy,
-    Request,
+    Shortcuts,
     Verify,
     VerifyHoles,
+    sent_blocks,
 )
-from proofgauge.lean.worker.replies import Elaborated, ListedHole, Ruling
+from proofgauge.lean.worker.replies import Elaborated, Ruling
 from proofgauge.lean.worker.tree import Tree
-from proofgauge.lean.worker.verifier import Layer
 
-ANSWERS_PER_PROCESS = 256
 # Only a hint for caching: an answer that is not matched builds its own index.
 INDEXES = {"lemmas": re.compile(r"\b(exact|apply|try)\?"), "rewrites": re.compile(r"\brw\?")}
 
@@ -71,8 +68,6 @@ def indexes_for(texts: Sequence[str]) -> frozenset[str]:
 
 
 class LeanSession(RetryingSession):
-    """One task process serves answer after answer, until one of them taints it."""
-
     def __init__(
         self,
         task: Task,
@@ -88,27 +83,16 @@ class LeanSession(RetryingSession):
             task, config.timeout, config.replay_guarantee, lambda: tree.closed, confirmer
         )
         self._abandoned = abandoned
-        self._for_task = dataclasses.replace(config.for_contexts, abandoned=abandoned)
-        self._context = context
-        self._shared = shared
         self._tree = tree
         self._config = config
         self._policy = Policy(config.axioms, config.native)
         self._budget = budget
-        self._root: Root | None = None
-        self._opening = ""
-        self._snapshot: PrefixSnapshot | None = None
-        self._task_process: Process | None = None
+        self._processes = TaskProcesses(task, context, shared, tree, config, budget, abandoned)
         self._states: tuple[tuple[str, Search], ProofStates] | None = None
-        self._statement = Layer(b"", None)
-        self._holes: list[ListedHole] = []
-        self._indexes: frozenset[str] = frozenset()
-        self._served = self._memory_at_start = 0
 
     def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:
         try:
-            task_process = self._open_process(frozenset())
-            reply = task_process.request(OutlineStatement(for_audit), self._for_task)
+            reply = self._processes.ask(OutlineStatement(for_audit))
         except (BrokenTaskError, WorkerError, WorkerTerminated):
             # The next check will report it.
             self.close()
@@ -120,8 +104,7 @@ class LeanSession(RetryingSession):
     def ask(self, query: Query[Any]) -> Any:
         reply = self._reply_to(query)
         if self._states:
-            shared = self._snapshot.memory // max(1, self._snapshot.pins) if self._snapshot else 0
-            self.memory = self._states[1].memory + shared
+            self.memory = self._states[1].memory + self._processes.share_of_snapshot
         elif isinstance(query, Finish):
             self.memory = 0
         return reply
@@ -156,17 +139,16 @@ class LeanSession(RetryingSession):
 
     def _keep_records(self) -> None:
         """Its checks then use the same snapshot of the header, which is elaborated once."""
-        kind = self._context.kind
+        context = self._processes.context
+        kind = context.kind
         if isinstance(kind, ElabOptions) and not kind.records:
             self.close()
             kind = dataclasses.replace(kind, records=True)
-            self._context = dataclasses.replace(self._context, kind=kind)
+            self._processes.context = dataclasses.replace(context, kind=kind)
 
     def _own_process(self, indexes: frozenset[str]) -> Process:
-        task_process = persist(lambda: self._open_process(indexes), lambda: True, self._reset)
-        # What it is sent may run code, so it must check no answer.
-        self._task_process = None
-        return task_process
+        """What it is sent may run code, so it must check no answer."""
+        return persist(lambda: self._processes.hand_over(indexes), lambda: True, self._reset)
 
     @property
     def _limits_of_a_query(self) -> Limits:
@@ -195,11 +177,9 @@ class LeanSession(RetryingSession):
     def _list_context(self, query: ContextQuery) -> str:
         def ask() -> str:
             if query.about == "imports":
-                return repr(
-                    (self._tree.read_imports(self._context.text)[0].key, self._context.options)
-                )
-            request = ListContext(query.about, query.names)
-            return self._open_process(frozenset()).request(request, self._for_task).data.decode()
+                context = self._processes.context
+                return repr((self._tree.read_imports(context.text)[0].key, context.options))
+            return self._processes.ask(ListContext(query.about, query.names)).data.decode()
 
         try:
             return persist(ask, lambda: True, self._reset)
@@ -207,65 +187,73 @@ class LeanSession(RetryingSession):
             raise EnvFault(f"the context could not be listed: {failure}") from None
 
     def _elaborate_statement(self) -> None:
-        self._open_process(frozenset())
+        self._processes.for_answers(frozenset())
 
     def _is_fresh(self) -> bool:
-        return self._task_process is None or self._served == 0
+        return self._processes.is_fresh
 
     def _reset(self, failure: Exception) -> None:
+        self._processes.discard()
         if isinstance(failure, WorkerError):
-            self._release()
-        self._retire_process()
+            self._processes.release()
         super()._reset(failure)
 
     def _settle(self, text: str, seconds: float) -> Verdict:
         verdict = super()._settle(text, seconds)
         if verdict.holes or verdict.accepted is not False:
             return verdict
-        lost = (HoleVerdict(hole.name, hole.kind, False, verdict.reason) for hole in self._holes)
+        holes = self._processes.holes
+        lost = (HoleVerdict(hole.name, hole.kind, False, verdict.reason) for hole in holes)
         return msgspec.structs.replace(verdict, holes=tuple(lost))
 
     def _check(self, text: str, seconds: float) -> Verdict:
-        verdict = self._elaborate_and_verify(text, seconds, equate=False)
+        verdict = self._elaborate_and_verify(text, seconds, equate=False, defers_kernel=True)
         if verdict.reason != "unmatched":
             return verdict
         # The automation is ours, so whatever it runs into is not held against the answer.
         try:
-            helped = self._elaborate_and_verify(text, seconds, equate=True)
+            helped = self._elaborate_and_verify(text, seconds, equate=True, defers_kernel=False)
         except WorkerTerminated as end:
             self._reset(end)
             return verdict
         return verdict if helped.accepted is False else helped
 
-    def _elaborate_and_verify(self, text: str, seconds: float, equate: bool) -> Verdict:
+    def _elaborate_and_verify(
+        self, text: str, seconds: float, equate: bool, defers_kernel: bool
+    ) -> Verdict:
         blocks = split_reply(text) or [Block("")]
         texts = [block.text for block in blocks]
-        task_process = self._open_process(indexes_for(texts))
+        processes = self._processes
+        task_process = processes.for_answers(indexes_for(texts))
         limits = Limits(seconds, self._config.memory, self._budget, abandoned=self._abandoned)
-        sent = [protocol.Block(b.text, b.kind, b.in_answer_tags, b.revises) for b in blocks]
+        shortcuts = Shortcuts(defers_kernel, self._config.first_error)
+        request = ElaborateAnswer(sent_blocks(blocks), equate, shortcuts)
         try:
-            reply = task_process.request(
-                ElaborateAnswer(sent, equate), dataclasses.replace(limits, untrusted=True)
-            )
+            reply = task_process.request(request, dataclasses.replace(limits, untrusted=True))
         except (RequestFailed, MalformedReply) as failure:
             if task_process.tainted:
                 raise MalformedReply from None
             raise WorkerError(f"the worker failed: {failure}") from None
-        self._served += 1
-        growth = task_process.memory() - self._memory_at_start
-        self.memory = 16 * MB + growth + (self._snapshot.memory if self._snapshot else 0)
-        grown = growth > min(self._budget.share, 256 * MB)
-        if task_process.tainted or grown or self._served >= ANSWERS_PER_PROCESS:
-            self._retire_process()
+        self.memory = processes.note_answer()
         outcome = reply.value
+        # It must not pass only because another answer has run its first steps.
+        limits.require_time(reply.seconds + outcome.spared if outcome.spared else 0.0)
         messages = locate(blocks, [note.message() for note in outcome.notes])
-        if outcome.reason and not (self._holes and reply.data):
+        if outcome.reason and not (processes.holes and reply.data):
             verdict = self._verdict(False, outcome.reason, *messages, seconds=reply.seconds)
-        else:
-            code = task_process.metaprogram("\n".join(texts), self._context.text)
-            verify = self._verify_holes if self._holes else self._verify
+            return msgspec.structs.replace(verdict, compiles=outcome.compiles)
+        code = task_process.metaprogram("\n".join(texts), processes.context.text)
+        verify = self._verify_holes if processes.holes else self._verify
+        is_deferred = defers_kernel and outcome.deferred is not None
+        try:
             verdict = verify(reply, messages, limits, code)
-        return msgspec.structs.replace(verdict, compiles=outcome.compiles)
+            if not is_deferred or verdict.accepted is not False:
+                return msgspec.structs.replace(verdict, compiles=outcome.compiles)
+        except WorkerTerminated as end:
+            if not is_deferred or end.cause != "crash":
+                raise
+        # With the kernel, Lean may word the fault otherwise, or pass another reading of the text.
+        return self._elaborate_and_verify(text, seconds, equate, defers_kernel=False)
 
     def _verify(
         self,
@@ -274,9 +262,8 @@ class LeanSession(RetryingSession):
         limits: Limits,
         metaprogram: str | None,
     ) -> Verdict:
-        assert self._root
-        proof = answer.data
-        reply = self._root.verifier().ask(Verify(self._policy), self._statement, proof, limits)
+        proof, request = answer.data, Verify(self._policy, answer.value.deferred or (0, 0))
+        reply = self._processes.ask_verifier(request, proof, limits)
         ruling, seconds = reply.value, answer.seconds + reply.seconds
         if not ruling.accepted:
             return self._verdict(
@@ -292,13 +279,12 @@ class LeanSession(RetryingSession):
         limits: Limits,
         metaprogram: str | None,
     ) -> Verdict:
-        assert self._root
         outcome, proof, request = answer.value, answer.data, VerifyHoles(self._policy)
-        reply = self._root.verifier().ask(request, self._statement, proof, limits)
+        reply = self._processes.ask_verifier(request, proof, limits)
         ruling, seconds = reply.value.ruling, answer.seconds + reply.seconds
         faults = faults_of(outcome, reply.value)
         disproved = [holds and not outcome.reason for holds in reply.value.disproved]
-        holes = fared(self._holes, faults, disproved)
+        holes = fared(self._processes.holes, faults, disproved)
         is_whole = ruling.accepted and not outcome.reason
         taken = self._acceptance(messages, ruling.axioms, seconds, bool(ruling.claims))
         if is_whole or any(disproved) or None in faults:
@@ -354,82 +340,15 @@ class LeanSession(RetryingSession):
         )
 
     def _export(self, proof: bytes, limits: Limits) -> bytes:
-        with self._tree.root_with_proofs(self._context) as root:
-            return root.verifier().export("proof", self._statement, proof, limits, self._config)
+        statement = self._processes.statement
+        with self._tree.root_with_proofs(self._processes.context) as root:
+            return root.verifier().export("proof", statement, proof, limits, self._config)
 
     def _first_false(self, claims: list[str], proof: bytes, limits: Limits) -> str | None:
-        self._retire_process()
-        try:
-            reply = self._open_process(frozenset()).request(EvaluateClaims(claims), limits, proof)
-        finally:
-            self._retire_process()
-        return reply.value.refuted
-
-    def _open_process(self, indexes: frozenset[str]) -> Process:
-        if self._task_process and indexes <= self._indexes:
-            return self._task_process
-        self._retire_process()
-        try:
-            self._task_process, layer = self._fork_in_context(indexes)
-            statement = self._elaborated_in(self._task_process)
-        except WorkerTerminated as end:
-            raise end_of_task(end, "the statement") from None
-        self._statement, self._holes = Layer(statement.data, layer), statement.value or []
-        self._task_process.cap_memory(self._config.memory)
-        self._served, self._memory_at_start = 0, self._task_process.memory()
-        return self._task_process
-
-    def _elaborated_in(self, process: Process) -> Reply[Any]:
-        """A model wrote the statement of a sketch's part, so no end of it is a fault of ours."""
-        if not normalised(self.task.statement).startswith(protocol.MARK):
-            return process.request(self._statement_request(), self._for_task)
-        config = self._config
-        process.cap_memory(config.memory)
-        limits = Limits(config.timeout, config.memory, self._budget, True, self._abandoned)
-        try:
-            return process.request(self._statement_request(), limits)
-        except WorkerTerminated as end:
-            if end.cause == "stall":
-                raise
-            raise BrokenTaskError(error(f"the part's statement does not finish: {end}")) from None
-
-    def _statement_request(self) -> Request[Any]:
-        statement = normalised(self.task.statement)
-        return ElaborateStatement(statement, self._policy, rules_of(self.task))
-
-    def _fork_in_context(self, indexes: frozenset[str]) -> tuple[Process, Layer | None]:
-        tree, context = self._tree, self._context
-        if self._root is None:
-            self._root, self._opening = tree.root(context)
-        root = self._root
-        root.ready()
-        root.share_indexes(indexes)
-        if self._snapshot is None:
-            alone = not self._shared and indexes <= root.indexes
-            walk = HeaderWalk(context, self._opening, self._for_task)
-            if alone and tree.is_new_and_short(context, self._opening):
-                self._indexes = root.indexes
-                self._task_process = walk.begin(root)
-                rest = context.text[len(self._opening) :]
-                return self._task_process, walk.append(self._task_process, rest, None)
-            self._snapshot = tree.snapshot(root, walk)
-        with self._snapshot.lock:
-            self._snapshot.build_indexes(indexes)
-            self._indexes = self._snapshot.indexes
-            return self._snapshot.fork(), self._snapshot.layer
-
-    def _retire_process(self) -> None:
-        if self._task_process:
-            self._task_process.close()
-            self._task_process = None
+        self._processes.discard()
+        with closing(self._processes.hand_over(frozenset())) as fresh:
+            return fresh.request(EvaluateClaims(claims), limits, proof).value.refuted
 
     def close(self) -> None:
         self._drop_states()
-        self._release()
-
-    def _release(self) -> None:
-        self._retire_process()
-        for node in (self._snapshot, self._root):
-            if node:
-                self._tree.release(node)
-        self._snapshot = self._root = None
+        self._processes.release()

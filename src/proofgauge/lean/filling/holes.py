@@ -21,7 +21,6 @@ from proofgauge.lean.worker.protocol import (
     ElaborateHole,
     FillHole,
     Policy,
-    Request,
     SurveyHoles,
     VerifyFill,
 )
@@ -89,11 +88,9 @@ class HoleSession(LeanSession):
             abandoned,
         )
         self._at = at
+        self._processes.statement_request = ElaborateHole(task.statement, at.index)
         # The first proof that uses a declaration with a `sorry`. The search goes on for a better.
         self.second_best = Found()
-
-    def _statement_request(self) -> Request[None]:
-        return ElaborateHole(self.task.statement, self._at.index)
 
     def proof_so_far(self) -> str:
         so_far = self.task.statement[: self._at.hole.start - len(self.task.header)].rstrip()
@@ -101,7 +98,7 @@ class HoleSession(LeanSession):
 
     def _check(self, text: str, seconds: float) -> Verdict:
         limits = Limits(seconds, self._config.memory, self._budget, abandoned=self._abandoned)
-        task_process = self._open_process(frozenset())
+        task_process = self._processes.hand_over(frozenset())
         try:
             reply = task_process.request(
                 FillHole(tactics_of(text)), dataclasses.replace(limits, untrusted=True)
@@ -109,10 +106,9 @@ class HoleSession(LeanSession):
         except RequestFailed as failure:
             return self._verdict(False, "error", error(failure.error), seconds=failure.seconds)
         finally:
-            self._retire_process()
-        assert self._root
+            task_process.close()
         request = VerifyFill(Policy(self._config.axioms, allow_native=False))
-        ruling = self._root.verifier().ask(request, self._statement, reply.data, limits).value
+        ruling = self._processes.ask_verifier(request, reply.data, limits).value
         if not ruling.accepted:
             return self._verdict(False, ruling.reason, error(ruling.detail), seconds=reply.seconds)
         if ruling.unfinished:

@@ -16,14 +16,13 @@ from proofgauge.lean.worker.process import BrokenTaskError, Process
 
 def survey(query: Survey, open_process: Callable[[], Process], limits: Limits) -> Sketched:
     blocks = split_reply(normalised(query.text)) or [Block("")]
-    sent = [protocol.Block(b.text, b.kind, b.in_answer_tags, b.revises) for b in blocks]
     try:
         process = open_process()
     except (BrokenTaskError, WorkerTerminated, WorkerError) as failure:
         raise EnvFault(f"the sketch could not be read: {failure}") from None
     try:
         with closing(process):
-            request = protocol.SurveySketch(sent, query.lemmas)
+            request = protocol.SurveySketch(protocol.sent_blocks(blocks), query.lemmas)
             reply = process.request(request, dataclasses.replace(limits, untrusted=True)).value
     except (WorkerTerminated, WorkerError) as end:
         if isinstance(end, WorkerError) or end.cause == "stall":

@@ -82,6 +82,10 @@ class Limits:
         if self.abandoned and self.abandoned.is_set():
             raise Abandoned
 
+    def require_time(self, seconds: float) -> None:
+        if seconds > self.seconds:
+            raise WorkerTerminated("timeout", f"the limit of {self.seconds:g} s was reached")
+
 
 class Meter:
     """Charges a request for CPU time and for sleep, but not for waiting on a busy machine."""
@@ -136,10 +140,8 @@ class Meter:
         return False
 
     def _check_time(self) -> None:
-        limit = self._limits.seconds
-        if self.seconds > limit:
-            raise WorkerTerminated("timeout", f"the limit of {limit:g} s was reached")
-        if self._waited > 20 * limit + 60:
+        self._limits.require_time(self.seconds)
+        if self._waited > 20 * self._limits.seconds + 60:
             raise WorkerTerminated(
                 "stall", f"the machine gave only {self.seconds:.1f} s in {self._waited:.0f} s"
             )

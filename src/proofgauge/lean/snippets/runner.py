@@ -23,11 +23,12 @@ from proofgauge.core.text import normalised
 from proofgauge.lean.checking.backend import WorkerBackend
 from proofgauge.lean.checking.confirming import ran
 from proofgauge.lean.checking.retrying import persist
-from proofgauge.lean.checking.session import ANSWERS_PER_PROCESS, indexes_for
+from proofgauge.lean.checking.session import indexes_for
 from proofgauge.lean.sandbox.limits import MB, Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.snippets.prefixes import Cut, Prefixes
 from proofgauge.lean.snippets.types import Elaboration, Objection, SnippetOptions, SnippetOutcome
 from proofgauge.lean.syntax.imports import imports_in
+from proofgauge.lean.worker.idle import TaskProcess
 from proofgauge.lean.worker.nodes import Context, PrefixSnapshot, Root
 from proofgauge.lean.worker.process import BrokenTaskError, MalformedReply, Process
 from proofgauge.lean.worker.protocol import (
@@ -59,15 +60,6 @@ class _Piece(Layer):
 
 class _Unconfirmed(Exception):
     """No fault that another try would mend."""
-
-
-@dataclass
-class _TaskProcess:
-    process: Process
-    # What it was forked from, and the request that it is kept to, if any.
-    origin: tuple[object, ...]
-    memory_at_start: int
-    served: int = 0
 
 
 def submit_snippets(
@@ -107,7 +99,6 @@ class Snippets:
             (folder / "Mathlib.olean").exists() for folder in checker.workspace.search_path
         )
         self.prefixes = Prefixes()
-        self.task_processes: dict[int, _TaskProcess] = {}
 
     def admit(self, texts: Sequence[str]) -> None:
         names = (name for text in texts for name in imports_in(text))
@@ -128,10 +119,6 @@ class Snippets:
             return outcome_of(job.attempt, options, job.is_fresh, job.reset)
 
         return submit_snippets(self.checker.slots, texts, run)
-
-    def retire_process(self) -> None:
-        if task_process := self.task_processes.pop(threading.get_ident(), None):
-            task_process.process.close()
 
 
 class _Job:
@@ -163,12 +150,14 @@ class _Job:
         )
         self.opening = ""
         self.patience = options.timeout
+        self._has_failed = False
+        self._was_fresh = True
 
     def is_fresh(self) -> bool:
-        return not self._options.reuse or threading.get_ident() not in self._snippets.task_processes
+        return self._was_fresh
 
     def reset(self, failure: Exception) -> None:
-        self._snippets.retire_process()
+        self._has_failed = self._was_fresh = True
         if self._tree.closed:
             raise CheckerClosed
 
@@ -239,18 +228,16 @@ class _Job:
         reply = process.request(kind(SnippetText(text, self.opening, self._options)), limits)
         return reply.value, reply.data, seconds + reply.seconds
 
-    def _process_for(self, root: Root, snapshot: PrefixSnapshot | None) -> _TaskProcess:
+    def _process_for(self, root: Root, snapshot: PrefixSnapshot | None) -> TaskProcess:
         has_code = snapshot and isinstance(snapshot.layer, _Piece) and snapshot.layer.has_code
         request = self._owner if has_code or not self._options.reuse else None
-        slot, origin = threading.get_ident(), (snapshot or root, root.indexes, request)
-        task_process = self._snippets.task_processes.get(slot)
-        if task_process is None or task_process.origin != origin or not task_process.process.alive:
-            self._snippets.retire_process()
-            process = (snapshot or root).fork()
-            process.cap_memory(self._config.memory)
-            task_process = self._snippets.task_processes[slot] = _TaskProcess(
-                process, origin, process.memory()
-            )
+        origin = (snapshot or root, root.indexes, request)
+        if not self._has_failed and (
+            idle := self._tree.idle.take(lambda one: one.origin == origin)
+        ):
+            return idle
+        task_process = TaskProcess((snapshot or root).fork(), root, origin, root.indexes)
+        task_process.cap_memory(self._config.memory)
         return task_process
 
     def _finish(self, root: Root, snapshot: PrefixSnapshot | None) -> SnippetOutcome | None:
@@ -264,13 +251,14 @@ class _Job:
             if snapshot is None:
                 raise
             return None
-        said, data, seconds = self._send(
-            task_process.process, FinishSnippet, self._text[start:], below
-        )
-        task_process.served += 1
-        grown = task_process.process.memory() - task_process.memory_at_start > 128 * MB
-        if task_process.process.tainted or grown or task_process.served >= ANSWERS_PER_PROCESS:
-            self._snippets.retire_process()
+        self._was_fresh = task_process.served == 0
+        with ExitStack() as unless_kept:
+            process = unless_kept.enter_context(closing(task_process.process))
+            said, data, seconds = self._send(process, FinishSnippet, self._text[start:], below)
+            code = process.metaprogram(self._text, "")
+            if task_process.note_answer(self._snippets.checker.budget) and self._options.reuse:
+                unless_kept.pop_all()
+                self._tree.idle.keep(task_process)
         if said.continues:
             return None
         elaboration = _read_elaboration(data[: said.split])
@@ -279,7 +267,6 @@ class _Job:
             if said.unchecked:
                 objection = Objection(said.unchecked)
             elif self._options.strict or not elaboration.has_open_sorry:
-                code = task_process.process.metaprogram(self._text, "")
                 objection = self._objection(root, below, data[said.split :], code)
         return SnippetOutcome(
             seconds=seconds,

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -57,6 +58,11 @@ class Toolchain:
     def run(self, tool: str, *arguments: str | Path, cwd: Path | None = None, **env: str) -> str:
         """Runs one of the toolchain's programs, and gives its output."""
         return output_of([self._program(tool), *arguments], cwd, self._environment() | env)
+
+    def run_aside(self, tool: str, *arguments: str | Path, stop: threading.Event) -> None:
+        """For what nobody waits for: it gives way to other work."""
+        command = ["nice", self._program(tool), *arguments]
+        output_of(command, env=self._environment(), name=tool, stop=stop)
 
     def lake(
         self, *arguments: str, cwd: Path, aloud: bool = False

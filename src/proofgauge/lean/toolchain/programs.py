@@ -3,11 +3,12 @@
 import os
 import signal
 import subprocess
+import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from proofgauge.core import SetupError
+from proofgauge.core import CheckerClosed, SetupError
 from proofgauge.core.text import decoded
 
 # Only this process holds the other end of the shell's input, so that ends even after `kill -9`.
@@ -28,8 +29,9 @@ def run_program(
     env: Mapping[str, str] | None = None,
     *,
     aloud: bool = False,
+    stop: threading.Event | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
-    """With `aloud`, all its output goes to our stderr."""
+    """With `aloud`, all its output goes to our stderr. At `stop` it raises `CheckerClosed`."""
     ours, theirs = -1, -1
     try:
         theirs, ours = os.pipe()
@@ -43,7 +45,7 @@ def run_program(
             start_new_session=True,
         ) as guard:
             try:
-                output, errors = guard.communicate()
+                output, errors = _awaited(guard, stop)
             except BaseException:
                 with suppress(ProcessLookupError):
                     os.killpg(guard.pid, signal.SIGKILL)
@@ -56,13 +58,21 @@ def run_program(
     return subprocess.CompletedProcess(command, guard.returncode, output, errors)
 
 
+def _awaited(guard: subprocess.Popen[bytes], stop: threading.Event | None) -> tuple[bytes, bytes]:
+    while not (stop and stop.is_set()):
+        with suppress(subprocess.TimeoutExpired):
+            return guard.communicate(timeout=0.2 if stop else None)
+    raise CheckerClosed
+
+
 def output_of(
     command: Sequence[str | Path],
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     name: str = "",
+    stop: threading.Event | None = None,
 ) -> str:
-    done = run_program(command, cwd, env)
+    done = run_program(command, cwd, env, stop=stop)
     if done.returncode != 0:
         shown = name or " ".join([Path(command[0]).name, *map(str, command[1:3])])
         output = decoded(done.stdout + done.stderr).strip()

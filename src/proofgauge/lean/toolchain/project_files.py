@@ -26,6 +26,8 @@ class NativeLibraries(msgspec.Struct):
     dynlibs: list[str] = []
     # Their form depends on Lean's version.
     plugins: list[object] = []
+    # Ours, and not Lake's: the imports work without them.
+    tactics: list[str] = []
 
 
 def _has_native_code(workspace: Workspace) -> bool:

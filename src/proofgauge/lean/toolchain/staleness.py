@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from proofgauge.core import InputError, Task
@@ -68,6 +69,7 @@ class BuildWatch:
         self._packages: defaultdict[Path, _Package] = defaultdict(_Package)
         # The compiled file of each module, as a worker may have loaded it.
         self._compiled: dict[str, Stamp] = {}
+        self._imports: dict[str, list[str]] = {}
         # Makes the workers load a new build. With none, that is refused: a run has one build.
         self.on_rebuild: Callable[[], None] | None = None
 
@@ -87,6 +89,18 @@ class BuildWatch:
                 self._packages.clear()
             if built := [name for name in sorted(wanted - self._current) if self._is_built(name)]:
                 self._verify(built)
+
+    def closure(self, modules: Iterable[str]) -> list[str]:
+        """Modules that were required, and all that they import of the project and its
+        dependencies. Each comes after those that it imports."""
+        graph: dict[str, list[str]] = {}
+        waiting = list(modules)
+        with self._lock:
+            while waiting:
+                if (name := waiting.pop()) not in graph and name in self._current:
+                    graph[name] = self._imports.get(name, [])
+                    waiting += graph[name]
+        return [name for name in TopologicalSorter(graph).static_order() if name in graph]
 
     def _compiled_now(self, name: str) -> Stamp:
         found = _find(self._workspace.libraries, f"{module_stem(name)}.olean")
@@ -134,7 +148,8 @@ class BuildWatch:
                 self._packages[found[0]].stamps[path] = found[1]
                 # Lake reports a file that cannot be read.
                 with suppress(OSError, ValueError):
-                    more = set(imports_in(Path(path).read_text("utf-8"))) - seen - self._current
+                    self._imports[name] = imports_in(Path(path).read_text("utf-8"))
+                    more = set(self._imports[name]) - seen - self._current
                     seen |= more
                     waiting += more
         return reached

@@ -19,14 +19,16 @@ class HeaderWalk:
     patience: float = math.inf
 
     def begin(self, root: Root) -> Process:
-        process = root.fork()
+        self.begin_in(process := root.fork())
+        return process
+
+    def begin_in(self, process: Process) -> None:
         elab_options = self.context.kind if isinstance(self.context.kind, ElabOptions) else PLAIN
         process.request(
             BeginFile(
                 self.opening, self.context.module, elab_options.records, elab_options.tolerant
             )
         )
-        return process
 
     def append(self, process: Process, text: str, below: Layer | None) -> Layer | None:
         try:

@@ -1,8 +1,10 @@
 """The processes that others are forked from."""
 
 import threading
+import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 
 from proofgauge.lean.sandbox.limits import WorkerError, WorkerTerminated
@@ -60,6 +62,11 @@ class Node:
     pins: int = 1
     used: float = 0.0
     memory: int = 0
+    # What a fork costs, with its page faults and its exit.
+    fork_seconds: float = 0.0
+    # Idle forks that stand in for it, each with the indexes that it has.
+    _copies: list[tuple[Process, frozenset[str]]] = field(default_factory=list)
+    _waited: float = 0.0
 
     def ready(self) -> Process:
         with self.lock:
@@ -70,10 +77,41 @@ class Node:
             return self.process
 
     def fork(self) -> Process:
-        with self.lock:
-            return self.ready().fork()
+        with self.lend(itself=True) as process:
+            return process.fork()
+
+    @contextmanager
+    def lend(self, itself: bool) -> Iterator[Process]:
+        """Its process or a copy. A copy is made once waiting for turns has cost as much."""
+        with ExitStack() as stack:
+            if itself and self.lock.acquire(blocking=False):
+                stack.callback(self.lock.release)
+                yield self.ready()
+                return
+            if (copy := self._idle_copy()) is None:
+                asked = time.monotonic()
+                with self.lock:
+                    self._waited += time.monotonic() - asked
+                    if itself and self._waited < self.fork_seconds:
+                        yield self.ready()
+                        return
+                    self._waited = 0.0
+                    copy = self.ready().fork(), self.indexes
+            stack.callback(self._copies.append, copy)
+            yield copy[0]
+
+    def _idle_copy(self) -> tuple[Process, frozenset[str]] | None:
+        with suppress(IndexError):
+            while True:
+                process, indexes = self._copies.pop()
+                if process.alive and indexes == self.indexes:
+                    return process, indexes
+                process.close()
+        return None
 
     def build_indexes(self, wanted: frozenset[str]) -> None:
+        if wanted <= self.indexes:
+            return
         with self.lock:
             for index in wanted - self.indexes:
                 before = self.ready().memory()
@@ -85,6 +123,8 @@ class Node:
                 self.memory += self.ready().memory() - before
 
     def close(self) -> None:
+        while self._copies:
+            self._copies.pop()[0].close()
         if self.process:
             self.process.close()
             self.process = None
@@ -99,6 +139,8 @@ class Root(Node):
     process_group: ProcessGroup | None = None
     verifiers: dict[int, KernelVerifier] = field(default_factory=dict)
     is_large: bool = False
+    # A newer one has taken its place.
+    is_outdated: bool = False
     _index_requests: Counter[str] = field(default_factory=Counter)
 
     def share_indexes(self, wanted: frozenset[str]) -> None:
@@ -108,10 +150,6 @@ class Root(Node):
         self.build_indexes(
             frozenset(index for index in wanted if self.is_large or self._index_requests[index] > 1)
         )
-
-    def fork(self) -> Process:
-        """Worker slots need not wait for each other, since a root keeps its process."""
-        return self.ready().fork()
 
     def close(self) -> None:
         super().close()
@@ -124,7 +162,7 @@ class Root(Node):
         if verifier is None or verifier.needs_restart:
             if verifier:
                 verifier.process.close()
-            verifier = self.verifiers[slot] = KernelVerifier(self.fork())
+            verifier = self.verifiers[slot] = KernelVerifier(self.ready().fork())
         return verifier
 
 
@@ -134,7 +172,9 @@ class PrefixSnapshot(Node):
     context: Context
     layer: Layer | None = None
     leases: int = 1
+    # What its context has taken since the last snapshot that is kept, and since the imports.
     walk_seconds: float = 0.0
+    seconds: float = 0.0
     overtaken: bool = False
 
     @property

@@ -3,6 +3,7 @@
 `worker/src/Worker/Protocol.lean` has the same requests with the same fields. See docs/protocol.md.
 """
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, Generic, Literal, TypeVar, get_args
 
@@ -10,6 +11,7 @@ import msgspec
 
 from proofgauge.core.task import DefinitionRule
 from proofgauge.lean.snippets.types import SnippetOptions
+from proofgauge.lean.syntax import reply
 from proofgauge.lean.syntax.sorries import Sorries
 from proofgauge.lean.toolchain.project_files import NativeLibraries
 from proofgauge.lean.worker import replies
@@ -44,11 +46,33 @@ class Block(msgspec.Struct):
     revises: bool
 
 
+def sent_blocks(blocks: Iterable[reply.Block]) -> list[Block]:
+    return [Block(one.text, one.kind, one.in_answer_tags, one.revises) for one in blocks]
+
+
 class SnippetText(msgspec.Struct):
     text: str
     opening: str
     options: SnippetOptions
     module: str | None = None
+
+
+class Opening(msgspec.Struct):
+    text: str
+    module: str
+
+
+class TaskText(msgspec.Struct):
+    # With none, the header goes on from what the process has elaborated.
+    opening: Opening | None
+    header: str
+    statement: str
+
+
+class Shortcuts(msgspec.Struct, frozen=True, rename="camel"):
+    # The kernel's check of the task's theorem is left to the verifier.
+    defers_kernel: bool = False
+    first_error: bool = False
 
 
 class Request(
@@ -60,8 +84,7 @@ class Request(
 @cache
 def decoder_for(request: Any) -> msgspec.json.Decoder[Any]:
     """Takes the class of a request."""
-    (reply,) = get_args(request.__orig_bases__[0])
-    return msgspec.json.Decoder(reply)
+    return msgspec.json.Decoder(*get_args(request.__orig_bases__[0]))
 
 
 class Fork(Request[int]):
@@ -139,6 +162,21 @@ class ElaborateStatement(Request[list[replies.ListedHole] | None]):
     rules: Rules
 
 
+class ReadTask(Request[replies.Read | None]):
+    """Fixes a statement, and keeps nothing. Gives None for a task that needs its own process."""
+
+    task: TaskText
+    policy: Policy
+    rules: Rules
+
+
+class TakeTask(Request[bool]):
+    """Gets ready for answers to a task that was read. Gives False if it cannot."""
+
+    task: TaskText
+    fingerprint: str
+
+
 class ElaborateHole(Request[None]):
     """Takes the `sorry` of that number in a command as the statement."""
 
@@ -150,6 +188,7 @@ class ElaborateAnswer(Request[replies.Elaborated]):
     blocks: list[Block]
     # Whether automation is to prove that a definition is the official answer.
     equate: bool = False
+    shortcuts: Shortcuts = Shortcuts()
 
 
 class FillHole(Request[None]):
@@ -226,6 +265,8 @@ class Verify(VerifierRequest[replies.Ruling]):
     """Holds the declarations to the statement, which is the last layer."""
 
     policy: Policy
+    # On the kernel's heartbeats and its depth. 0 is none.
+    limits: tuple[int, int] = (0, 0)
 
 
 class VerifyHoles(VerifierRequest[replies.HoleRuling]):

@@ -3,12 +3,14 @@
 A field that a verdict rests on has no default, so that a reply without it is malformed.
 """
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 from proofgauge.core import Message
 from proofgauge.lean.worker.facts import Facts
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class Note(msgspec.Struct, rename="camel"):
@@ -60,6 +62,12 @@ Refusal = Literal[
 ]
 
 
+class Read(msgspec.Struct, rename="camel"):
+    # Of the header's declarations.
+    fingerprint: str
+    header_seconds: float
+
+
 class ListedHole(msgspec.Struct):
     name: str
     kind: Literal["proof", "program", "answer", "any"]
@@ -83,6 +91,10 @@ class Elaborated(msgspec.Struct):
     notes: list[Note]
     compiles: bool
     faults: list[Objection | None] = []
+    # If the kernel has not seen the task's theorem, the limits that it would have had.
+    deferred: tuple[Count, Count] | None = None
+    # The CPU time of the steps that an earlier answer ran for it.
+    spared: float = 0.0
 
 
 class Ruling(msgspec.Struct):

@@ -5,20 +5,26 @@ import threading
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Protocol
 
-from proofgauge.core import CheckerClosed, Message
+from proofgauge.core import CheckerClosed, Message, SetupError
 from proofgauge.lean.sandbox.limits import MB, POLL_SECONDS, Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.toolchain.project_files import NativeLibraries
 from proofgauge.lean.worker.axioms import MANY_MODULES, Tables
+from proofgauge.lean.worker.idle import IdleProcesses
+from proofgauge.lean.worker.native_code import NativeCode
 from proofgauge.lean.worker.nodes import Context, Node, PrefixSnapshot, Root
-from proofgauge.lean.worker.process import BrokenTaskError, Process, ProcessGroup
+from proofgauge.lean.worker.process import UNLIMITED, BrokenTaskError, Process, ProcessGroup
 from proofgauge.lean.worker.protocol import LoadImports, ReadImports
 from proofgauge.lean.worker.replies import ImportList
 from proofgauge.lean.worker.verifier import VERIFIER_GROWTH, Layer
 
 SHORT_HEADER = 2000
+FORK_SECONDS_FOR_A_MODULE = 4e-5
+# Native code computes its constants as it is loaded, and one of them may never end.
+NATIVE_IMPORT = Limits(300, UNLIMITED.memory)
 # As far as Lean's parser looks to see that no import follows.
 PAST_THE_IMPORTS = re.compile(r"(?>(?:(?:public|meta)\s+)*)(?!--|/-[^-!])\S+\s")
 
@@ -47,9 +53,11 @@ class Tree:
         start: Callable[[], ProcessGroup],
         memory: int,
         size: int,
-        native_libraries: Callable[[str], NativeLibraries] = lambda _: NativeLibraries(),
+        slots: int = 1,
+        native_code: NativeCode | None = None,
     ) -> None:
-        self._native_libraries = native_libraries
+        self.idle = IdleProcesses(slots + 1)
+        self._native_code = native_code
         self._start = start
         self._memory = memory
         self._size = size
@@ -57,7 +65,8 @@ class Tree:
         self._process_groups: list[ProcessGroup] = []
         self._roots: dict[object, Root] = {}
         self._snapshots: list[PrefixSnapshot] = []
-        self._seen: OrderedDict[int, None] = OrderedDict()
+        # What each short header has cost for want of a snapshot.
+        self._spent: OrderedDict[int, float] = OrderedDict()
         self._openings: deque[tuple[str, ImportList, str]] = deque(maxlen=size)
         self._axioms = Tables()
         self.closed = False
@@ -95,7 +104,7 @@ class Tree:
         key = (imports.key, context.options)
         with self._lock:
             root = self._roots.get(key)
-            if root and not root.dead:
+            if root and not (root.dead or root.is_outdated):
                 root.pins += 1
                 return root, opening
             if root:
@@ -105,13 +114,10 @@ class Tree:
             root.lock.acquire()
         try:
             root.process_group = self._process_group()
-            root.process = root.process_group.base.fork()
-            native, began = self._native_libraries(opening), time.time_ns()
-            try:
-                modules = root.process.request(LoadImports(opening, context.options, native)).value
-            finally:
-                root.process.require_spare_mappings()
+            modules, began = self._import(root, opening, context)
+            assert root.process
             root.is_large = len(modules) > MANY_MODULES
+            root.fork_seconds = FORK_SECONDS_FOR_A_MODULE * len(modules)
             self._axioms.load_into(root.process, modules, root.process_group, opening, began)
             root.memory = root.process.memory()
         except BrokenTaskError as failure:
@@ -127,6 +133,30 @@ class Tree:
             root.lock.release()
         return root, opening
 
+    def _import(self, root: Root, opening: str, context: Context) -> tuple[list[str], int]:
+        """Gives the modules, and when it began to load them."""
+
+        def load(native: NativeLibraries, limits: Limits) -> tuple[list[str], int]:
+            assert root.process_group
+            root.process = process = root.process_group.base.fork()
+            request, began = LoadImports(opening, context.options, native), time.time_ns()
+            try:
+                return process.request(request, limits).value, began
+            finally:
+                process.require_spare_mappings()
+
+        if self._native_code is None:
+            return load(NativeLibraries(), UNLIMITED)
+        native = self._native_code.for_imports(opening, partial(self._outdate, [root]))
+        if not native.tactics:
+            return load(native, UNLIMITED)
+        with suppress(BrokenTaskError, WorkerTerminated, SetupError):
+            return load(native, NATIVE_IMPORT)
+        root.close()
+        loaded = load(NativeLibraries(), UNLIMITED)
+        self._native_code.refuse(native)
+        return loaded
+
     @contextmanager
     def root_with_proofs(self, context: Context) -> Iterator[Root]:
         """A `module` does not see the proofs of what it imports, so this is no module."""
@@ -141,18 +171,25 @@ class Tree:
             self.release(root)
 
     def forget_roots(self) -> None:
-        """Their modules were built again. They may be pinned, so eviction closes them."""
-        with self._lock:
-            self._roots = {object(): root for root in self._roots.values()}
+        """Their modules were built again."""
+        self._outdate(list(self._roots.values()))
 
-    def is_new_and_short(self, context: Context, opening: str) -> bool:
-        """Such a header is cheaper to elaborate in the task process than to fork twice for."""
+    def _outdate(self, roots: list[Root]) -> None:
+        """They may be pinned, so eviction closes them."""
         with self._lock:
-            seen = hash(context) in self._seen
-            self._seen[hash(context)] = None
-            if len(self._seen) > 4096:
-                self._seen.popitem(last=False)
-        return not seen and len(context.text) - len(opening) < SHORT_HEADER
+            for root in roots:
+                root.is_outdated = True
+
+    def needs_snapshot(self, root: Root, context: Context, opening: str) -> bool:
+        """A short header is elaborated with each task, until that has cost as much as a fork."""
+        is_short = len(context.text) - len(opening) < SHORT_HEADER
+        return not is_short or self._spent.get(hash(context), 0.0) >= root.fork_seconds
+
+    def charge(self, context: Context, seconds: float) -> None:
+        with self._lock:
+            self._spent[hash(context)] = self._spent.pop(hash(context), 0.0) + seconds
+            if len(self._spent) > 4096:
+                self._spent.popitem(last=False)
 
     def snapshot(self, root: Root, walk: Walk) -> PrefixSnapshot:
         context = walk.context
@@ -162,7 +199,9 @@ class Tree:
                 if nearest:
                     nearest.pins += 1
                 if nearest is None or nearest.context != context:
-                    snapshot = PrefixSnapshot(root=root, context=context)
+                    snapshot = PrefixSnapshot(
+                        root=root, context=context, fork_seconds=root.fork_seconds
+                    )
                     snapshot.lock.acquire()
                     self._snapshots.append(snapshot)
                     break
@@ -226,10 +265,12 @@ class Tree:
             snapshot.layer = walk.append(snapshot.process, more, nearest.layer)
         if snapshot.layer is None or snapshot.process is None:
             snapshot.close()
-            snapshot.indexes = snapshot.root.indexes
+            snapshot.indexes, snapshot.seconds = snapshot.root.indexes, 0.0
             snapshot.process = walk.begin(snapshot.root)
+            started = time.monotonic()
             snapshot.layer = walk.append(snapshot.process, text[len(walk.opening) :], None)
-        snapshot.walk_seconds += time.monotonic() - started
+        snapshot.walk_seconds += (took := time.monotonic() - started)
+        snapshot.seconds += took
         snapshot.memory = max(0, snapshot.process.memory() - snapshot.root.memory) + 16 * MB
 
     def _take_over(self, snapshot: PrefixSnapshot, nearest: PrefixSnapshot) -> None:
@@ -245,7 +286,7 @@ class Tree:
                     self._snapshots.remove(nearest)
             copy = nearest.process.fork() if needed else None
             snapshot.process, nearest.process = nearest.process, copy
-            snapshot.indexes = nearest.indexes
+            snapshot.indexes, snapshot.seconds = nearest.indexes, nearest.seconds
             snapshot.walk_seconds = 0.0 if nearest.worth_keeping else nearest.walk_seconds
 
     def release(self, node: Node) -> None:
@@ -258,9 +299,10 @@ class Tree:
         for snapshot in [p for p in self._snapshots if p.pins == 0]:
             if snapshot.dead or (snapshot.overtaken and not snapshot.worth_keeping):
                 self._drop(snapshot)
-        # What is left of a killed root or base goes once nothing uses it.
+        # An outdated root goes once nothing uses it, as does what is left of a killed one.
         in_use = {snapshot.root for snapshot in self._snapshots if snapshot.pins}
-        for root in [r for r in self._roots.values() if r.dead and not r.pins and r not in in_use]:
+        ended = [root for root in self._roots.values() if root.dead or root.is_outdated]
+        for root in [root for root in ended if not root.pins and root not in in_use]:
             for node in [*(p for p in self._snapshots if p.root is root), root]:
                 self._drop(node)
         for process_group in self._process_groups[:-1]:
@@ -289,6 +331,7 @@ class Tree:
     def _drop(self, node: Node) -> None:
         self._snapshots = [snapshot for snapshot in self._snapshots if snapshot is not node]
         self._roots = {key: root for key, root in self._roots.items() if root is not node}
+        self.idle.close_those_of(node)
         node.close()
 
     def stop(self) -> None:

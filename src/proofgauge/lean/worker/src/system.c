@@ -25,6 +25,7 @@
 #include "sandbox.h"
 
 int lean_worker_main(int argc, char **argv);
+void _ZN4lean15reset_heartbeatEv(void); /* lean::reset_heartbeat() */
 void lean_finalize_task_manager(void);
 void lean_init_task_manager_using(unsigned threads);
 
@@ -134,6 +135,17 @@ lean_obj_res proofgauge_fork(void) {
     }
     lean_init_task_manager_using(1);
     return lean_io_result_mk_ok(lean_box(pid == 0));
+}
+
+lean_obj_res proofgauge_reset_kernel_heartbeats(void) {
+    _ZN4lean15reset_heartbeatEv();
+    return done();
+}
+
+lean_obj_res proofgauge_cpu_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+    return lean_io_result_mk_ok(lean_box_float(now.tv_sec + now.tv_nsec / 1e9));
 }
 
 lean_obj_res proofgauge_confine_thread(void) {

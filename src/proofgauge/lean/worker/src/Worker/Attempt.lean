@@ -1,7 +1,10 @@
 import Worker.Agreement
 import Worker.Borrowing
+import Worker.Deferring
 import Worker.Fills
+import Worker.FirstError
 import Worker.Layout
+import Worker.SharedSteps
 
 /-! Elaborates an answer in a locked task process. The most that this can bring about is that the
 verifier is shown some data. -/
@@ -18,6 +21,10 @@ structure Summary where
   compiles : Bool := false
   /-- For each hole, why its fill is not shown to the verifier or cannot pass there. -/
   faults : Array (Option Verifier.Rejection) := #[]
+  /-- If the kernel has not seen the task's theorem, the limits that it would have had. -/
+  deferred : Option (Nat × Nat) := none
+  /-- The CPU time of the steps that an earlier answer ran for it. -/
+  spared : Float := 0
   deriving ToJson
 
 structure Outcome extends Summary where
@@ -42,6 +49,8 @@ private structure Progress where
   /-- The names that the answer has yet to supply, and the header's commands that wait for them. -/
   missing : Array Name := #[]
   waiting : Array Taken := #[]
+  /-- The theorem that the kernel has not seen, and the limits that it would have had. -/
+  deferred : Option (Name × Nat × Nat) := none
 
 private def stateBefore (statement : Statement) (index : Nat) : Command.State :=
   (statement.header[index]?.map (·.before)).getD statement.context.state
@@ -101,12 +110,34 @@ private def Progress.finish (progress : Progress) (statement : Statement) : IO P
 
 private def isBorrowed (reading : Reading) (message : Message) : Bool := message.pos.line ≤ reading.borrowedLines
 
+/-- Passes the theorems from `pos` on, which do not change how the rest is parsed, up to any syntax error. -/
+private partial def pastTheorems (reading : Reading) (state : Command.State) (fenced : Bool) (pos : String.Pos.Raw) :
+    Except Message String.Pos.Raw :=
+  let parsed := reading.parse state pos
+  match parsed.errors[0]? with
+  | some error => if !fenced && reading.isEpilogue pos parsed then .ok pos else .error error
+  | none => if Shape.isTheorem parsed.stx && Shape.isInert parsed.stx then pastTheorems reading state fenced parsed.next else .ok pos
+
+/-- Elaborates one of the answer's own commands. `isFirst` tells that it comes straight after the task's context. -/
+private def Progress.elaborate (progress : Progress) (statement : Statement) (input : Parser.InputContext) (shortcuts : Shortcuts)
+    (isFirst : Bool) (prefixes : Array Syntax) (command : Syntax) : IO (Progress × Array Message) := do
+  let plain := Shape.withPrefixes prefixes command
+  let isTask := Shape.isTheorem command && Shape.name? command == statement.writtenName && progress.deferred.isNone
+  let limits := (Deferring.limitsFor progress.state plain).filter fun _ => shortcuts.defersKernel && isTask
+  let mut command := if shortcuts.firstError && Shape.isTheorem command then FirstError.guarded command else command
+  if isFirst && limits.isSome then command ← SharedSteps.marked prefixes command
+  let (state, messages) ← (if limits.isSome then Deferring.elaborate else (Frontend.elaborate · · ·)) progress.state input
+    (Shape.withPrefixes prefixes command)
+  let name := Shape.fullName progress.state.scopes.head!.currNamespace ((Shape.name? command).getD .anonymous)
+  return ({ progress with state, deferred := progress.deferred <|> limits.map (name, ·) }, messages)
+
 /-- If `isBrief`, it stops at the first command that fails. -/
-private def elaborateAll (statement : Statement) (reading : Reading) (layout : Layout) (fenced isBrief : Bool) :
+private def elaborateAll (statement : Statement) (reading : Reading) (layout : Layout) (shortcuts : Shortcuts) (fenced isBrief : Bool) :
     IO Progress := do
   let mut context := statement.context
   let mut progress ← Progress.start statement layout
   let mut (pos, anchors) := (layout.start, layout.anchors)
+  let mut parsedUpTo := pos
   repeat
     anchors := anchors.dropWhile (·.start < pos)
     if let some anchor := anchors.head? then progress ← progress.upTo statement anchor.index
@@ -118,22 +149,28 @@ private def elaborateAll (statement : Statement) (reading : Reading) (layout : L
     let isStatement := reading.body.any fun start => pos < start && start < parsed.next
     let anchor := anchors.head?.filter (·.start < parsed.next)
     pos := parsed.next
+    if shortcuts.firstError && isBrief && parsedUpTo < pos && anchors.isEmpty && progress.missing.isEmpty && reading.borrowedLines == 0
+        && Shape.isTheorem parsed.stx && Shape.isInert parsed.stx then
+      match pastTheorems reading progress.state fenced pos with
+      | .ok stop => parsedUpTo := stop
+      | .error error => return { progress with messages := progress.messages.push error }
     if let some { index, repeats := true, .. } := anchor then progress ← progress.upTo statement (index + 1); continue
     if layout.skips && !isStatement && Layout.isRepeat context progress.state parsed.stx then continue
     let (prefixes, command) := prepared statement parsed.stx isStatement progress.count
     -- The header's own `omit … in` still holds for the declaration that is replaced.
     let replaced := (anchor.filter (·.index < statement.headerLength)).bind (statement.header[·.index]?)
     let prefixes := if prefixes.isEmpty then (replaced.map (Shape.peel ·.command |>.1)).getD #[] else prefixes
-    let command := Shape.withPrefixes (prefixes.filter fun first => !layout.skips || !Layout.isRepeat context progress.state first) command
-    -- `exact?` and its kin file the lemmas that they see in a table that outlives the answer.
-    let isNewGround := progress.count > 0 || progress.rewound.isSome || progress.inherited < statement.header.size
-    if !Shape.isInert command || isNewGround && Shape.hasToken command (·.endsWith "?") then System.reportTainted
-    let (state, new) ← Frontend.elaborate progress.state reading.input command
+    let prefixes := prefixes.filter fun first => !layout.skips || !Layout.isRepeat context progress.state first
+    let (inner, command) := (command, Shape.withPrefixes prefixes command)
+    let isFirst := progress.count == 0 && progress.rewound.isNone && progress.inherited == statement.header.size
+    let isAtImports := isFirst && progress.state.env.toKernelEnv.constants.map₂.isEmpty
+    if !Shape.isInert command || !isAtImports && Shape.searchesLibrary command then System.reportTainted
+    let ({ state, deferred, .. }, new) ← progress.elaborate statement reading.input shortcuts isFirst prefixes inner
     -- An `end` may close what the context opened under a repeated `namespace` line.
     let isEnd := command.isOfKind ``Parser.Command.end
     if isEnd then context := context.within state
     progress := { progress with
-      state, count := progress.count + 1, inherited := (anchor.map (·.index + 1)).getD progress.inherited
+      state, deferred, count := progress.count + 1, inherited := (anchor.map (·.index + 1)).getD progress.inherited
       rewound := if progress.count == 0 && progress.inherited < statement.header.size then progress.state else progress.rewound
       messages := if isEnd then progress.messages else progress.messages ++ parsed.errors ++ new }
     let missing := progress.missing.filter (!(Shape.declared command).contains ·)
@@ -154,9 +191,9 @@ private def ofHoles (statement : Statement) (template : Template) (rewound : Opt
       let reason := if hasError then some "error" else if disproves then none else faults.findSome? (·.map (·.reason))
       return { reason, notes, proof, faults, filled := faults.countP (·.isNone), compiles := !hasHoles && !hasError }
 
-private def tryLayout (statement : Statement) (holes : Holes) (reading : Reading) (layout : Layout) (linesBefore : Nat) (fenced isBrief : Bool) :
-    IO Outcome := do
-  let { state, rewound, messages, count, .. } ← elaborateAll statement reading layout fenced isBrief
+private partial def tryLayout (statement : Statement) (holes : Holes) (reading : Reading) (layout : Layout) (shortcuts : Shortcuts)
+    (linesBefore : Nat) (fenced isBrief : Bool) : IO Outcome := do
+  let { state, rewound, messages, count, deferred, .. } ← elaborateAll statement reading layout shortcuts fenced isBrief
   let notesOf (messages : Array Message) := toNotes messages fun p =>
     if p.line ≤ reading.borrowedLines then p else { reading.place p with line := (reading.place p).line + linesBefore }
   -- What was borrowed may fail, so long as the proof does not rest on it.
@@ -169,14 +206,19 @@ private def tryLayout (statement : Statement) (holes : Holes) (reading : Reading
     return { outcome with reason := "error", notes := ← notesOf (own ++ spoilt) }
   if own.any isError then return { reason := "error", notes := ← notesOf (own ++ spoilt) }
   let notes ← notesOf own
-  let outcome : Outcome ← match ← (Fit.present statement rewound state (hasHoles || !spoilt.isEmpty)).run with
+  let presented ← (Fit.present statement rewound state (hasHoles || !spoilt.isEmpty)).run
+  if let some (name, _) := deferred then
+    -- The verifier makes up only for what it is shown.
+    unless presented.toOption.any (·.decls.any (·.getNames.map privateToUserName == [name])) do
+      return ← tryLayout statement holes reading layout { shortcuts with defersKernel := false } linesBefore fenced isBrief
+  let outcome : Outcome ← match presented with
     | .error { reason, detail } => pure (refusal reason detail notes)
     | .ok bundle =>
       let isUnproved (name : Name) : IO Bool := (·.contains ``sorryAx) <$> Frontend.runCore state (collectAxioms name)
       if ← pure !spoilt.isEmpty <&&> (bundle.decls.flatMap usedConstants).anyM isUnproved then
         return { reason := "error", notes := ← notesOf messages }
       match bundle.encode with
-      | .ok proof => pure { notes, proof }
+      | .ok proof => pure { notes, proof, deferred := deferred.map (·.2) }
       | .error why => pure (refusal "kernel" why notes)
   return { outcome with compiles := !hasHoles }
 
@@ -188,12 +230,13 @@ private def further (first second : Outcome) : Outcome :=
   let isFurther := if first.filled == second.filled then Position.lt (reach first) (reach second) else first.filled < second.filled
   if second.reason.isNone || isFurther then second else first
 
-private def tryReading (statement : Statement) (holes : Holes) (reading : Reading) (linesBefore : Nat) (fenced : Bool) : IO Outcome := do
+private def tryReading (statement : Statement) (holes : Holes) (reading : Reading) (shortcuts : Shortcuts) (linesBefore : Nat) (fenced : Bool) :
+    IO Outcome := do
   let attempt (layout : Layout) (isBrief : Bool) : IO Outcome :=
-    try tryLayout statement holes reading layout linesBefore fenced isBrief catch error => pure (refusal "error" (toString error))
+    try tryLayout statement holes reading layout shortcuts linesBefore fenced isBrief catch error => pure (refusal "error" (toString error))
   let listed := if holes.isSome then Layout.forHoles statement reading else #[]
   let layout := listed[0]?.getD (Layout.first statement reading)
-  let mut best ← attempt layout false
+  let mut best ← attempt layout (shortcuts.firstError && holes.isNone)
   if best.reason.isNone then return best
   for layout in if holes.isSome then listed.extract 1 else Layout.others statement reading layout do
     best := further best (← attempt layout true)
@@ -201,7 +244,8 @@ private def tryReading (statement : Statement) (holes : Holes) (reading : Readin
   return best
 
 /-- All that is tried are ways to read one proof. -/
-def run (statement : Statement) (holes : Holes) (blocks : Array Block) : IO Outcome := do
+def run (statement : Statement) (holes : Holes) (blocks : Array Block) (shortcuts : Shortcuts) : IO Outcome := do
+  let shortcuts := { shortcuts with defersKernel := shortcuts.defersKernel && holes.isNone }
   let (index, readings) ← Choice.choose statement blocks
   let some likeliest := readings[0]? | return refusal "no_answer" "the reply holds no Lean proof"
   let (earlier, block) := (blocks.extract 0 index, blocks[index]!)
@@ -213,7 +257,7 @@ def run (statement : Statement) (holes : Holes) (blocks : Array Block) : IO Outc
       && !(← Reading.ofCommands state block.text).declares state
     let mut first := none
     for reading in if isUnread then Reading.asBodies statement block.text else readings do
-      let outcome ← tryReading statement holes (← reading.after state borrowed) linesBefore block.fenced
+      let outcome ← tryReading statement holes (← reading.after state borrowed) shortcuts linesBefore block.fenced
       if outcome.reason.isNone then return outcome
       first := first <|> some outcome
     best := (do further (← best) (← first)) <|> first

@@ -113,11 +113,12 @@ end Lean
 namespace Worker
 open Lean
 
-/-- The kernel, with no limit of its own. Older Leans have fewer limits to set. -/
-def addChecked (env : Kernel.Environment) (decl : Declaration) : Except Kernel.Exception Kernel.Environment := by
+/-- The kernel, with limits on its heartbeats and its depth, of which 0 is none. Older Leans have fewer to set. -/
+def addChecked (env : Kernel.Environment) (decl : Declaration) (limits : Nat × Nat := (0, 0)) :
+    Except Kernel.Exception Kernel.Environment := by
   first
-  | exact env.addDeclCore 0 0 decl none
-  | exact env.addDeclCore 0 decl none
+  | exact env.addDeclCore limits.1.toUSize limits.2.toUSize decl none
+  | exact env.addDeclCore limits.1.toUSize decl none
   | exact env.addDeclCore 0 decl
   | exact env.addDecl 0 decl none
   | exact env.addDecl 0 decl

@@ -87,6 +87,22 @@ def rememberIncludes : IO Unit := do
   Term.termElabAttribute.tableRef.modify fun table =>
     table.insert `Lean.includeStr (((table.find? `Lean.includeStr).getD []).map fun entry => { entry with value := remembering entry.value })
 
+/-- Call it before any import. -/
+def wrapTactic (kind : SyntaxNodeKind) (wrap : Tactic.Tactic → Tactic.Tactic) : IO Unit :=
+  Tactic.tacticElabAttribute.tableRef.modify fun table =>
+    table.insert kind (((table.find? kind).getD []).map fun entry => { entry with value := wrap entry.value })
+
+def builtIn {γ : Type} (key : SyntaxNodeKind) (value : γ) : KeyedDeclsAttribute.AttributeEntry γ := by
+  first
+  | exact { key, declName := `builtIn, value, isBuiltin := true }
+  | exact { key, declName := `builtIn, value }
+
+/-- A tactic that no text can spell. It holds another, and is given that and the action that runs it. Call it before any import. -/
+def addTacticAround (kind : SyntaxNodeKind) (around : Syntax → Tactic.TacticM Unit → Tactic.TacticM Unit) : IO Unit :=
+  let tactic : Tactic.Tactic := fun stx => around stx[0] <|
+    withTheReader Core.Context (fun context => { context with currRecDepth := context.currRecDepth - 1 }) (Tactic.evalTactic stx[0])
+  Tactic.tacticElabAttribute.tableRef.modify (·.insert kind [builtIn kind tactic])
+
 unsafe def load (header : Header) (settings : Array (String × String)) (dynlibs : Array System.FilePath) (plugins : Json) :
     IO Command.State := do
   enableInitializersExecution
@@ -144,9 +160,15 @@ private def atTopLevel (command : Syntax) (earlier : Array Syntax) : Command.Com
   | exact Command.elabCommandTopLevel command earlier
   | exact Command.elabCommandTopLevel command
 
+private initialize preludes : IO.Ref (Array (Syntax → IO Unit)) ← IO.mkRef #[]
+
+/-- From now on this process runs `action` before each command. -/
+def beforeElaborating (action : Syntax → IO Unit) : IO Unit := preludes.modify (·.push action)
+
 /-- `earlier` is for the linters that look at a whole file. -/
 def elaborate (state : Command.State) (input : Parser.InputContext) (command : Syntax)
     (pos := command.getPos?.getD 0) (earlier : Array Syntax := #[]) : IO (Command.State × Array Message) := do
+  (← preludes.get).forM (· command)
   let (_, state) ← run { state with messages := {} } input pos <|
     Command.withLoggingExceptions (atTopLevel command earlier)
   let deferred := state.snapshotTasks.flatMap fun task =>

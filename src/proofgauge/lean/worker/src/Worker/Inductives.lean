@@ -103,8 +103,9 @@ def doubt (env : Kernel.Environment) (decls : Array Declaration) : Option String
 end Inductives
 
 /-- For a declaration that is trusted in nothing. -/
-def addUntrusted (env : Kernel.Environment) (decl : Declaration) : Except Kernel.Exception Kernel.Environment := do
-  let env ← addChecked env decl
+def addUntrusted (env : Kernel.Environment) (decl : Declaration) (limits : Nat × Nat := (0, 0)) :
+    Except Kernel.Exception Kernel.Environment := do
+  let env ← addChecked env decl limits
   Inductives.recheck env decl
   return env
 

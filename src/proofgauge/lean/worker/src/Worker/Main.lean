@@ -7,13 +7,13 @@ import Worker.Extract
 import Worker.HoleOutline
 import Worker.Holes
 import Worker.Lookup
-import Worker.Metaprograms
 import Worker.Native
 import Worker.Sat
 import Worker.Sketch
 import Worker.Snippet
 import Worker.Sorries
 import Worker.Tables
+import Worker.Vetting
 
 /-!
 Every worker process runs this loop. What it can serve depends on the requests that it and those
@@ -41,7 +41,7 @@ structure Process where
   scopes : Array Verifier.Scope := #[]
   locked : Bool := false
   /-- Whether it learns when code is generated. If not, a task process serves one answer. -/
-  watchesCompiler : Bool := false
+  watchesCompiler : Bool
 
 variable {m : Type → Type} [MonadLiftT IO m]
 
@@ -58,11 +58,9 @@ private def replyByKind (facts : List (String × Array String)) (data : ByteArra
   System.reply (Json.mkObj (facts.map fun (kind, values) => (kind, toJson values))) data
 
 private def watchCompiler (process : Process) : IO Process := do
-  if process.watchesCompiler then return process
-  let watch := Metaprograms.watch (process.statement.map (·.context.state.env))
-  let watchesCompiler ← Frontend.beforeCompiling fun names => do System.reportTainted; watch names
-  unless watchesCompiler do System.reportUnwatched
-  return { process with watchesCompiler }
+  Vetting.report (process.statement.map (·.context.state.env))
+  unless process.watchesCompiler do System.reportUnwatched
+  return process
 
 private def lock (process : Process) : IO Process := do
   unless process.locked do System.lockDown
@@ -73,6 +71,27 @@ private def onTask (process : Process) (action : TaskM Process) : IO Process := 
   match ← action.run with
   | .ok next => return next
   | .error notes => System.reportBrokenTask (toJson notes); return process
+
+private def begin (process : Process) (opening : Opening) : IO Context := do
+  let state := (← need process.imports).inModule opening.module
+  Frontend.standIn state.env.mainModule
+  return { state, text := opening.text, pos := opening.text.rawEndPos }
+
+/-- A task of one declaration has no template. -/
+private def templateOf (process : Process) (statement : Statement) (policy : Verifier.Policy) (rules : Rules) : TaskM (Option Template) := do
+  let imports ← need process.importAxioms
+  let template ← Template.of? statement rules imports policy
+  if template.isNone then
+    Statement.requireAllowed statement.context.state.env.toKernelEnv.constants.map₂.find? #[statement.type]
+      statement.context.ownAxioms imports policy
+  return template
+
+/-- Acts on the task's context, unless the header or the action would leave a trace in the process. -/
+private def inContext (process : Process) (task : TaskText) (action : Context → TaskM (Option α)) : TaskM (Option α) := do
+  let context ← (task.opening.elim (need process.context) (begin process) : IO Context)
+  unless process.watchesCompiler && (task.header.isEmpty || context.canAppend task.header) do return none
+  let go : TaskM (Option α) := do action (← if task.header.isEmpty then pure context else context.append task.header)
+  ExceptT.mk ((·.getD (.ok none)) <$> Vetting.withoutCode go.run)
 
 /-- A task process has seen nothing past its statement, so it can tell a prover no more. -/
 private def listContext (process : Process) (topic : Topic) (names : Array String) : IO Json := do
@@ -140,6 +159,7 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
     System.reply made rows
     return process
   | .loadImports text options native => onTask process do
+    native.tactics.forM fun library => discard (loadDynlib library).toBaseIO
     match ← (Frontend.load (← Frontend.parseHeader text) options native.dynlibs native.plugins).toBaseIO with
     | .error error => throw #[{ text := toString error }]
     | .ok imports =>
@@ -155,11 +175,10 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
     System.done
     return process
   | .beginFile text module records tolerant => do
-    let state := (← need process.imports).inModule module
-    Frontend.standIn state.env.mainModule
+    let context ← begin process { text, module }
     System.done
     let earlierSteps := if records then some {} else none
-    return { process with context := some { state, text, pos := text.rawEndPos, earlierSteps, tolerant } }
+    return { process with context := some { context with earlierSteps, tolerant } }
   | .append text => onTask process do
     let context ← need process.context
     unless context.canAppend text do System.reply (AppendReply.mk true); return process
@@ -178,24 +197,40 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
   | .elaborateStatement text policy rules => onTask process do
     let process ← if text.startsWith Sketch.mark then (do System.lockDown; pure { process with locked := true }) else pure process
     let statement ← Statement.elaborate (← need process.context) text
-    let imports ← need process.importAxioms
-    let template ← Template.of? statement rules imports policy
-    if template.isNone then
-      Statement.requireAllowed statement.context.state.env.toKernelEnv.constants.map₂.find? #[statement.type]
-        statement.context.ownAxioms imports policy
+    let template ← templateOf process statement policy rules
     let process ← lock { process with statement, template }
     let news := template.elim statement.publish (·.publish statement)
     System.reply (template.map (·.listed)) (← (IO.ofExcept news.encode : IO ByteArray))
+    return process
+  | .readTask task policy rules => onTask process do
+    if process.locked then throwThe IO.Error (.userError "a locked process may have seen an answer")
+    let started ← System.cpuSeconds
+    let read ← inContext process task fun context => do
+      let headerSeconds := (← System.cpuSeconds) - started
+      let statement ← Statement.elaborate context task.statement
+      if (← templateOf process statement policy rules).isSome then return none
+      return some ({ fingerprint := statement.fingerprint, headerSeconds : ReadReply }, statement.publish)
+    System.reply (read.map (·.1)) (← (IO.ofExcept (read.elim (.ok .empty) (·.2.encode)) : IO ByteArray))
+    return process
+  | .takeTask task fingerprint => do
+    SharedSteps.forget
+    let fixed ← IO.ofExcept (Bundle.decode data)
+    let taken ← ExceptT.run <| inContext process task fun context => do
+      let statement ← Statement.elaborate context task.statement fixed
+      return if statement.fingerprint == fingerprint then some (context, statement) else none
+    let .ok (some (context, statement)) := taken | System.reply false; return process
+    let process ← lock { process with context, statement }
+    System.reply true
     return process
   | .elaborateHole text index => onTask process do
     let (hole, news) ← Holes.reach (← need process.context) text index
     let process ← lock process
     replyWith news
     return { process with hole }
-  | .elaborateAnswer blocks equate => do
+  | .elaborateAnswer blocks equate shortcuts => do
     unless process.watchesCompiler do System.reportTainted
-    let outcome ← Attempt.run (← need process.statement) (process.template.map (·, equate)) blocks
-    System.reply outcome.toSummary outcome.proof
+    let outcome ← Attempt.run (← need process.statement) (process.template.map (·, equate)) blocks shortcuts
+    System.reply { outcome.toSummary with spared := ← SharedSteps.spared } outcome.proof
     return process
   | .fillHole text => do System.done (← Holes.fill (← need process.hole) text); return process
   | .finishSnippet snippet => onSnippet process snippet true
@@ -236,8 +271,8 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
     match ← admitModule outer imports data false with
     | .error why => System.reply { refusal := why : Edits.Reply }; return none
     | .ok (_, scope, _) => System.reply ({} : Edits.Reply); return scope
-  | .verify depth policy => asVerifier process depth fun scope imports => do
-    System.reply (Verifier.Ruling.of (← (Verifier.verify scope imports policy data).run))
+  | .verify depth policy limits => asVerifier process depth fun scope imports => do
+    System.reply (Verifier.Ruling.of (← (Verifier.verify scope imports policy data limits).run))
     return none
   | .verifyHoles depth policy => asVerifier process depth fun scope imports => do
     let { reply, replayed, .. } ← Completion.verify (← need process.imports) scope imports policy data
@@ -274,9 +309,14 @@ unsafe def main : IO Unit := do
   Lean.searchPathRef.set (System.SearchPath.parse ((← IO.getEnv "LEAN_PATH").getD ""))
   Sat.install
   Frontend.rememberIncludes
+  Frontend.beforeElaborating fun _ => Worker.System.resetKernelHeartbeats
+  Deferring.install
+  FirstError.install
+  SharedSteps.install
   Worker.System.reply (← IO.Process.getPID).toNat
-  let mut process : Process := {}
+  let mut process : Process := { watchesCompiler := ← Vetting.install }
   repeat
     let (json, data) ← Worker.System.receive
+    Worker.System.resetKernelHeartbeats
     try process ← handle process data (← IO.ofExcept (Request.decode json))
     catch error => Worker.System.reportFailure (toString error)

@@ -56,14 +56,23 @@ private def isRun (env : Kernel.Environment) (info : ConstantInfo) : Bool :=
   let name := privateToUserName info.name
   name.isInternal && !(name matches .str _ "_unsafe_rec") || ((leadsTo env [``Syntax] info.type).run' {} |>.run)
 
+private def withCode (own? : Name → Option ConstantInfo) (names : Array Name) : Array (ConstantInfo × Expr) :=
+  -- `_unsafe_rec` has the code of a recursive definition.
+  ((names.flatMap fun name => #[name, name.str "_unsafe_rec"]).filterMap own?).filterMap fun info => (info.value? true).map (info, ·)
+
+/-- Whether they are finished programs, which nothing runs and which could do no harm if it did. -/
+def arePlain (names : Array Name) : CoreM Bool := do
+  let env := (← getEnv).toKernelEnv
+  let isOwn := env.constants.map₂.contains
+  pure (names.all isOwn) <&&> (withCode env.constants.map₂.find? names).allM fun (info, value) =>
+    pure (!isRun env info) <&&> (·.isNone) <$> powerOf isOwn info value <&&> (·.isNone) <$> Unfinished.behind? isOwn info.name
+
 /-- Call it before each compilation. What the `task` itself declares is trusted, as imports are. -/
 def watch (task : Option Environment) (names : Array Name) : CoreM Unit := do
   let env := (← getEnv).toKernelEnv
   let own? (name : Name) := (env.constants.map₂.find? name).filter fun info =>
     !(task.bind (·.toKernelEnv.find? name)).any fun old => old.type == info.type && old.value? true == info.value? true
-  -- `_unsafe_rec` has the code of a recursive definition.
-  for info in (names.flatMap fun name => #[name, name.str "_unsafe_rec"]).filterMap own? do
-    let some value := info.value? true | continue
+  for (info, value) in withCode own? names do
     if let some power ← powerOf (own? · |>.isSome) info value then return ← System.reportMetaprogram power
     -- With a false proof, code can cast any value to any type.
     if isRun env info then

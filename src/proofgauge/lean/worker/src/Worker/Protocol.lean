@@ -13,6 +13,8 @@ open Lean
 structure NativeLibraries where
   dynlibs : Array System.FilePath
   plugins : Json
+  /-- Compiled tactics, which the imports work without. -/
+  tactics : Array System.FilePath
   deriving FromJson
 
 /-- A piece of a model's reply that may be Lean. -/
@@ -51,6 +53,25 @@ structure Rules where
   disproof : Bool
   deriving FromJson
 
+/-- A file's imports, and its name. -/
+structure Opening where
+  text : String
+  module : String
+  deriving FromJson
+
+structure TaskText where
+  /-- With none, the header goes on from what the process has elaborated. -/
+  opening : Option Opening
+  header : String
+  statement : String
+  deriving FromJson
+
+/-- What may be left out in elaborating an answer. -/
+structure Shortcuts where
+  defersKernel : Bool
+  firstError : Bool
+  deriving FromJson
+
 inductive Topic | imported | own | signatures | earlierSteps
   deriving FromJson
 
@@ -75,8 +96,10 @@ inductive Request
   | surveyHoles (text : String)
   | translateModule (file : String)
   | elaborateStatement (text : String) (policy : Verifier.Policy) (rules : Rules)
+  | readTask (task : TaskText) (policy : Verifier.Policy) (rules : Rules)
+  | takeTask (task : TaskText) (fingerprint : UInt64)
   | elaborateHole (text : String) (index : Nat)
-  | elaborateAnswer (blocks : Array Block) (equate : Bool)
+  | elaborateAnswer (blocks : Array Block) (equate : Bool) (shortcuts : Shortcuts)
   | fillHole (text : String)
   | finishSnippet (snippet : SnippetText)
   | evaluateClaims (claims : Array String)
@@ -90,7 +113,7 @@ inductive Request
   | surveySketch (blocks : Array Block) (lemmas : Bool)
   | enter (depth : Nat)
   | enterModule (depth : Nat)
-  | verify (depth : Nat) (policy : Verifier.Policy)
+  | verify (depth : Nat) (policy : Verifier.Policy) (limits : Nat × Nat)
   | verifyHoles (depth : Nat) (policy : Verifier.Policy)
   | verifyFill (depth : Nat) (policy : Verifier.Policy)
   | replaySnippet (depth : Nat) (policy : Verifier.Policy)
@@ -120,6 +143,11 @@ structure HeaderReply where
 
 structure AppendReply where
   continues : Bool
+  deriving ToJson
+
+structure ReadReply where
+  fingerprint : UInt64
+  headerSeconds : Float
   deriving ToJson
 
 structure ClaimsReply where

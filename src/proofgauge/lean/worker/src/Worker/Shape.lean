@@ -50,6 +50,14 @@ def hasToken (stx : Syntax) (test : String → Bool) : Bool :=
 
 def hasHole (stx : Syntax) : Bool := hasToken stx (["sorry", "admit", "stop"].contains ·)
 
+/-- `exact?` and its kin file the lemmas that they see in a table that outlives the command. -/
+def searchesLibrary (stx : Syntax) : Bool :=
+  hasToken stx fun word => word.length > 1 && word.contains '?' && word.front.isAlpha || ["hint", "observe"].contains word
+
+/-- For a sequence of tactics, whose separators stay. -/
+def mapSteps (sequence : Syntax) (change : Syntax → Syntax) : Syntax :=
+  sequence.setArg 0 (sequence[0].modifyArgs (·.mapIdx fun index part => if index % 2 == 0 then change part else part))
+
 /-- The parts of every name that is written, since `h.aux` may mean `T.aux`. -/
 partial def mentions (stx : Syntax) (found : NameSet := {}) : NameSet :=
   if stx.isIdent then stx.getId.components.foldl (·.insert ·) found else stx.getArgs.foldl (fun found part => mentions part found) found
@@ -130,7 +138,7 @@ def isInert (command : Syntax) : Bool :=
   let risky (part : Syntax) :=
     if part.isOfKind ``Term.attrInstance then part[1].getKind != `Lean.Parser.Attr.simp
     else part[0].getAtomVal == "set_option"
-      && ![`maxHeartbeats, `maxRecDepth, `synthInstance.maxHeartbeats].contains part[1].getId
+      && ![`maxHeartbeats, `maxRecDepth, `synthInstance, `autoImplicit, `relaxedAutoImplicit, `linter, `pp].contains part[1].getId.getRoot
   -- A theorem has no code for an attribute to run or to replace.
   let parts := prefixes.push (if isTheorem last then undecorated last else last)
   parts.all fun part => harmless part && (part.find? risky).isNone

@@ -92,7 +92,7 @@ def append (snippet : Snippet) (options : SnippetOptions) (more : String) (isEnd
     let (command, parser, complaints) := Frontend.parseFrom snippet.state input snippet.parser
     let isLast := Parser.isTerminalCommand command
     if !isEnd && (isLast || !complaints.isEmpty) then break
-    if !Shape.isInert command || Shape.hasToken command (·.endsWith "?") then System.reportTainted
+    if !Shape.isInert command || Shape.searchesLibrary command then System.reportTainted
     snippet ← snippet.step options input command parser complaints
     if isLast then break
   return snippet

@@ -70,15 +70,23 @@ def withSorry (command : Syntax) (variables : Array Syntax) : Syntax :=
     `(Parser.Command.declValSimple| := $term)
   Shape.withBody command body
 
-private def target (context : Context) (input : Parser.InputContext) (prefixes : Array Syntax) (command : Syntax) :
-    TaskM Target := do
+/-- Where another process has `fixed` a theorem's type, that is not elaborated again. -/
+private def target (context : Context) (input : Parser.InputContext) (prefixes : Array Syntax) (command : Syntax)
+    (fixed : Option Bundle := none) : TaskM Target := do
   let variables := if Shape.isTheorem command then #[] else context.state.scopes.head!.varDecls.map (·.raw)
   let declaration := Shape.named (nameForExample 0) (withSorry (Shape.undecorated command) variables)
   let stub := Shape.withPrefixes prefixes declaration
+  let name := Shape.fullName context.state.scopes.head!.currNamespace ((Shape.name? declaration).getD .anonymous)
+  let start := command.getPos?.getD 0
+  let stem := "".pushn ' ' (input.fileMap.toPosition start).column
+    ++ slice input.inputString start ((Shape.signatureEnd? command).getD start)
+  let stating (levelParams : List Name) (type : Expr) (isProof : Bool) : Target :=
+    { writtenName := Shape.name? command, name, levelParams, type, isProof
+      takesAllVariables := !variables.isEmpty, command := stub, stem, before := context.state }
+  if let some fixed := fixed.filter fun _ => Shape.isTheorem command then return stating fixed.levelParams fixed.term true
   let (state, messages) ← Frontend.elaborate context.state input stub
   let errors := messages.filter fun message => isError message && !isAboutSorry message
   unless errors.isEmpty do context.broken errors
-  let name := Shape.fullName context.state.scopes.head!.currNamespace ((Shape.name? declaration).getD .anonymous)
   let added := newConstants context.state.env.toKernelEnv state.env.toKernelEnv
   let some info := added.find? (privateToUserName ·.name == name)
     | throw #[{ text := s!"the statement does not declare `{name}`" }]
@@ -87,11 +95,7 @@ private def target (context : Context) (input : Parser.InputContext) (prefixes :
     throw #[{ text := s!"the statement needs `{used}`, which has no value that can be checked" }]
   let isProof ← if info matches .thmInfo _ then pure true
     else (Frontend.runCore state (Meta.isProp type).run' : IO Bool)
-  let start := command.getPos?.getD 0
-  let stem := "".pushn ' ' (input.fileMap.toPosition start).column
-    ++ slice input.inputString start ((Shape.signatureEnd? command).getD start)
-  return { writtenName := Shape.name? command, name, levelParams := info.levelParams, type, isProof
-           takesAllVariables := !variables.isEmpty, command := stub, stem, before := context.state }
+  return stating info.levelParams type isProof
 
 /-- Whether the command has a `sorry`, be it only through a macro, and the state after it. -/
 private def leavesOpen (state : Command.State) (input : Parser.InputContext) (command : Syntax) : IO (Bool × Command.State) := do
@@ -156,7 +160,7 @@ private partial def findLast (context : Context) (text : String) (earlier : Arra
   if (Shape.body? command).isNone then throw noTask
   findLast next text (earlier.push { ← target context input prefixes command with declared }) (context, parsed)
 
-def elaborate (context : Context) (source : String) : TaskM Statement := do
+def elaborate (context : Context) (source : String) (fixed : Option Bundle := none) : TaskM Statement := do
   let (context, earlier, input, command) ← findLast context (context.text ++ source)
   let headerLength := context.taken.length
   let proved := if earlier.isEmpty || Shape.hasHole command then none else some command
@@ -165,7 +169,7 @@ def elaborate (context : Context) (source : String) : TaskM Statement := do
   let context ← others.foldlM (·.stepOrFail input ·) context
   let start := command.getPos?.getD 0
   return {
-    toTarget := ← target context input binders command, context, header := context.taken.toArray.reverse
+    toTarget := ← target context input binders command fixed, context, header := context.taken.toArray.reverse
     headerLength, earlier, binders, proved, lead := slice input.inputString context.text.rawEndPos start, input }
 
 /-- By its name, or in the very same words. -/
@@ -175,6 +179,10 @@ def _root_.Worker.Target.isStatedBy (target : Target) (command : Syntax) : Bool 
     || (target.isProof || target.writtenName.isNone) && Shape.signature inner == Shape.signature (Shape.peel target.command).2)
 
 def targets (statement : Statement) : Array Target := #[statement.toTarget] ++ statement.earlier
+
+/-- Tells whether two processes have made the same of a task's context. -/
+def fingerprint (statement : Statement) : UInt64 :=
+  statement.context.state.env.toKernelEnv.constants.foldStage2 (fun sum name info => sum + mixHash name.hash info.type.hash) 0
 
 /-- What the verifier is told. -/
 def publish (statement : Statement) : Bundle :=

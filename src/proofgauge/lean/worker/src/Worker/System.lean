@@ -12,6 +12,11 @@ private opaque sendFrame (kind : UInt32) (text : @& String) (data : @& ByteArray
 /-- True in the new process, which from then on has a channel of its own. -/
 @[extern "proofgauge_fork"] opaque fork : IO Bool
 
+/-- The kernel counts its heartbeats from the start of the thread, and Lean starts one for each command. -/
+@[extern "proofgauge_reset_kernel_heartbeats"] opaque resetKernelHeartbeats : IO Unit
+
+@[extern "proofgauge_cpu_seconds"] opaque cpuSeconds : IO Float
+
 @[extern "proofgauge_confine_thread"] private opaque confineThread : IO Unit
 @[extern "proofgauge_end_threads"] private opaque endThreads : IO Unit
 

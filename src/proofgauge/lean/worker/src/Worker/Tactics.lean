@@ -33,11 +33,6 @@ def sessionAt (context : ContextInfo) (name : Name) (levelParams : List Name) (m
   let core : Core.State := { env := context.env.setExporting false, ngen := { namePrefix := `_search } }
   { context, name, states := #[{ core, mctx, term := { levelNames := levelParams.reverse }, goals }] }
 
-private def forSorry (value : Term.TermElab) : KeyedDeclsAttribute.AttributeEntry Term.TermElab := by
-  first
-  | exact { key := ``Parser.Term.sorry, declName := `watch, value, isBuiltin := true }
-  | exact { key := ``Parser.Term.sorry, declName := `watch, value }
-
 /-- Elaborates a command with info trees, and gives the environment in which each `sorry` was met, by
 its place. That of the trees holds the declaration itself, which would then prove its own goals. -/
 def elaborateWatching (state : Command.State) (input : Parser.InputContext) (command : Syntax) :
@@ -47,7 +42,7 @@ def elaborateWatching (state : Command.State) (input : Parser.InputContext) (com
     let env ← getEnv
     met.modify (·.insert stx.getPos? env)
     throwUnsupportedSyntax
-  let env := Term.termElabAttribute.ext.addEntry state.env (forSorry watch)
+  let env := Term.termElabAttribute.ext.addEntry state.env (Frontend.builtIn ``Parser.Term.sorry watch)
   let (state, messages) ← Frontend.elaborate { state with env, infoState := { enabled := true } } input command
   return (state, messages, ← met.get)
 

@@ -118,7 +118,7 @@ private def checkAxioms (scope : Scope) (imports : Imports) (policy : Policy) (a
   for (name, type) in suspects do MonadExcept.ofExcept (requireClaim policy name type)
   return { axioms, claims := suspects.map (·.1) }
 
-private def replayed (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) :
+private def replayed (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) (limits : Nat × Nat := (0, 0)) :
     ExceptT Rejection IO (Acceptance × Kernel.Environment × Bundle) := do
   let answer ← MonadExcept.ofExcept ((Bundle.decode data).mapError (Rejection.mk "kernel"))
   let acceptance ← checkAxioms scope imports policy answer
@@ -126,15 +126,15 @@ private def replayed (scope : Scope) (imports : Imports) (policy : Policy) (data
   for decl in answer.decls do
     if let some name := decl.getNames.find? isBuiltIn then
       throw ⟨"kernel", s!"the answer declares `{name}`, which is built into the kernel"⟩
-    match addUntrusted env decl with
+    match addUntrusted env decl limits with
     | .ok checked => env := checked
     | .error error => throw ⟨"kernel", ← describe error⟩
   return ({ acceptance with doubt := Inductives.doubt env answer.decls }, env, answer)
 
 /-- Also gives all that the kernel has accepted, and the names under which it holds the goals. -/
-def verify (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) :
+def verify (scope : Scope) (imports : Imports) (policy : Policy) (data : ByteArray) (limits : Nat × Nat := (0, 0)) :
     ExceptT Rejection IO (Acceptance × Kernel.Environment × List Name) := do
-  let (acceptance, env, answer) ← replayed scope imports policy data
+  let (acceptance, env, answer) ← replayed scope imports policy data limits
   if scope.goals.isEmpty || answer.terms.length < scope.goals.length then throw ⟨"hole", "a part of the task is left open"⟩
   let mut (env, names) := (env, [])
   for ((levelParams, type), value) in scope.goals.zip answer.terms do
