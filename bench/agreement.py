@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from common import Repl, repl_setups
+from common import Repl, lake_environment
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from mixed_snippets import SNIPPETS
@@ -43,7 +43,7 @@ def main() -> None:
         for name in LIBRARY_FILES
     ]
     snippets = SNIPPETS + files
-    environment = repl_setups(default_toolchain())["REPL, lake env"]
+    environment = lake_environment(None)
     with serving("--compile-only") as server:
         plain = server.results(*snippets, timeout=120, debug=True)
         differing = {"messages": 0, "sorries": 0, "infotree": 0}

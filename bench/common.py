@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from proofgauge.core.files.jsonl import write_rows
-from proofgauge.lean.toolchain.install import Toolchain
+from proofgauge.lean.toolchain.workspace import open_workspace
 
 
 def proofgauge(*arguments: object) -> float:
@@ -29,13 +29,13 @@ def read_rows(path: Path) -> list[dict[str, Any]]:
 
 
 def timed_check(
-    tasks: Path, answers: Iterable[tuple[str, str]], jobs: int
+    tasks: Path, answers: Iterable[tuple[str, str]], jobs: int, *flags: object
 ) -> tuple[float, list[bool | None]]:
     predictions, results = tasks.with_name("predictions.jsonl"), tasks.with_name("results.jsonl")
     write_rows(predictions, ({"task_id": name, "text": text} for name, text in answers))
     results.unlink(missing_ok=True)
     seconds = proofgauge(
-        "check", tasks, predictions, "--answered-only", "--jobs", jobs, "-o", results
+        "check", tasks, predictions, "--answered-only", "--jobs", jobs, "-o", results, *flags
     )
     return seconds, [row["accepted"] for row in read_rows(results)]
 
@@ -47,24 +47,20 @@ def require(who: str, verdicts: Sequence[bool | None], expected: Sequence[bool])
         print(f"NOTE: {who} gave {wrong} of {len(expected)} verdicts other than expected")
 
 
-def print_speeds(seconds_each: dict[str, float]) -> None:
-    """The first entry is ours."""
-    ours = next(iter(seconds_each.values()))
-    for name, seconds in seconds_each.items():
-        print(
-            f"{name:<20} {1 / seconds:8.2f} answers/s   proofgauge is {seconds / ours:6.2f}× this"
-        )
-
-
 def keep_to_cores(count: int) -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
 
 
-def repl_setups(toolchain: Toolchain) -> dict[str, dict[str, str]]:
-    """The REPL runs `lean --print-prefix` for every command unless it is told where Lean is, as
-    `lake env` tells it. That costs more than most proofs, so both ways are measured."""
-    plain = {"PATH": f"{toolchain.prefix / 'bin'}{os.pathsep}{os.defpath}"}
-    return {"REPL, plain": plain, "REPL, lake env": plain | {"LEAN_SYSROOT": str(toolchain.prefix)}}
+def lake_environment(project: Path | None) -> dict[str, str]:
+    """Without `LEAN_SYSROOT`, which `lake env` sets, the REPL runs `lean --print-prefix` for every
+    command, and that costs more than most proofs."""
+    workspace = open_workspace(project)
+    prefix = workspace.toolchain.prefix
+    return {
+        "PATH": f"{prefix / 'bin'}{os.pathsep}{os.defpath}",
+        "LEAN_SYSROOT": str(prefix),
+        "LEAN_PATH": os.pathsep.join(map(str, workspace.search_path)),
+    }
 
 
 class Repl:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from common import keep_to_cores, print_speeds, proofgauge, read_rows
+from common import keep_to_cores, proofgauge, read_rows
 from solutions import Solution, add_library_flags, by_lean, require_library, vericoded
 
 from proofgauge import Checker
@@ -67,7 +67,8 @@ def main() -> None:
     theirs = time.perf_counter() - started
     print(f"{len(groups)} tasks, {options.jobs} cores")
     print(f"accepted {accepted} of {len(answers)}; lean compiles {compiling} of {len(sampled)}")
-    print_speeds({"proofgauge": ours / len(answers), "lean": theirs / len(sampled)})
+    speeds = len(answers) / ours, len(sampled) / theirs
+    print(f"{speeds[0]:.2f} answers a second, {speeds[0] / speeds[1]:.2f}× those of lean")
 
 
 if __name__ == "__main__":

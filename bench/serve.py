@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import logging
+import math
 import os
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from statistics import fmean
 
 import httpx
 from common import keep_to_cores
-from headers import problem
+from short_tasks import OF_LEAN, problem, text_of
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from ray_cluster import free_port, kill_with_descendants
@@ -38,24 +39,17 @@ class Workload:
 
 
 def declarations(number: int) -> str:
-    task, proof = problem(number)
-    return f"{task.header.removeprefix('import Lean').strip()}\n{proof}"
+    return text_of(problem(number * len(OF_LEAN) - 1, ""), "")
 
 
 def short(number: int) -> tuple[str, str]:
-    """One in four fails."""
-    claims = (
-        f"(a b : Nat) (h : a + {number} ≤ b) : a ≤ b + 1 := by omega",
-        f"(xs : List Nat) : (xs ++ [{number}]).length = xs.length + 1 := by simp",
-        f"(p q : Prop) (h : p ∧ q) : q ∧ p ∨ {number} = 0 := by\n  exact .inl ⟨h.2, h.1⟩",
-        f"(a : Nat) : a + {number + 1} = a := by omega",
-    )
-    return f"theorem t{number} {claims[number % 4]}\n", "lean_error" if number % 4 == 3 else "valid"
+    one = problem(number, "")
+    return text_of(one, ""), "valid" if one[2] else "lean_error"
 
 
 def workloads(count: int) -> Iterator[Workload]:
     context = "".join(
-        f"namespace N{n}\n{declarations(n)}end N{n}\n\n" for n in range(CONTEXT_THEOREMS)
+        f"namespace N{n}\n{declarations(n + 1)}end N{n}\n\n" for n in range(CONTEXT_THEOREMS)
     )
     for imports in ("import Init", "import Lean"):
         yield Workload("short", [short(n) for n in range(count)], imports)
@@ -94,7 +88,9 @@ def measure(url: str, workload: Workload, jobs: int) -> tuple[float, int, float]
 
 
 @contextmanager
-def kimina(checkout: Path, python: Path, repl: Path, jobs: int) -> Iterator[str]:
+def kimina(
+    checkout: Path, python: Path, repl: Path, jobs: int, mathlib: Path | None = None
+) -> Iterator[str]:
     port = free_port()
     with tempfile.TemporaryDirectory() as project:
         Path(project, "lakefile.toml").write_text('name = "empty"\n')
@@ -103,7 +99,7 @@ def kimina(checkout: Path, python: Path, repl: Path, jobs: int) -> Iterator[str]
             "PORT": port,
             "LOG_LEVEL": "CRITICAL",
             "REPL_PATH": repl.resolve(),
-            "PROJECT_DIR": project,
+            "PROJECT_DIR": mathlib or project,
             "MAX_REPLS": jobs,
             "MAX_REPL_MEM": "64G",
             "MAX_WAIT": 3600,
@@ -128,29 +124,41 @@ def kimina(checkout: Path, python: Path, repl: Path, jobs: int) -> Iterator[str]
             process.wait()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kimina", type=Path, help="a checkout of Kimina Lean Server")
     parser.add_argument("--python", type=Path, help="a Python that has its requirements")
+    parser.add_argument("--compile-only", action="store_true", help="as Kimina, replay nothing")
+
+
+def compare(workload: Workload, options: argparse.Namespace, jobs: int) -> tuple[float, float]:
+    """Snippets a second: ours, and Kimina's if it is given."""
+    flags = ["--compile-only"] * options.compile_only
+    flags += ["--project", options.project] if options.project else []
+    with serving("--jobs", jobs, *flags) as server:
+        ours, wrong, in_lean = measure(server.url, workload, jobs)
+    line = f"{workload.name:<22} {workload.imports.partition(chr(10))[0]}  ours {ours:7.2f}/s "
+    line += f"({wrong} wrong, {in_lean * 1000:.1f} ms each in Lean)"
+    theirs = math.nan
+    if options.kimina:
+        with kimina(options.kimina, options.python, options.repl, jobs, options.project) as url:
+            theirs, wrong, _ = measure(url, workload, jobs)
+        line += f"  Kimina {theirs:7.2f}/s ({wrong} wrong)  {ours / theirs:6.2f}×"
+    print(line, flush=True)
+    return ours, theirs
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_arguments(parser)
     parser.add_argument("--repl", type=Path, help="the REPL's program")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--snippets", type=int, default=800)
     parser.add_argument("--only", default="", help="a word of the workloads' names")
-    parser.add_argument("--compile-only", action="store_true", help="as Kimina, replay nothing")
-    options = parser.parse_args()
+    options = parser.parse_args(namespace=argparse.Namespace(project=None))
     keep_to_cores(options.jobs)
     for workload in workloads(options.snippets):
-        if options.only not in workload.name:
-            continue
-        with serving("--jobs", options.jobs, *["--compile-only"] * options.compile_only) as server:
-            ours, wrong, in_lean = measure(server.url, workload, options.jobs)
-        line = f"{workload.name:<22} {workload.imports}  ours {ours:7.2f}/s "
-        line += f"({wrong} wrong, {in_lean * 1000:.1f} ms each in Lean)"
-        if options.kimina:
-            with kimina(options.kimina, options.python, options.repl, options.jobs) as url:
-                theirs, wrong, _ = measure(url, workload, options.jobs)
-            line += f"  Kimina {theirs:7.2f}/s ({wrong} wrong)  {ours / theirs:6.2f}×"
-        print(line, flush=True)
+        if options.only in workload.name:
+            compare(workload, options, options.jobs)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from common import Repl, proofgauge, repl_setups
+from common import Repl, lake_environment, proofgauge
 
 from proofgauge import Task, load_tasks
 from proofgauge.core import Session
@@ -117,7 +117,7 @@ def main() -> None:
         ].result()
         print(f"a step: ours {ours * 1000:.2f} ms")
         if options.repl:
-            environment = repl_setups(checker.workspace.toolchain)["REPL, lake env"]
+            environment = lake_environment(None)
             with closing(Repl(options.repl, environment)) as repl:
                 theirs = their_steps(200, repl)
             print(

@@ -1,24 +1,30 @@
-"""Answers a second on two library files, against `lean`, the community REPL and the floor."""
+"""Eight answers to each theorem of some library files."""
 
-import argparse
-import random
 import tempfile
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from common import Repl, keep_to_cores, print_speeds, proofgauge, repl_setups, require, timed_check
+from common import Repl, lake_environment, require, timed_check
+from msgspec.structs import replace
 
-from proofgauge import ProofgaugeError, Task, load_tasks
+from proofgauge import Task
+from proofgauge.core.files.jsonl import write_rows
+from proofgauge.core.task import task_row
 from proofgauge.lean.checking.backend import WorkerBackend
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.extraction.theorems import extract_modules
-from proofgauge.lean.toolchain.modules import toolchain_modules
+from proofgauge.lean.toolchain.modules import (
+    Module,
+    as_lake_builds_it,
+    project_modules,
+    toolchain_modules,
+)
 from proofgauge.lean.toolchain.workspace import Workspace, open_workspace
 
 MODULES = ("Init.Data.List.Sublist", "Init.Data.Nat.Gcd")
@@ -32,48 +38,23 @@ def answers_to(task: Task) -> list[str]:
     return [f"{proof}\n\nexample : {claim} := by decide\n" for claim in claims]
 
 
-def lean_seconds(
-    workspace: Workspace, tasks: list[Task], jobs: int, count: int, scratch: Path
-) -> float:
-    """For each answer, from a sample spread evenly over the tasks."""
-    rng = random.Random(0)
-    picks = [(tasks[int((n + rng.random()) * len(tasks) / count)], n % 8) for n in range(count)]
-
-    def compiles(number: int) -> bool:
-        task, sample = picks[number]
-        path = scratch / f"Answer{number}.lean"
-        path.write_text(workspace.header_of(task) + answers_to(task)[sample], "utf-8")
-        try:
-            workspace.toolchain.run("lean", path)
-        except ProofgaugeError:
-            return False
-        return True
-
-    started = time.perf_counter()
-    with ThreadPoolExecutor(jobs) as pool:
-        verdicts = list(pool.map(compiles, range(count)))
-    require("lean", verdicts, [EXPECTED[sample] for _, sample in picks])
-    return (time.perf_counter() - started) / count
-
-
-def repl_seconds(
-    workspace: Workspace, tasks: list[Task], jobs: int, start: Callable[[], Repl]
-) -> float:
-    """Each REPL walks down a file of its own, and helps with the other when that is done."""
-    queues = [deque(task for task in tasks if task.module == module) for module in MODULES]
+def repl_seconds(tasks: list[Task], jobs: int, start: Callable[[], Repl]) -> float:
+    """Each REPL walks down a file of its own, and helps with the others when that is done."""
+    modules = dict.fromkeys(task.module for task in tasks)
+    queues = [deque(task for task in tasks if task.module == module) for module in modules]
     verdicts: dict[str, list[bool]] = {}
     lock = threading.Lock()
 
     def work(number: int) -> None:
         with closing(start()) as repl:
-            for queue in queues[number % 2 :] + queues[: number % 2]:
+            for queue in queues[number:] + queues[:number]:
                 env, walked = None, 0
                 while True:
                     with lock:
                         if not queue:
                             break
                         task = queue.popleft()
-                    header = workspace.header_of(task)
+                    header = task.header
                     env, walked = repl.command(header[walked:], env)[0], len(header)
                     verdicts[task.id] = [repl.command(text, env)[1] for text in answers_to(task)]
 
@@ -85,44 +66,34 @@ def repl_seconds(
     return seconds / (8 * len(tasks))
 
 
-def floor_seconds(workspace: Workspace, tasks: list[Task], jobs: int) -> float:
+def floor_seconds(workspace: Workspace, modules: Sequence[Module], jobs: int) -> float:
     """Each theorem elaborated once, in one process: no fork, no sandbox for it, no replay."""
-    modules = [toolchain_modules(workspace.toolchain, name)[0] for name in MODULES]
     with closing(WorkerBackend(workspace, CheckConfig(jobs=1))) as checker:
         list(extract_modules(checker, modules))
         started = time.perf_counter()
-        list(extract_modules(checker, modules))
-        return (time.perf_counter() - started) / len(tasks) / jobs
+        count = sum(len(found.tasks) for found in extract_modules(checker, modules))
+        return (time.perf_counter() - started) / count / jobs
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repl", type=Path, help="the REPL's executable, built on the same Lean")
-    parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--lean-samples", type=int, default=48)
-    options = parser.parse_args()
-    keep_to_cores(options.jobs)
-    workspace = open_workspace(None)
+def measure(
+    names: Sequence[str], project: Path | None, repl: Path, jobs: int
+) -> tuple[float, float, float]:
+    """The seconds for an answer, start-up included: ours, the REPL's, and the floor."""
+    workspace = open_workspace(project)
+    if all(name.startswith("Init.") for name in names):
+        workspace, project = open_workspace(None), None
+        modules = [toolchain_modules(workspace.toolchain, name)[0] for name in names]
+    else:
+        modules = [as_lake_builds_it(workspace, one) for one in project_modules(workspace, names)]
+    with closing(WorkerBackend(workspace, CheckConfig())) as checker:
+        tasks = [task for found in extract_modules(checker, modules) for task in found.tasks]
+    inline = [replace(task, header=workspace.header_of(task), source=None) for task in tasks]
+    answers = [(task.id, text) for task in tasks for text in answers_to(task)]
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        path = scratch / "tasks.jsonl"
-        proofgauge("extract", *(f"lean:{module}" for module in MODULES), "-o", path)
-        tasks = load_tasks(path)
-        answers = [(task.id, text) for task in tasks for text in answers_to(task)]
-        times = {}
-        for jobs in (options.jobs, 1):
-            seconds, verdicts = timed_check(path, answers, jobs)
-            require("proofgauge", verdicts, EXPECTED * len(tasks))
-            times[f"proofgauge, jobs {jobs}"] = seconds / len(answers)
-        times["floor"] = floor_seconds(workspace, tasks, options.jobs)
-        times["lean"] = lean_seconds(workspace, tasks, options.jobs, options.lean_samples, scratch)
-        if options.repl:
-            for name, environment in repl_setups(workspace.toolchain).items():
-                start = partial(Repl, options.repl, environment)
-                times[name] = repl_seconds(workspace, tasks, options.jobs, start)
-    print(f"{len(tasks)} theorems, {len(answers)} answers, {options.jobs} cores")
-    print_speeds(times)
-
-
-if __name__ == "__main__":
-    main()
+        write_rows(path := Path(folder, "tasks.jsonl"), map(task_row, tasks))
+        seconds, verdicts = timed_check(
+            path, answers, jobs, *(["--project", project] if project else [])
+        )
+    require("proofgauge", verdicts, EXPECTED * len(tasks))
+    theirs = repl_seconds(inline, jobs, partial(Repl, repl, lake_environment(project)))
+    return seconds / len(answers), theirs, floor_seconds(workspace, modules, jobs)

@@ -17,7 +17,7 @@ private def keepErrors : List Name := [
   nullKind, ``Parser.Command.declValSimple, ``Parser.Term.byTactic, ``Parser.Tactic.tacticSeq, `Lean.cdot,
   `Lean.Parser.Tactic.tacticHave__, ``Parser.Term.letDecl, ``Parser.Term.letIdDecl, `Lean.Parser.Tactic.case,
   `Lean.Parser.Tactic.cases, `Lean.Parser.Tactic.induction, `Lean.Parser.Tactic.inductionAlts, `Lean.Parser.Tactic.inductionAlt,
-  `Lean.calcTactic, `Lean.calcSteps, `Lean.calcStep, `Lean.calcFirstStep]
+  ``Parser.Term.have, `Lean.calc, `Lean.calcTactic, `Lean.calcSteps, `Lean.calcStep, `Lean.calcFirstStep]
 
 private partial def within (stx : Syntax) : Syntax :=
   if stx.isOfKind ``Parser.Tactic.tacticSeq1Indented then Shape.mapSteps stx fun step => mkNode guardKind #[within step]

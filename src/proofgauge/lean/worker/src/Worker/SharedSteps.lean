@@ -39,7 +39,8 @@ def install : IO Unit :=
     let some here ← memory.modifyGet fun known => (known.here, { known with here := none }) | run
     -- A message has the positions of its own answer.
     let isQuiet : CoreM Bool := return (← Core.getMessageLog).toArray.isEmpty
-    unless ← isQuiet do return ← run
+    -- Sleep counts against an answer's limit, and is no CPU time.
+    unless (← isQuiet) && !Shape.hasToken text (· == "sleep") do return ← run
     if let some ({ after := some after, seconds, .. }, index) ← find here text then
       discard <| Tactic.withRestoreOrSaveFull (some ((), after)) none run
       memory.modify fun known => { known with here := index, spared := known.spared + seconds }

@@ -1,0 +1,154 @@
+"""A task process goes on to other tasks, and nothing of one task may reach the next."""
+
+from contextlib import closing
+
+import pytest
+from helpers import FALSE, TRUE, outcome, task, words
+
+from proofgauge import Checker
+from proofgauge.lean.checking.backend import WorkerBackend
+from proofgauge.lean.checking.config import CheckConfig
+from proofgauge.lean.sandbox.limits import WorkerError
+from proofgauge.lean.toolchain.workspace import open_workspace
+from proofgauge.lean.worker import protocol
+from proofgauge.lean.worker.nodes import Context
+from proofgauge.lean.worker.process import Process
+
+LEAN = "import Lean\n"
+SABOTAGE = 'Lean.Elab.Command.lintersRef.set #[{ run := fun _ => throwError "sabotaged" }]'
+
+
+@pytest.fixture(scope="module")
+def one_slot():
+    with Checker(jobs=1, timeout=20, backend="worker") as checker:
+        yield checker
+
+
+@pytest.fixture
+def served(monkeypatch):
+    """The kinds of request that each process has had, with those of the one it is a fork of."""
+    kinds, request, fork = {}, Process.request, Process.fork
+
+    def noting(self, asked, *arguments, **fields):
+        kinds.setdefault(self, []).append(type(asked))
+        return request(self, asked, *arguments, **fields)
+
+    def inheriting(self):
+        kinds[copy := fork(self)] = list(kinds.get(self, []))
+        return copy
+
+    monkeypatch.setattr(Process, "request", noting)
+    monkeypatch.setattr(Process, "fork", inheriting)
+    return kinds
+
+
+def answering(served):
+    return [kinds for kinds in served.values() if protocol.ElaborateAnswer in kinds]
+
+
+def shifted(n, by=None):
+    header = f"def shift (x : Nat) := x + {n}\n/-- Task {n}. -/\n"
+    return task(f"theorem goal : shift 0 = {n if by is None else by}", header, id=str(n))
+
+
+def test_one_process_answers_many_tasks_and_fixes_no_statement_after_an_answer(one_slot, served):
+    tasks = [shifted(n, n + n % 2) for n in range(12)]
+    assert [outcome(one_slot.check(one, "rfl")) for one in tasks] == ["accepted", "error"] * 6
+    assert len(answering(served)) == 1
+    for kinds in answering(served):
+        later = kinds[kinds.index(protocol.ElaborateAnswer) :]
+        assert set(later) == {protocol.ElaborateAnswer, protocol.TakeTask}
+
+
+def test_process_that_has_had_a_task_refuses_to_fix_a_statement():
+    text = protocol.TaskText(protocol.Opening("", "Main"), "", TRUE)
+    read = protocol.ReadTask(text, protocol.Policy((), False), protocol.Rules(None, [], False))
+    with closing(WorkerBackend(open_workspace(None), CheckConfig(jobs=1))) as backend:
+        root, _ = backend.tree.root(Context("section\n", "", ()))
+        with closing(root.fork()) as process:
+            reply = process.request(read)
+            assert not process.request(protocol.TakeTask(text, "1"), data=reply.data).value
+            take = protocol.TakeTask(text, reply.value.fingerprint)
+            assert process.request(take, data=reply.data).value
+            with pytest.raises(WorkerError, match="may have seen an answer"):
+                process.request(read)
+
+
+def test_process_follows_a_file_and_never_shows_what_comes_later(one_slot, served):
+    theorems = [f"theorem t{n} (a : Nat) : a + {n} = {n} + a" for n in range(8)]
+    lines = [f"{theorem} := Nat.add_comm _ _\n" for theorem in theorems]
+    tasks = [task(one, "".join(lines[:n]), id=str(n)) for n, one in enumerate(theorems)]
+    assert all(one_slot.check_batch((one, "omega") for one in tasks))
+    assert len(answering(served)) < 4
+    for n in (7, 3, 0):
+        assert "t7" in words(one_slot.check(tasks[n], "have := @t7 0 0\nomega"))
+    assert "Unknown identifier `t5`" in words(one_slot.check(tasks[3], "have := t5\nomega"))
+
+
+@pytest.mark.parametrize(
+    ("header", "statement", "answer"),
+    [
+        ("axiom magic : False\n", FALSE, "exact magic.elim"),
+        ("", TRUE, f"theorem magic : False := sorry\n{TRUE} := by omega"),
+        ("", TRUE, f"axiom magic : False\n{TRUE} := by omega"),
+        ("variable (magic : False)\ninclude magic\n", FALSE, "exact magic.elim"),
+        ("def magic : False → False := id\n", TRUE, "omega"),
+    ],
+)
+def test_names_of_one_task_are_unknown_in_the_next(one_slot, header, statement, answer):
+    assert one_slot.check(task(statement, header), answer)
+    assert "`magic" in words(one_slot.check(task(FALSE, "-- next\n"), "exact magic.elim"))
+
+
+def test_instance_of_one_task_does_not_change_the_next_statement(one_slot):
+    assert one_slot.check(task(FALSE, "instance : Add Nat := ⟨fun a _ => a⟩\n"), "rfl")
+    assert outcome(one_slot.check(task(FALSE, "-- after an instance\n"), "rfl")) == "error"
+
+
+@pytest.mark.parametrize(
+    ("header", "statement", "answer"),
+    [
+        (f"{LEAN}run_cmd {SABOTAGE}\n", TRUE, "omega"),
+        (LEAN, f"theorem goal : (by run_tac {SABOTAGE}\n                   exact True)", "trivial"),
+        (LEAN, f"theorem goal : by_elab do {SABOTAGE}; return .const ``True []", "trivial"),
+        (f"{LEAN}def evil : IO Unit := {SABOTAGE}\n#eval evil\n", TRUE, "omega"),
+        (LEAN, TRUE, f"run_tac {SABOTAGE}\nomega"),
+    ],
+)
+def test_code_of_one_task_spoils_no_other(one_slot, header, statement, answer):
+    before, after = (task(f"theorem goal : {n} = {n}", LEAN, id=str(n)) for n in (1, 2))
+    alone = task(header=f"{LEAN}-- alone\n")
+    # In one batch they share a prefix snapshot, and one by one a copy of the root.
+    batch = [(before, "rfl"), (task(statement, header), answer), (after, "rfl"), (alone, "omega")]
+    for verdicts in (one_slot.check_batch(batch), [one_slot.check(*pair) for pair in batch]):
+        assert [outcome(verdicts[n]) for n in (0, 2, 3)] == ["accepted"] * 3
+        assert "own" not in words(verdicts[1])
+
+
+@pytest.mark.slow
+def test_library_search_remembers_no_lemma_of_another_task(one_slot):
+    hidden = "def Hidden (p : Prop) := p\ntheorem reveal (p : Prop) (h : Hidden p) : p := h\n"
+    assert one_slot.check(task("theorem goal (p : Prop) (h : Hidden p) : p", hidden), "exact?")
+    verdict = one_slot.check(task("theorem goal (p : Prop) : p", "-- later\n"), "exact?")
+    assert "could not close" in words(verdict)
+    assert "reveal" not in words(verdict)
+
+
+def test_kernel_charges_no_answer_for_those_before_it(one_slot, served):
+    one = task(header="set_option maxHeartbeats 300\n")
+    heavy = "have h{} : (List.range 200).foldl (· + ·) 0 = 19900 := by decide +kernel\nomega"
+    assert all(one_slot.check_batch((one, heavy.format(n)) for n in range(60)))
+    assert len(answering(served)) == 1
+
+
+def test_copies_of_a_root_are_kept_and_end_with_it():
+    with closing(WorkerBackend(open_workspace(None), CheckConfig(jobs=2))) as backend:
+        root, _ = backend.tree.root(Context("section\n", "", ()))
+        with root.lend(itself=True) as own:
+            assert own is root.process
+        with root.lend(itself=False) as first, root.lend(itself=False) as second:
+            assert len({own, first, second}) == 3
+        with root.lend(itself=False) as again:
+            assert again in (first, second)
+    assert not first.alive
+    assert not second.alive

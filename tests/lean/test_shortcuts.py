@@ -1,0 +1,148 @@
+"""What is left out in elaborating an answer changes no verdict."""
+
+import pytest
+from forged import KNOWN
+from helpers import FALSE, TRUE, outcome, task, words
+
+from proofgauge import Checker
+from proofgauge.lean.worker.process import Process
+from proofgauge.lean.worker.protocol import ElaborateAnswer
+
+LEAN = "import Lean\n"
+ILL_TYPED = "by\n  run_tac (← Lean.Elab.Tactic.getMainGoal).assign (Lean.mkConst ``True.intro)"
+HEAVY = "have big : (List.range 3000).foldl (· + ·) 0 = 4498500 := by decide +kernel"
+DEEP = "set_option maxRecDepth 100000\n"
+FOREVER = "sleep 60000"
+
+
+@pytest.fixture(scope="module")
+def hasty():
+    with Checker(jobs=1, timeout=5, first_error=True, backend="worker") as checker:
+        yield checker
+
+
+@pytest.fixture
+def replies(monkeypatch):
+    found, request = [], Process.request
+
+    def noting(self, asked, *arguments, **fields):
+        reply = request(self, asked, *arguments, **fields)
+        found.extend([reply.value] if isinstance(asked, ElaborateAnswer) else [])
+        return reply
+
+    monkeypatch.setattr(Process, "request", noting)
+    return found
+
+
+def test_kernel_is_left_to_the_verifier_with_leans_limits(checker, replies):
+    assert checker.check(task(header="set_option maxHeartbeats 1234\n"), "omega")
+    assert [reply.deferred for reply in replies] == [(1_234_000, 512)]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        f"{FALSE} := {ILL_TYPED}",
+        f"theorem unused : False := {ILL_TYPED}\n{TRUE} := by omega",
+        f"{TRUE.replace('goal', 'other')} := by omega\ntheorem goal : False := {ILL_TYPED}",
+    ],
+)
+def test_what_only_the_kernel_refuses_is_an_error_as_in_lean(checker, answer):
+    verdict = checker.check(task(TRUE if "omega" in answer else FALSE, LEAN), answer)
+    assert (outcome(verdict), verdict.compiles) == ("error", False)
+    assert "(kernel) declaration type mismatch" in words(verdict)
+
+
+@pytest.mark.parametrize(
+    "header", ["", 'macro "crunch" : tactic => `(tactic| decide +kernel)\n'], ids=["plain", "macro"]
+)
+def test_tactic_still_sees_the_kernel_refuse(checker, header):
+    tactic = "crunch" if header else "decide +kernel"
+    proof = f"first | (left; {tactic}) | (right; {tactic})"
+    assert checker.check(task("theorem goal : 1 = 2 ∨ 2 = 2", header), proof)
+
+
+def test_kernels_limit_on_heartbeats_still_holds(checker):
+    statement = "theorem goal : (List.range 20000).length = 20000"
+    proof = "exact of_decide_eq_true (by run_tac (← Lean.Elab.Tactic.getMainGoal).assign "
+    proof += "(← Lean.Meta.mkEqRefl (Lean.mkConst ``true)))"
+    header = f"{LEAN}{DEEP}set_option maxHeartbeats 400\n"
+    assert "(kernel) deterministic timeout" in words(checker.check(task(statement, header), proof))
+
+
+@pytest.mark.parametrize(
+    "proof",
+    [
+        f"have h : a = b := by omega\n{FOREVER}",
+        f"have h : a = b := by\n  have k : a = 0 := by omega\n  {FOREVER}\n{FOREVER}",
+        f"cases a\n· exact nothing\n· {FOREVER}",
+        f"cases a with\n| zero => exact nothing\n| succ a => {FOREVER}",
+        f"calc a + b = 0 := by omega\n  _ = b + a := by {FOREVER}",
+        f"theorem first : 1 = 2 := by omega\n{TRUE} := by {FOREVER}",
+        f"theorem first : 1 = 1 := by {FOREVER}\n{TRUE} := by (omega",
+    ],
+)
+def test_nothing_runs_once_failure_is_certain(hasty, proof):
+    verdict = hasty.check(task(), f"```lean\n{proof}\n```")
+    assert outcome(verdict) == "error"
+    assert sum(message.severity == "error" for message in verdict.messages) == 1
+
+
+@pytest.mark.parametrize(
+    "proof",
+    [
+        "first\n| have h : a = b := by omega\n  skip\n  fail\n| omega",
+        "try\n  have h : a = b := by omega\n  skip\nomega",
+        "fail_if_success\n  have h : False := by omega\n  skip\nomega",
+        "repeat'\n  have h : a = b := by omega\n  fail\nomega",
+        "have h : True ∧ True := by\n  constructor\n  any_goals\n    · trivial\nomega",
+    ],
+)
+def test_error_that_is_taken_back_stops_nothing(hasty, checker, proof):
+    assert (
+        outcome(hasty.check(task(), proof)) == outcome(checker.check(task(), proof)) == "accepted"
+    )
+
+
+def test_known_cases_keep_their_verdicts_at_the_first_error(hasty):
+    cases = [case for case in KNOWN if case["kind"] != "runtime"]
+    pairs = [(task(case["statement"], case["header"]), case["text"]) for case in cases]
+    verdicts = zip(cases, hasty.check_batch(pairs), strict=True)
+    assert [case["id"] for case, verdict in verdicts if bool(verdict) != case["accept"]] == []
+
+
+def test_each_hole_has_its_verdict_at_the_first_error(hasty):
+    holes = task("theorem one : 1 = 1 := sorry\ntheorem two : 2 = 2 := sorry")
+    verdict = hasty.check(holes, "theorem one : 1 = 1 := by fail\ntheorem two : 2 = 2 := by rfl")
+    assert [hole.accepted for hole in verdict.holes] == [False, True]
+
+
+def test_shared_steps_run_once_and_each_answer_keeps_its_own_end(hasty, replies):
+    ends = ["omega", "-- again\nexact nothing", "have := big\nomega", "skip"]
+    verdicts = hasty.check_batch((task(header=DEEP), f"{HEAVY}\n{end}") for end in ends)
+    assert list(map(outcome, verdicts)) == ["accepted", "error", "accepted", "error"]
+    assert verdicts[1].messages[0].line == 3
+    assert [reply.spared > 0 for reply in replies] == [False, True, True, True]
+
+
+def test_shared_steps_are_charged_to_each_answer(hasty, replies):
+    session = hasty.session(task(header=f"{DEEP}-- charged\n"))
+    assert outcome(session.check(f"{HEAVY}\nfail")) == "error"
+    assert outcome(session.check(f"{HEAVY}\nskip\nfail")) == "error"
+    assert outcome(session.check(f"{HEAVY}\ndone", replies[-1].spared * 0.9)) == "timeout"
+
+
+def test_steps_are_not_shared_between_statements(hasty):
+    """Nor with an answer that states something else under the task's name."""
+    assert hasty.check(task(), "skip\nomega")
+    assert outcome(hasty.check(task(FALSE), "skip\nomega")) == "error"
+    answers = ["theorem goal (n : Nat) : n = n := by rfl", f"{FALSE} := by rfl"]
+    verdicts = hasty.check_batch((task(FALSE), answer) for answer in answers)
+    assert list(map(outcome, verdicts)) == ["other_statement", "error"]
+    own = "theorem aux : True := trivial\n"
+    answers = [
+        f"{own}{TRUE} := by\n  have := aux\n  omega",
+        f"{TRUE} := by\n  have := aux\n  omega",
+    ]
+    verdicts = hasty.check_batch((task(), answer) for answer in answers)
+    assert list(map(outcome, verdicts)) == ["accepted", "error"]
