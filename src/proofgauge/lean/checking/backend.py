@@ -8,11 +8,12 @@ from pathlib import Path
 from proofgauge.core import Backend, Settings, Task
 from proofgauge.core.backend import S
 from proofgauge.core.machine import spare_files
+from proofgauge.core.scheduler import Ticket
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.checking.confirming import Confirmer
 from proofgauge.lean.checking.session import LeanSession
 from proofgauge.lean.sandbox.program import Program
-from proofgauge.lean.toolchain.project_files import readable_for
+from proofgauge.lean.toolchain.project_files import has_native_code, readable_for
 from proofgauge.lean.toolchain.staleness import BuildWatch
 from proofgauge.lean.toolchain.workspace import Workspace
 from proofgauge.lean.worker.build import missing_sandbox, worker_for
@@ -55,6 +56,10 @@ class LocalBackend(Backend[S]):
             self.workspace.header_of(task)
         self.builds.require_for(tasks)
 
+    def prepare(self, tasks: Sequence[Task]) -> None:
+        """Before any output is begun with the settings of a stale build."""
+        self.builds.require_for(tasks)
+
     def follow_rebuilds(self) -> None:
         self.builds.on_rebuild = self.load_new_build
 
@@ -90,9 +95,25 @@ class WorkerBackend(LocalBackend[LeanSession]):
     def settings(self) -> Settings:
         return self._settings(self.config.replay_guarantee)
 
+    def prepare(self, tasks: Sequence[Task]) -> None:
+        """The first imports load while Lake looks over the build."""
+
+        def load() -> None:
+            self.tree.release(self.tree.root(self._context_of(tasks[0]))[0])
+
+        # To name a project's own native code, Lake would build what is stale.
+        if has_native_code(self.workspace):
+            return super().prepare(tasks)
+        return self.builds.require_for(
+            tasks, meanwhile=lambda: self.slots.add([[(Ticket(), load)]])
+        )
+
+    def _context_of(self, task: Task) -> Context:
+        return Context.of(self.workspace.header_of(task), task.module, task.options)
+
     def open_session(self, task: Task, shared: bool, abandoned: threading.Event) -> LeanSession:
-        self.builds.require_for([task])
-        context = Context.of(self.workspace.header_of(task), task.module, task.options)
+        self.builds.require_for([task], is_admitted=True)
+        context = self._context_of(task)
         return LeanSession(
             task, context, shared, self.tree, self.config, self.budget, self.confirmer, abandoned
         )

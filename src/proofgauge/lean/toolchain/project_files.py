@@ -30,7 +30,7 @@ class NativeLibraries(msgspec.Struct):
     tactics: list[str] = []
 
 
-def _has_native_code(workspace: Workspace) -> bool:
+def has_native_code(workspace: Workspace) -> bool:
     folders = {folder for library in workspace.libraries for folder in library.parents[:4]}
     for folder in filter(None, {workspace.project, *folders}):
         for name in LAKEFILES:
@@ -42,7 +42,7 @@ def _has_native_code(workspace: Workspace) -> bool:
 
 def native_libraries(workspace: Workspace, opening: str) -> NativeLibraries:
     """What Lake has an editor load for a file with these imports. It links them if need be."""
-    if not (workspace.project and _has_native_code(workspace)):
+    if not (workspace.project and has_native_code(workspace)):
         return NativeLibraries()
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".lean") as file:
         file.write(opening)
@@ -73,7 +73,7 @@ def readable_for(workspace: Workspace) -> Iterator[Path]:
     """For the imports and a header. An answer can read nothing."""
     if workspace.project is None:
         return
-    if _has_native_code(workspace):
+    if has_native_code(workspace):
         yield from (library.parent for library in workspace.libraries)
         yield from (workspace.toolchain.prefix / "lib", *map(Path, OF_THE_SYSTEM))
     paths = sorted(_in_sight(str(workspace.project)), key=lambda path: path.count("/"))

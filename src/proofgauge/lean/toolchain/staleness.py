@@ -4,6 +4,7 @@ Lake decides, by the hashes of contents, so the dates of a fresh clone do not ma
 once about a module, and again only after a file that it read has been written to.
 """
 
+import math
 import os
 import re
 import threading
@@ -12,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from graphlib import TopologicalSorter
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from proofgauge.core import InputError, Task
@@ -24,6 +25,8 @@ CONFIGURATION = ("lakefile.toml", "lakefile.lean", "lake-manifest.json", "lean-t
 # A package is looked over again after this long for each of its files: a second for all Mathlib,
 # and less than any check takes for a project of some dozens.
 SECONDS_PER_FILE = 1e-4
+# Between the tasks of one batch, where that would take a tenth of a core.
+SECONDS_PER_FILE_IN_A_BATCH = 2e-3
 FAILED_TARGET = re.compile(r"^- (?:\S+/)?\+?([^\n:]+)", re.MULTILINE)
 Stamp = tuple[int, ...] | None
 
@@ -52,12 +55,12 @@ class _Package:
     """The files of one source folder that Lake's answers rest on."""
 
     stamps: dict[str, Stamp] = field(default_factory=dict)
-    next_look: float = 0.0
+    last_look: float = -math.inf
 
-    def has_changed(self) -> bool:
-        if (now := time.monotonic()) < self.next_look:
+    def has_changed(self, seconds_per_file: float) -> bool:
+        if (now := time.monotonic()) < self.last_look + seconds_per_file * len(self.stamps):
             return False
-        self.next_look = now + SECONDS_PER_FILE * len(self.stamps)
+        self.last_look = now
         return any(_stamp(path) != stamp for path, stamp in self.stamps.items())
 
 
@@ -73,34 +76,51 @@ class BuildWatch:
         # Makes the workers load a new build. With none, that is refused: a run has one build.
         self.on_rebuild: Callable[[], None] | None = None
 
-    def require_for(self, tasks: Iterable[Task]) -> None:
+    def require_for(
+        self,
+        tasks: Iterable[Task],
+        is_admitted: bool = False,
+        meanwhile: Callable[[], None] | None = None,
+    ) -> None:
         if self._workspace.project:
             headers = map(self._workspace.header_of, one_for_each_import_list(tasks))
-            self.require(name for header in headers for name in imports_in(header))
+            modules = (name for header in headers for name in imports_in(header))
+            self.require(modules, is_admitted, meanwhile)
 
-    def require(self, modules: Iterable[str]) -> None:
-        """Raises `StaleBuild` unless these, and all that they import, are built as they stand."""
+    def require(
+        self,
+        modules: Iterable[str],
+        is_admitted: bool = False,
+        meanwhile: Callable[[], None] | None = None,
+    ) -> None:
+        """Raises `StaleBuild` unless these, and all that they import, are built as they stand.
+
+        `meanwhile` is called just before Lake is asked.
+        """
         if not self._workspace.project:
             return
         wanted = set(modules)
         with self._lock:
-            if any(package.has_changed() for package in self._packages.values()):
+            pace = SECONDS_PER_FILE_IN_A_BATCH if is_admitted else SECONDS_PER_FILE
+            if any(package.has_changed(pace) for package in self._packages.values()):
                 self._current.clear()
                 self._packages.clear()
             if built := [name for name in sorted(wanted - self._current) if self._is_built(name)]:
-                self._verify(built)
+                self._verify(built, meanwhile)
 
     def closure(self, modules: Iterable[str]) -> list[str]:
         """Modules that were required, and all that they import of the project and its
         dependencies. Each comes after those that it imports."""
         graph: dict[str, list[str]] = {}
         waiting = list(modules)
-        with self._lock:
-            while waiting:
-                if (name := waiting.pop()) not in graph and name in self._current:
-                    graph[name] = self._imports.get(name, [])
-                    waiting += graph[name]
-        return [name for name in TopologicalSorter(graph).static_order() if name in graph]
+        while waiting:
+            if (name := waiting.pop()) not in graph and name in self._imports:
+                graph[name] = self._imports[name]
+                waiting += graph[name]
+        # Lake reports a cycle.
+        with suppress(CycleError):
+            return [name for name in TopologicalSorter(graph).static_order() if name in graph]
+        return []
 
     def _compiled_now(self, name: str) -> Stamp:
         found = _find(self._workspace.libraries, f"{module_stem(name)}.olean")
@@ -115,10 +135,12 @@ class BuildWatch:
             self._compiled.setdefault(name, None)
         return False
 
-    def _verify(self, modules: Sequence[str]) -> None:
+    def _verify(self, modules: Sequence[str], meanwhile: Callable[[], None] | None) -> None:
         reached = self._watch(modules)
         for name in reached - self._compiled.keys():
             self._compiled[name] = self._compiled_now(name)
+        if meanwhile:
+            meanwhile()
         self._ask_lake(modules)
         now = {name: self._compiled_now(name) for name in reached}
         if rebuilt := sorted(name for name in reached if now[name] != self._compiled[name]):

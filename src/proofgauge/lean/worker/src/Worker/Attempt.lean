@@ -207,9 +207,10 @@ private partial def tryLayout (statement : Statement) (holes : Holes) (reading :
   if own.any isError then return { reason := "error", notes := ← notesOf (own ++ spoilt) }
   let notes ← notesOf own
   let presented ← (Fit.present statement rewound state (hasHoles || !spoilt.isEmpty)).run
+  let encoded := (presented.mapError (·.detail)).bind (·.encode)
   if let some (name, _) := deferred then
     -- The verifier makes up only for what it is shown.
-    unless presented.toOption.any (·.decls.any (·.getNames.map privateToUserName == [name])) do
+    unless (presented.toOption.any fun bundle => bundle.decls.any (·.getNames.map privateToUserName == [name])) && encoded.isOk do
       return ← tryLayout statement holes reading layout { shortcuts with defersKernel := false } linesBefore fenced isBrief
   let outcome : Outcome ← match presented with
     | .error { reason, detail } => pure (refusal reason detail notes)
@@ -217,7 +218,7 @@ private partial def tryLayout (statement : Statement) (holes : Holes) (reading :
       let isUnproved (name : Name) : IO Bool := (·.contains ``sorryAx) <$> Frontend.runCore state (collectAxioms name)
       if ← pure !spoilt.isEmpty <&&> (bundle.decls.flatMap usedConstants).anyM isUnproved then
         return { reason := "error", notes := ← notesOf messages }
-      match bundle.encode with
+      match encoded with
       | .ok proof => pure { notes, proof, deferred := deferred.map (·.2) }
       | .error why => pure (refusal "kernel" why notes)
   return { outcome with compiles := !hasHoles }

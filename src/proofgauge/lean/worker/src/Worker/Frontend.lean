@@ -103,6 +103,13 @@ def addTacticAround (kind : SyntaxNodeKind) (around : Syntax → Tactic.TacticM 
     withTheReader Core.Context (fun context => { context with currRecDepth := context.currRecDepth - 1 }) (Tactic.evalTactic stx[0])
   Tactic.tacticElabAttribute.tableRef.modify (·.insert kind [builtIn kind tactic])
 
+/-- For the sake of `shake`, Lean notes the first use of each module, and then empties all its caches.
+With every module noted, a task runs as it would at the end of a long file. -/
+private def noteAllModules : CoreM Unit := by
+  first
+  | exact do for module in (← getEnv).header.moduleNames do recordExtraModUse module true; recordExtraModUse module false
+  | exact pure ()
+
 unsafe def load (header : Header) (settings : Array (String × String)) (dynlibs : Array System.FilePath) (plugins : Json) :
     IO Command.State := do
   enableInitializersExecution
@@ -113,6 +120,7 @@ unsafe def load (header : Header) (settings : Array (String × String)) (dynlibs
   let options := Elab.async.set (← Language.Lean.reparseOptions raw) false
   -- Until it has a main module, an environment cannot make equation lemmas for the imports.
   let env := env.setMainModule .anonymous
+  let (_, { env, .. }) ← noteAllModules.toIO { fileName := "", fileMap := default } { env }
   -- Info trees serve editors: they take time and decide nothing.
   return { Command.mkState env {} options with infoState := { enabled := false } }
 

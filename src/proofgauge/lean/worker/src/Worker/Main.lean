@@ -6,6 +6,7 @@ import Worker.Export
 import Worker.Extract
 import Worker.HoleOutline
 import Worker.Holes
+import Worker.Instances
 import Worker.Lookup
 import Worker.Native
 import Worker.Sat
@@ -104,7 +105,7 @@ private def listContext (process : Process) (topic : Topic) (names : Array Strin
   | .earlierSteps => return toJson (context.earlierSteps.getD {}).toArray
 
 /-- A prefix snapshot keeps the text that it is sent. A task process finishes the snippet, and forgets it. -/
-private def onSnippet (process : Process) (sent : SnippetText) (isEnd : Bool) : IO Process := do
+private unsafe def onSnippet (process : Process) (sent : SnippetText) (isEnd : Bool) : IO Process := do
   let process ← if isEnd then lock process else watchCompiler process
   unless process.watchesCompiler do System.reportTainted
   let before ← process.snippet.getDM do
@@ -113,7 +114,7 @@ private def onSnippet (process : Process) (sent : SnippetText) (isEnd : Bool) : 
     return Snippet.start (sent.module.elim imports imports.inModule) sent.opening
   let go : IO (Option Snippet) := do
     if before.canAppend sent.text then before.append sent.options sent.text isEnd else return none
-  let some snippet ← (if isEnd then go else System.confined go)
+  let some snippet ← (if isEnd then Instances.remembering before.imports go else System.confined go)
     | System.reply { continues := true : Snippet.Reply }; return process
   let (reply, data) := snippet.reply isEnd
   System.reply reply data
@@ -229,7 +230,8 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
     return { process with hole }
   | .elaborateAnswer blocks equate shortcuts => do
     unless process.watchesCompiler do System.reportTainted
-    let outcome ← Attempt.run (← need process.statement) (process.template.map (·, equate)) blocks shortcuts
+    let statement ← need process.statement
+    let outcome ← Instances.remembering statement.context.state.env <| Attempt.run statement (process.template.map (·, equate)) blocks shortcuts
     System.reply { outcome.toSummary with spared := ← SharedSteps.spared } outcome.proof
     return process
   | .fillHole text => do System.done (← Holes.fill (← need process.hole) text); return process
@@ -313,6 +315,7 @@ unsafe def main : IO Unit := do
   Deferring.install
   FirstError.install
   SharedSteps.install
+  Instances.install
   Worker.System.reply (← IO.Process.getPID).toNat
   let mut process : Process := { watchesCompiler := ← Vetting.install }
   repeat

@@ -10,7 +10,7 @@ namespace Worker.SharedSteps
 open Lean Elab
 
 private structure Step where
-  /-- The step before it. The first has the declaration without its proof. -/
+  /-- The step before it. The first two have the declaration without its proof, and `start`. -/
   parent : Option Nat
   text : Syntax
   after : Option Tactic.SavedState := none
@@ -34,8 +34,21 @@ private def find (parent : Option Nat) (text : Syntax) : IO (Option (Step × Nat
 private def add (step : Step) : IO Unit := memory.modify fun known =>
   if known.steps.size < mostSteps then { known with steps := known.steps.push step, here := known.steps.size } else { known with here := none }
 
+private def enter (parent : Option Nat) (text : Syntax) : IO Unit := do
+  match ← find parent text with
+  | some (_, index) => memory.modify ({ · with here := index })
+  | none => add { parent, text }
+
+/-- The names that a proof starts with. A warm cache changes them, and a state with others would not fit. -/
+private def start : Tactic.TacticM Syntax := do
+  let goal ← Tactic.getMainGoal
+  let locals := (← goal.getDecl).lctx.getFVarIds.map (·.name)
+  return mkNullNode ((#[(← getNGen).curr, goal.name, .num .anonymous (← goal.getType).hash.toNat] ++ locals).map (mkIdent ·))
+
 def install : IO Unit :=
   Frontend.addTacticAround stepKind fun text run => do
+    let known ← memory.get
+    if known.here.any (known.steps[·]?.any (·.parent.isNone)) then enter known.here (← start)
     let some here ← memory.modifyGet fun known => (known.here, { known with here := none }) | run
     -- A message has the positions of its own answer.
     let isQuiet : CoreM Bool := return (← Core.getMessageLog).toArray.isEmpty
@@ -63,10 +76,7 @@ def marked (setting : Array Syntax) (declaration : Syntax) : IO Syntax := do
   unless body.isOfKind ``Parser.Command.declValSimple && body[1].isOfKind ``Parser.Term.byTactic
     && sequence.isOfKind ``Parser.Tactic.tacticSeq1Indented && !Shape.hasHole body do return declaration
   let withSteps (steps : Syntax) := Shape.withBody declaration (body.setArg 1 (body[1].setArg 1 (body[1][1].setArg 0 steps)))
-  let text := mkNullNode (setting.push (withSteps .missing))
-  match ← find none text with
-  | some (_, index) => memory.modify ({ · with here := index })
-  | none => add { parent := none, text }
+  enter none (mkNullNode (setting.push (withSteps .missing)))
   return withSteps (Shape.mapSteps sequence fun step => mkNode stepKind #[step])
 
 end Worker.SharedSteps

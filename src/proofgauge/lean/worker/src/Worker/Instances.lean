@@ -1,0 +1,150 @@
+import Worker.Frontend
+import Worker.System
+
+/-!
+Keeps what instance resolution has found from one answer to the next. Lean forgets it with each command.
+
+An answer decides only which questions are kept. Each is answered again here, in a plain state, so
+nothing that the answer has set can colour what the next one finds. No statement is fixed with this.
+-/
+
+namespace Worker.Instances
+open Lean Elab Meta
+
+/-- A map that was made from another shares most of its nodes. This gives the entries of the others. -/
+private unsafe def changed {α β : Type} (old new : PersistentHashMap.Node α β) (found : Array (α × β) := #[]) : Array (α × β) :=
+  if ptrEq old new then found else
+  match new with
+  | .collision keys values _ => found ++ keys.zip values
+  | .entries entries => entries.zipIdx.foldl (init := found) fun found (entry, index) =>
+    let before := match old with | .entries entries => entries[index]?.getD .null | _ => .null
+    if ptrEq before entry then found else
+    match entry, before with
+    | .entry key value, _ => found.push (key, value)
+    | .ref node, .ref earlier => changed earlier node found
+    | .ref node, _ => changed (.entries #[]) node found
+    | .null, _ => found
+
+private unsafe def isSameTrie {α : Type} (same : α → α → Bool) : DiscrTree.Trie α → DiscrTree.Trie α → Bool
+  | a@(.node values children), b@(.node others kin) =>
+    ptrEq a b || (ptrEq values others || values.isEqv others same) && children.isEqv kin fun x y => x.1 == y.1 && isSameTrie same x.2 y.2
+
+/-- Each `open` builds its own tree, from the same imported instances. -/
+private unsafe def isSameTree (env : Environment) (a b : InstanceTree) : Bool :=
+  let same (x y : InstanceEntry) := ptrEq x y && x.globalName?.any fun name => (env.getModuleIdxFor? name).isSome
+  let covers (a b : InstanceTree) := (changed a.root.root b.root.root).all fun (key, trie) => (a.root.find? key).any (isSameTrie same · trie)
+  covers a b && covers b a
+
+/-- The options that resolution may go by. -/
+private def relevant (options : Options) : List (Name × DataValue) := Id.run do
+  let mut found := []
+  for (name, value) in options do
+    unless [`debug, `proofgauge, `linter, `pp, `Elab].contains name.getRoot do found := (name, value) :: found
+  return found
+
+/-- What is known under one set of instances and options. -/
+private structure Shelf where
+  env : Environment
+  options : Options
+  known : SynthInstanceCache
+  /-- Asked once. A question is answered here at its second asking. -/
+  asked : Std.HashSet UInt64 := {}
+  /-- The caches that Lean has made of `known` since the last `learn`. -/
+  grown : List SynthInstanceCache := []
+  size : Nat := 0
+
+private unsafe def Shelf.holdsIn (shelf : Shelf) (env : Environment) (options : Options) : Bool :=
+  let (ours, theirs) := (instanceExtension.getState shelf.env, instanceExtension.getState env)
+  relevant shelf.options == relevant options && ptrEq ours.erased theirs.erased
+    && ptrEq (unificationHintExtension.getState shelf.env) (unificationHintExtension.getState env)
+    && ptrEq (reducibilityExtraExt.getState shelf.env) (reducibilityExtraExt.getState env)
+    && isSameTree env ours.discrTree theirs.discrTree
+
+private structure Memory where
+  /-- The last that was used comes first. -/
+  shelves : List Shelf := []
+  isOn : Bool := false
+  /-- Whether the command under way may set an option within itself, which no cache heeds. -/
+  setsOptions : Bool := false
+  deriving Nonempty
+
+private initialize memory : IO.Ref Memory ← IO.mkRef {}
+
+private def mostShelves := 8
+private def mostQuestions := 20000
+private def secondsToLearn := 0.1
+
+/-- It is in every cache that was made from a shelf. -/
+private def stamp : SynthInstanceCacheKey := { localInsts := #[], type := .const `Worker.Instances.stamp [], synthPendingDepth := 0 }
+
+/-- Lean empties its cache whenever the environment changes, so each elaborator looks whether it must be filled again. -/
+private unsafe def around (action : MetaM α) : MetaM α := do
+  let { isOn, setsOptions, .. } ← memory.get
+  if !isOn || setsOptions then return ← action
+  let own := (← get).cache.synthInstance
+  unless own.contains stamp do
+    let (env, options) := (← getEnv, ← getOptions)
+    let known ← memory.modifyGet fun memory =>
+      let (found, others) := memory.shelves.partition (·.holdsIn env options)
+      let shelf := found.headD { env, options, known := PersistentHashMap.empty.insert stamp none }
+      (shelf.known, { memory with shelves := { shelf with grown := shelf.known :: shelf.grown } :: others.take (mostShelves - 1) })
+    modify fun state => { state with cache.synthInstance := own.foldl (·.insert · ·) known }
+  try action finally
+    let grown := (← get).cache.synthInstance
+    if grown.contains stamp then
+      memory.modify fun memory => { memory with shelves := memory.shelves.modifyHead fun shelf => { shelf with grown := grown :: shelf.grown.drop 1 } }
+
+/-- Lean's name for an argument or a universe that resolution is to find. -/
+private def wildcard := `__wild__
+
+private def isAboutImports (env : Environment) (key : SynthInstanceCacheKey) : Bool :=
+  let given := key.type.getAppArgs.filter (· != .fvar ⟨wildcard⟩)
+  key.localInsts.isEmpty && !key.type.hasMVar && (if key.type.isApp then !given.any (·.hasFVar) else !key.type.hasFVar)
+    && key.type.getUsedConstants.all fun name => (env.getModuleIdxFor? name).isSome
+
+private def answer (key : SynthInstanceCacheKey) : MetaM (Option (Option AbstractMVarsResult)) := do
+  let mut question := key.type.getAppFn
+  if let .const name levels := question then
+    question := .const name (← levels.mapM fun level => if level == .param wildcard then mkFreshLevelMVar else pure level)
+  for argument in key.type.getAppArgs do
+    question := question.app (← if argument.isFVar then mkFreshExprMVar (← whnf (← inferType question)).bindingDomain! else pure argument)
+  discard <| withReader ({ · with synthPendingDepth := key.synthPendingDepth }) (synthInstance? question)
+  return (← get).cache.synthInstance.find? key
+
+private unsafe def Shelf.learn (shelf : Shelf) (deadline : Float) : IO Shelf := do
+  let keys := shelf.grown.flatMap fun grown => (changed shelf.known.root grown.root).toList.map (·.1)
+  let mut (shelf, now) := ({ shelf with grown := [] }, ({} : Std.HashSet UInt64))
+  for key in keys do
+    let digest := hash key
+    if shelf.size ≥ mostQuestions || now.contains digest || shelf.known.contains key || !isAboutImports shelf.env key then continue
+    now := now.insert digest
+    unless shelf.asked.contains digest do
+      shelf := { shelf with asked := shelf.asked.insert digest, size := shelf.size + 1 }
+      continue
+    if (← System.cpuSeconds) > deadline then break
+    let found ← (Frontend.runCore (Command.mkState shelf.env {} shelf.options) (answer key).run').toBaseIO
+    if let .ok (some result) := found then
+      if result.all (·.expr.getUsedConstants.all fun name => (shelf.env.getModuleIdxFor? name).isSome) then
+        shelf := { shelf with known := shelf.known.insert key result }
+  return shelf
+
+/-- Call it before any import. -/
+unsafe def install : IO Unit := do
+  Frontend.beforeElaborating fun command =>
+    memory.modify ({ · with setsOptions := Shape.hasToken (Shape.peel command).2 (· == "set_option") })
+  Term.termElabAttribute.tableRef.modify fun table => table.fold (init := table) fun table kind entries =>
+    table.insert kind <| entries.map fun entry =>
+      { entry with value := fun stx type => controlAt MetaM fun inBase => around (inBase (entry.value stx type)) }
+  Frontend.wrapTactic ``Parser.Tactic.tacticSeq fun tactic stx => controlAt MetaM fun inBase => around (inBase (tactic stx))
+
+/-- For the elaboration of an answer or a snippet. What an instance unfolds to in a `module` depends on where it is. -/
+unsafe def remembering (env : Environment) (action : IO α) : IO α := do
+  memory.modify ({ · with isOn := !env.header.isModule })
+  let value ← try action finally memory.modify ({ · with isOn := false })
+  let deadline := (← System.cpuSeconds) + secondsToLearn
+  let shelves ← memory.modifyGet fun memory => (memory.shelves, { memory with shelves := [] })
+  let shelves ← shelves.mapM (·.learn deadline)
+  memory.modify ({ · with shelves })
+  return value
+
+end Worker.Instances
