@@ -136,7 +136,9 @@ def isInert (command : Syntax) : Bool :=
       ``Command.universe, ``Command.include, ``Command.omit, ``Command.namespace, ``Command.section,
       ``Command.end, ``Command.printAxioms, ``Command.check, ``Command.moduleDoc, ``Command.eoi].contains part.getKind
   let risky (part : Syntax) :=
-    if part.isOfKind ``Term.attrInstance then part[1].getKind != `Lean.Parser.Attr.simp
+    -- With these the kernel runs code that is compiled already.
+    if part.isIdent then [`reduceBool, `reduceNat].contains (lastPart part.getId)
+    else if part.isOfKind ``Term.attrInstance then part[1].getKind != `Lean.Parser.Attr.simp
     else part[0].getAtomVal == "set_option"
       && ![`maxHeartbeats, `maxRecDepth, `synthInstance, `autoImplicit, `relaxedAutoImplicit, `linter, `pp].contains part[1].getId.getRoot
   -- A theorem has no code for an attribute to run or to replace.

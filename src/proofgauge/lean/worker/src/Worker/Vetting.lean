@@ -29,7 +29,7 @@ def install : IO Bool := do
   Frontend.beforeCompiling fun names => do
     match ← mode.get with
     | .trusting => pure ()
-    | .reporting task => System.reportTainted; Metaprograms.watch task names
+    | .reporting task => unless ← Metaprograms.arePlain names do System.reportTainted; Metaprograms.watch task names
     | .refusing hasRefused => unless ← Metaprograms.arePlain names do refuse hasRefused
 
 def report (task : Option Environment) : IO Unit := mode.set (.reporting task)
