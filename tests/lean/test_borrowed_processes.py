@@ -8,7 +8,7 @@ from helpers import FALSE, TRUE, outcome, task, words
 from proofgauge import Checker
 from proofgauge.lean.checking.backend import WorkerBackend
 from proofgauge.lean.checking.config import CheckConfig
-from proofgauge.lean.sandbox.limits import WorkerError
+from proofgauge.lean.sandbox.limits import Limits, WorkerError
 from proofgauge.lean.toolchain.workspace import open_workspace
 from proofgauge.lean.worker import protocol
 from proofgauge.lean.worker.nodes import Context
@@ -57,7 +57,7 @@ def test_one_process_answers_many_tasks_and_fixes_no_statement_after_an_answer(o
     assert len(answering(served)) == 1
     for kinds in answering(served):
         later = kinds[kinds.index(protocol.ElaborateAnswer) :]
-        assert set(later) == {protocol.ElaborateAnswer, protocol.TakeTask}
+        assert set(later) == {protocol.ElaborateAnswer, protocol.TakeTask, protocol.LearnInstances}
 
 
 def test_process_that_has_had_a_task_refuses_to_fix_a_statement():
@@ -132,6 +132,75 @@ def test_library_search_remembers_no_lemma_of_another_task(one_slot):
     verdict = one_slot.check(task("theorem goal (p : Prop) : p", "-- later\n"), "exact?")
     assert "could not close" in words(verdict)
     assert "reveal" not in words(verdict)
+
+
+@pytest.mark.parametrize(
+    "use", ["Lean.ofReduceBool b true rfl", "by run b"], ids=["by name", "through a macro"]
+)
+def test_code_that_the_kernel_runs_ends_its_process(one_slot, served, use):
+    header = 'macro "run " b:term : tactic => `(tactic| exact Lean.ofReduceBool $b true rfl)\n'
+    answers = [f"def b : Bool := true\ntheorem h : b = true := {use}\n{TRUE} := by omega", "omega"]
+    assert all(one_slot.check_batch((task(header=header), answer) for answer in answers))
+    assert len(answering(served)) == 2
+
+
+def test_statement_that_hangs_takes_no_shared_snapshot_with_it(monkeypatch):
+    monkeypatch.setattr(CheckConfig, "for_contexts", Limits(1, 1 << 32))
+    hanging = [task(f"theorem t : (by sleep {n}0000; exact True)", id=str(n)) for n in range(1, 6)]
+    with Checker(jobs=2) as checker:
+        assert checker.check(task(), "omega")
+        verdicts = checker.check_batch((one, "omega") for bad in hanging for one in (bad, task()))
+    assert list(map(outcome, verdicts)) == ["broken_task", "accepted"] * 5
+
+
+CHAIN = "import Chain\nset_option synthInstance.maxSize 9999\nset_option maxRecDepth 9999\n"
+
+
+@pytest.fixture(scope="module")
+def on_chain(tmp_path_factory, toolchain):
+    root = tmp_path_factory.mktemp("chain")
+    (root / "lakefile.toml").write_text('name = "chain"\n[[lean_lib]]\nname = "Chain"\n')
+    (root / "Chain.lean").write_text(
+        "class Far (n : Nat) : Prop\ninstance : Far 0 := ⟨⟩\ninstance [Far n] : Far (n + 1) := ⟨⟩\n"
+        "class Pick where value : Nat\ninstance : Pick := ⟨0⟩\n"
+        "namespace One\nscoped instance : Pick := ⟨1⟩\nend One\nclass Never : Prop\n"
+    )
+    toolchain.run("lake", "build", "Chain", cwd=root)
+    with Checker(root, jobs=1) as checker:
+        yield checker
+
+
+def warm(checker, header, step):
+    answers = [f"{step}\nhave h{n} := True.intro\nomega" for n in range(16)]
+    # Distinct tasks share no steps.
+    tasks = [task(header=f"{header}-- {n}\n") for n in range(16)]
+    return [checker.check(*pair) for pair in zip(tasks, answers, strict=True)]
+
+
+def test_instances_are_remembered_only_where_they_are_the_same(on_chain):
+    pick = "have : Pick.value = {} := rfl"
+    assert all(warm(on_chain, CHAIN, pick.format(0)))
+    assert all(warm(on_chain, f"{CHAIN}open One\n", pick.format(1)))
+    assert all(warm(on_chain, CHAIN, f"open One in {pick.format(1)}\n{pick.format(0)}"))
+    for n in (2, 3):
+        assert all(warm(on_chain, f"{CHAIN}instance own : Pick := ⟨{n}⟩\n", pick.format(n)))
+
+
+def test_answer_cannot_make_an_instance_seem_missing(on_chain):
+    need = "have : Far 20 := inferInstance"
+    assert not any(warm(on_chain, CHAIN, f"set_option synthInstance.maxSize 2 in {need}"))
+    assert not any(warm(on_chain, "import Chain\nset_option synthInstance.maxSize 2\n", need))
+    assert all(warm(on_chain, CHAIN, need))
+    assert not any(warm(on_chain, CHAIN, "have : Never := inferInstance"))
+    assert all(warm(on_chain, f"{CHAIN}instance : Never := ⟨⟩\n", "have : Never := inferInstance"))
+
+
+def test_remembered_instances_carry_no_proof_past_a_tight_limit(on_chain):
+    headers = [f"{CHAIN}set_option maxHeartbeats {limit}\n" for limit in (50, 200, 800, 200000)]
+    runs = [warm(on_chain, header, "have : Far 200 := inferInstance") for header in headers]
+    outcomes = [set(map(outcome, verdicts)) for verdicts in runs]
+    assert (outcomes[0], outcomes[-1]) == ({"error"}, {"accepted"})
+    assert list(map(len, outcomes)) == [1] * 4
 
 
 def test_kernel_charges_no_answer_for_those_before_it(one_slot, served):

@@ -118,6 +118,9 @@ def test_each_hole_has_its_verdict_at_the_first_error(hasty):
 
 
 def test_shared_steps_run_once_and_each_answer_keeps_its_own_end(hasty, replies):
+    # Instances that are newly remembered change the state that a proof starts in.
+    assert all(hasty.check_batch((task(header=DEEP), f"omega -- {n}") for n in range(17)))
+    replies.clear()
     ends = ["omega", "-- again\nexact nothing", "have := big\nomega", "skip"]
     verdicts = hasty.check_batch((task(header=DEEP), f"{HEAVY}\n{end}") for end in ends)
     assert list(map(outcome, verdicts)) == ["accepted", "error", "accepted", "error"]
@@ -126,7 +129,7 @@ def test_shared_steps_run_once_and_each_answer_keeps_its_own_end(hasty, replies)
 
 
 def test_shared_steps_are_charged_to_each_answer(hasty, replies):
-    session = hasty.session(task(header=f"{DEEP}-- charged\n"))
+    session = hasty.session(task("theorem goal : True", DEEP))
     assert outcome(session.check(f"{HEAVY}\nfail")) == "error"
     assert outcome(session.check(f"{HEAVY}\nskip\nfail")) == "error"
     assert outcome(session.check(f"{HEAVY}\ndone", replies[-1].spared * 0.9)) == "timeout"

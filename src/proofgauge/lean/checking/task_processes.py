@@ -202,8 +202,10 @@ class TaskProcesses:
             return False
         try:
             if self._read is None:
-                # The root stays as it is for the verifiers.
-                with node.lend(itself=node is not self._root) as clean:
+                # A statement may hang, so what others may need only lends a copy.
+                with node.lend(
+                    itself=isinstance(node, PrefixSnapshot) and node.is_passing
+                ) as clean:
                     self._read_in(clean, node)
         except BaseException:
             self._tree.idle.keep(idle)
@@ -221,8 +223,8 @@ class TaskProcesses:
 
     def _read_in(self, clean: Process, node: Root | PrefixSnapshot) -> None:
         place = self._place_of(node)
-        # To break it off would end a process that others need.
-        limits = self._config.for_contexts
+        # To break it off would end a snapshot that the next task goes on from.
+        limits = self._config.for_contexts if clean is node.process else self._limits
         reply = clean.request(ReadTask(self._task_text(place), self._policy, self._rules), limits)
         self._read, self._can_borrow = reply.value, reply.value is not None
         if reply.value:

@@ -59,10 +59,8 @@ class Toolchain:
         """Runs one of the toolchain's programs, and gives its output."""
         return output_of([self._program(tool), *arguments], cwd, self._environment() | env)
 
-    def run_aside(self, tool: str, *arguments: str | Path, stop: threading.Event) -> None:
-        """For what nobody waits for: it gives way to other work."""
-        command = ["nice", self._program(tool), *arguments]
-        output_of(command, env=self._environment(), name=tool, stop=stop)
+    def run_until(self, stop: threading.Event, tool: str, *arguments: str | Path) -> None:
+        output_of([self._program(tool), *arguments], env=self._environment(), stop=stop)
 
     def lake(
         self, *arguments: str, cwd: Path, aloud: bool = False

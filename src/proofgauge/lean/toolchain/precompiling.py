@@ -141,7 +141,7 @@ class Precompiled:
         code = draft.with_suffix(".c")
         code.write_bytes(_initializing_itself_alone(source.path.read_bytes()))
         include = toolchain.prefix / "include"
-        toolchain.run_aside("cc", *FLAGS, "-I", include, code, "-o", draft, stop=stop)
+        toolchain.run_until(stop, "cc", *FLAGS, "-I", include, code, "-o", draft)
         code.unlink()
         draft.replace(source.library)
 

@@ -2,13 +2,17 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
-from proofgauge.lean.sandbox.limits import MB, Budget
+from proofgauge.lean.sandbox.limits import MB, Budget, Limits, WorkerError, WorkerTerminated
 from proofgauge.lean.worker.nodes import Node, Root
 from proofgauge.lean.worker.process import Process
+from proofgauge.lean.worker.protocol import LearnInstances
 
 ANSWERS_PER_PROCESS = 4096
 MOST_GROWTH = 256 * MB
+ANSWERS_BETWEEN_LESSONS = 8
+LEARNING = Limits(10, MOST_GROWTH)
 
 
 class TaskProcess:
@@ -30,7 +34,12 @@ class TaskProcess:
         self.served += 1
         self.growth = self.process.memory() - self._memory_at_start
         is_worn = self.growth > min(budget.share, MOST_GROWTH) or self.served >= ANSWERS_PER_PROCESS
-        return not (is_worn or self.process.tainted)
+        if is_worn or self.process.tainted:
+            return False
+        if self.served < ANSWERS_BETWEEN_LESSONS or self.served % ANSWERS_BETWEEN_LESSONS == 0:
+            with suppress(WorkerError, WorkerTerminated):
+                self.process.request(LearnInstances(), LEARNING)
+        return self.process.alive
 
 
 class IdleProcesses:

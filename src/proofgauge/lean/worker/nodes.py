@@ -130,6 +130,10 @@ class Node:
             self.process = None
 
     @property
+    def processes(self) -> int:
+        return 1 + len(self._copies)
+
+    @property
     def dead(self) -> bool:
         return self.process is not None and not self.process.alive
 
@@ -176,6 +180,11 @@ class PrefixSnapshot(Node):
     walk_seconds: float = 0.0
     seconds: float = 0.0
     overtaken: bool = False
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether it is one task's stop on a walk down a file."""
+        return self.leases == 1 and self.layer is not None and self.layer.below is not None
 
     @property
     def worth_keeping(self) -> bool:

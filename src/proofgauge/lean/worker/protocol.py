@@ -191,6 +191,10 @@ class ElaborateAnswer(Request[replies.Elaborated]):
     shortcuts: Shortcuts = Shortcuts()
 
 
+class LearnInstances(Request[None]):
+    pass
+
+
 class FillHole(Request[None]):
     text: str
 

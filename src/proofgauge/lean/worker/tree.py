@@ -286,6 +286,8 @@ class Tree:
                     self._snapshots.remove(nearest)
             copy = nearest.process.fork() if needed else None
             snapshot.process, nearest.process = nearest.process, copy
+            if not needed:
+                nearest.close()
             snapshot.indexes, snapshot.seconds = nearest.indexes, nearest.seconds
             snapshot.walk_seconds = 0.0 if nearest.worth_keeping else nearest.walk_seconds
 
@@ -315,9 +317,11 @@ class Tree:
         while True:
             nodes = [*self._snapshots, *self._roots.values()]
             verifiers = VERIFIER_GROWTH * sum(len(root.verifiers) for root in self._roots.values())
+            count = sum(node.processes for node in nodes)
+            copies = (count - len(nodes)) * 16 * MB
             if (
-                len(nodes) <= self._size
-                and sum(node.memory for node in nodes) + verifiers <= self._memory
+                count <= self._size
+                and sum(node.memory for node in nodes) + verifiers + copies <= self._memory
             ):
                 return
             # A root outlasts its prefix snapshots, and the newest root stays whatever it weighs.

@@ -1,11 +1,11 @@
 import Worker.Frontend
-import Worker.System
 
 /-!
 Keeps what instance resolution has found from one answer to the next. Lean forgets it with each command.
 
 An answer decides only which questions are kept. Each is answered again here, in a plain state, so
 nothing that the answer has set can colour what the next one finds. No statement is fixed with this.
+What is found in a cache costs no heartbeats, so all of it together may have cost only a tenth of their limit.
 -/
 
 namespace Worker.Instances
@@ -47,11 +47,12 @@ private structure Shelf where
   env : Environment
   options : Options
   known : SynthInstanceCache
-  /-- Asked once. A question is answered here at its second asking. -/
-  asked : Std.HashSet UInt64 := {}
+  /-- A question is answered here at its second asking, and tried only once. -/
+  asked : Std.HashMap UInt64 Nat := {}
   /-- The caches that Lean has made of `known` since the last `learn`. -/
   grown : List SynthInstanceCache := []
-  size : Nat := 0
+  /-- What it took to find all that is known. -/
+  heartbeats : Nat := 0
 
 private unsafe def Shelf.holdsIn (shelf : Shelf) (env : Environment) (options : Options) : Bool :=
   let (ours, theirs) := (instanceExtension.getState shelf.env, instanceExtension.getState env)
@@ -72,10 +73,13 @@ private initialize memory : IO.Ref Memory ← IO.mkRef {}
 
 private def mostShelves := 8
 private def mostQuestions := 20000
-private def secondsToLearn := 0.1
+private def mostHeartbeats := 20000000
 
 /-- It is in every cache that was made from a shelf. -/
 private def stamp : SynthInstanceCacheKey := { localInsts := #[], type := .const `Worker.Instances.stamp [], synthPendingDepth := 0 }
+
+private def Shelf.new (env : Environment) (options : Options) : Shelf :=
+  { env, options, known := PersistentHashMap.empty.insert stamp none }
 
 /-- Lean empties its cache whenever the environment changes, so each elaborator looks whether it must be filled again. -/
 private unsafe def around (action : MetaM α) : MetaM α := do
@@ -86,7 +90,7 @@ private unsafe def around (action : MetaM α) : MetaM α := do
     let (env, options) := (← getEnv, ← getOptions)
     let known ← memory.modifyGet fun memory =>
       let (found, others) := memory.shelves.partition (·.holdsIn env options)
-      let shelf := found.headD { env, options, known := PersistentHashMap.empty.insert stamp none }
+      let shelf := found.headD (.new env options)
       (shelf.known, { memory with shelves := { shelf with grown := shelf.known :: shelf.grown } :: others.take (mostShelves - 1) })
     modify fun state => { state with cache.synthInstance := own.foldl (·.insert · ·) known }
   try action finally
@@ -111,22 +115,31 @@ private def answer (key : SynthInstanceCacheKey) : MetaM (Option (Option Abstrac
   discard <| withReader ({ · with synthPendingDepth := key.synthPendingDepth }) (synthInstance? question)
   return (← get).cache.synthInstance.find? key
 
-private unsafe def Shelf.learn (shelf : Shelf) (deadline : Float) : IO Shelf := do
+private unsafe def Shelf.learn (shelf : Shelf) : IO Shelf := do
   let keys := shelf.grown.flatMap fun grown => (changed shelf.known.root grown.root).toList.map (·.1)
-  let mut (shelf, now) := ({ shelf with grown := [] }, ({} : Std.HashSet UInt64))
+  let limit := Core.getMaxHeartbeats shelf.options
+  let budget := if limit == 0 then mostHeartbeats else min mostHeartbeats (limit / 10)
+  let mut shelf := { shelf with grown := [] }
   for key in keys do
-    let digest := hash key
-    if shelf.size ≥ mostQuestions || now.contains digest || shelf.known.contains key || !isAboutImports shelf.env key then continue
-    now := now.insert digest
-    unless shelf.asked.contains digest do
-      shelf := { shelf with asked := shelf.asked.insert digest, size := shelf.size + 1 }
-      continue
-    if (← System.cpuSeconds) > deadline then break
-    let found ← (Frontend.runCore (Command.mkState shelf.env {} shelf.options) (answer key).run').toBaseIO
-    if let .ok (some result) := found then
-      if result.all (·.expr.getUsedConstants.all fun name => (shelf.env.getModuleIdxFor? name).isSome) then
-        shelf := { shelf with known := shelf.known.insert key result }
-  return shelf
+    if shelf.known.contains key || !isAboutImports shelf.env key then continue
+    let count := shelf.asked.getD (hash key) 0 + 1
+    shelf := { shelf with asked := shelf.asked.insert (hash key) count }
+    unless count == 2 do continue
+    let before ← IO.getNumHeartbeats
+    let briefly := withTheReader Core.Context ({ · with maxHeartbeats := budget / 10 + 1 }) (answer key).run'
+    let found ← (Frontend.runCore (Command.mkState shelf.env {} shelf.options) briefly).toBaseIO
+    let heartbeats := (← IO.getNumHeartbeats) - before
+    let .ok (some result) := found | continue
+    if heartbeats ≤ budget / 10 && result.all (·.expr.getUsedConstants.all fun name => (shelf.env.getModuleIdxFor? name).isSome) then
+      shelf := { shelf with known := shelf.known.insert key result, heartbeats := shelf.heartbeats + heartbeats }
+      -- A full one starts afresh, with the questions of the tasks that now come.
+      if shelf.heartbeats > budget then break
+  return if shelf.heartbeats > budget || shelf.asked.size > mostQuestions then .new shelf.env shelf.options else shelf
+
+/-- Between answers, so that none pays for it. -/
+unsafe def learn : IO Unit := do
+  let shelves ← (← memory.swap {}).shelves.mapM (·.learn)
+  memory.set { shelves }
 
 /-- Call it before any import. -/
 unsafe def install : IO Unit := do
@@ -138,13 +151,8 @@ unsafe def install : IO Unit := do
   Frontend.wrapTactic ``Parser.Tactic.tacticSeq fun tactic stx => controlAt MetaM fun inBase => around (inBase (tactic stx))
 
 /-- For the elaboration of an answer or a snippet. What an instance unfolds to in a `module` depends on where it is. -/
-unsafe def remembering (env : Environment) (action : IO α) : IO α := do
+def remembering (env : Environment) (action : IO α) : IO α := do
   memory.modify ({ · with isOn := !env.header.isModule })
-  let value ← try action finally memory.modify ({ · with isOn := false })
-  let deadline := (← System.cpuSeconds) + secondsToLearn
-  let shelves ← memory.modifyGet fun memory => (memory.shelves, { memory with shelves := [] })
-  let shelves ← shelves.mapM (·.learn deadline)
-  memory.modify ({ · with shelves })
-  return value
+  try action finally memory.modify ({ · with isOn := false })
 
 end Worker.Instances

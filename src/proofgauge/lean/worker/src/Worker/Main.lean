@@ -105,7 +105,7 @@ private def listContext (process : Process) (topic : Topic) (names : Array Strin
   | .earlierSteps => return toJson (context.earlierSteps.getD {}).toArray
 
 /-- A prefix snapshot keeps the text that it is sent. A task process finishes the snippet, and forgets it. -/
-private unsafe def onSnippet (process : Process) (sent : SnippetText) (isEnd : Bool) : IO Process := do
+private def onSnippet (process : Process) (sent : SnippetText) (isEnd : Bool) : IO Process := do
   let process ← if isEnd then lock process else watchCompiler process
   unless process.watchesCompiler do System.reportTainted
   let before ← process.snippet.getDM do
@@ -234,6 +234,7 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
     let outcome ← Instances.remembering statement.context.state.env <| Attempt.run statement (process.template.map (·, equate)) blocks shortcuts
     System.reply { outcome.toSummary with spared := ← SharedSteps.spared } outcome.proof
     return process
+  | .learnInstances => do Instances.learn; System.done; return process
   | .fillHole text => do System.done (← Holes.fill (← need process.hole) text); return process
   | .finishSnippet snippet => onSnippet process snippet true
   | .evaluateClaims claims => do

@@ -1,4 +1,5 @@
 import Lean
+import Worker.Backports
 import Worker.System
 import Worker.Unfinished
 
@@ -60,12 +61,16 @@ private def withCode (own? : Name → Option ConstantInfo) (names : Array Name) 
   -- `_unsafe_rec` has the code of a recursive definition.
   ((names.flatMap fun name => #[name, name.str "_unsafe_rec"]).filterMap own?).filterMap fun info => (info.value? true).map (info, ·)
 
+/-- As `Lean.reduceBool` and `Lean.reduceNat` ask it to. -/
+private def kernelMayRun (info : ConstantInfo) : CoreM Bool :=
+  (fun env => [``Bool, ``Nat].any fun name => areDefEq env.toKernelEnv info.type (mkConst name)) <$> getEnv
+
 /-- Whether they are finished programs, which nothing runs and which could do no harm if it did. -/
 def arePlain (names : Array Name) : CoreM Bool := do
   let env := (← getEnv).toKernelEnv
   let isOwn := env.constants.map₂.contains
   pure (names.all isOwn) <&&> (withCode env.constants.map₂.find? names).allM fun (info, value) =>
-    pure (!isRun env info) <&&> (·.isNone) <$> powerOf isOwn info value <&&> (·.isNone) <$> Unfinished.behind? isOwn info.name
+    pure (!isRun env info) <&&> not <$> kernelMayRun info <&&> (·.isNone) <$> powerOf isOwn info value <&&> (·.isNone) <$> Unfinished.behind? isOwn info.name
 
 /-- Call it before each compilation. What the `task` itself declares is trusted, as imports are. -/
 def watch (task : Option Environment) (names : Array Name) : CoreM Unit := do

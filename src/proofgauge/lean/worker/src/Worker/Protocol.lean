@@ -100,6 +100,7 @@ inductive Request
   | takeTask (task : TaskText) (fingerprint : UInt64)
   | elaborateHole (text : String) (index : Nat)
   | elaborateAnswer (blocks : Array Block) (equate : Bool) (shortcuts : Shortcuts)
+  | learnInstances
   | fillHole (text : String)
   | finishSnippet (snippet : SnippetText)
   | evaluateClaims (claims : Array String)

@@ -137,7 +137,7 @@ def isInert (command : Syntax) : Bool :=
       ``Command.end, ``Command.printAxioms, ``Command.check, ``Command.moduleDoc, ``Command.eoi].contains part.getKind
   let risky (part : Syntax) :=
     -- With these the kernel runs code that is compiled already.
-    if part.isIdent then [`reduceBool, `reduceNat].contains (lastPart part.getId)
+    if part.isIdent then [`reduceBool, `reduceNat, `ofReduceBool, `ofReduceNat].contains (lastPart part.getId)
     else if part.isOfKind ``Term.attrInstance then part[1].getKind != `Lean.Parser.Attr.simp
     else part[0].getAtomVal == "set_option"
       && ![`maxHeartbeats, `maxRecDepth, `synthInstance, `autoImplicit, `relaxedAutoImplicit, `linter, `pp].contains part[1].getId.getRoot
