@@ -1,9 +1,10 @@
 """The tactics of a project's dependencies run as native code, and only those that are imported."""
 
+import re
 import shutil
 from contextlib import suppress
+from pathlib import Path
 
-import psutil
 import pytest
 from helpers import cli, descendants, outcome, task, wait_until
 
@@ -53,11 +54,11 @@ def project(built, tmp_path, own_cache, monkeypatch):
 
 def loaded():
     """The modules whose native code a worker has."""
-    paths = set()
+    maps = ""
     for process in descendants():
-        with suppress(psutil.Error):
-            paths |= {one.path for one in process.memory_maps() if "/tactics/" in one.path}
-    return {path.rpartition("/")[2].rpartition("-")[0] for path in paths}
+        with suppress(OSError):
+            maps += Path(f"/proc/{process.pid}/maps").read_text()
+    return set(re.findall(r"/tactics/[^/]+/([\w.]+)-\w+\.so", maps))
 
 
 def compile_for(project, *modules):
