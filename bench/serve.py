@@ -42,9 +42,9 @@ def declarations(number: int) -> str:
     return text_of(problem(number * len(OF_LEAN) - 1, ""), "")
 
 
-def short(number: int) -> tuple[str, str]:
-    one = problem(number, "")
-    return text_of(one, ""), "valid" if one[2] else "lean_error"
+def short(number: int, imports: str = "") -> tuple[str, str]:
+    one = problem(number, imports)
+    return text_of(one, imports), "valid" if one[2] else "lean_error"
 
 
 def workloads(count: int) -> Iterator[Workload]:

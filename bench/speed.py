@@ -14,7 +14,7 @@ import model_outputs
 import serve
 import short_tasks
 import throughput
-from common import Repl, lake_environment, proofgauge
+from common import Repl, keep_to_cores, lake_environment, proofgauge
 
 from proofgauge.lean.toolchain.precompiling import Precompiled
 from proofgauge.lean.toolchain.staleness import BuildWatch
@@ -26,7 +26,7 @@ Options = argparse.Namespace
 @contextmanager
 def on_cores(count: int) -> Iterator[None]:
     allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(allowed)[:count])
+    keep_to_cores(count)
     yield
     os.sched_setaffinity(0, allowed)
 
@@ -115,8 +115,7 @@ def library(options: Options) -> None:
 
 def snippets(options: Options) -> None:
     imports, count = imports_of(options), options.short_tasks
-    problems = (short_tasks.problem(n, imports) for n in range(count))
-    codes = [(short_tasks.text_of(p, imports), "valid" if p[2] else "lean_error") for p in problems]
+    codes = [serve.short(n, imports) for n in range(count)]
     with on_cores(2):
         ours, theirs = serve.compare(serve.Workload("short", codes, imports), options, 2)
     row(f"{count} short snippets, against Kimina", count / ours, count / theirs)

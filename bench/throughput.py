@@ -79,9 +79,9 @@ def measure(
     names: Sequence[str], project: Path | None, repl: Path, jobs: int
 ) -> tuple[float, float, float]:
     """The seconds for an answer, start-up included: ours, the REPL's, and the floor."""
+    project = None if all(name.startswith("Init.") for name in names) else project
     workspace = open_workspace(project)
-    if all(name.startswith("Init.") for name in names):
-        workspace, project = open_workspace(None), None
+    if project is None:
         modules = [toolchain_modules(workspace.toolchain, name)[0] for name in names]
     else:
         modules = [as_lake_builds_it(workspace, one) for one in project_modules(workspace, names)]

@@ -97,8 +97,9 @@ def check_into(
     samples = {task.id: count for task, count in counts}
     keys = dict.fromkeys((name, n) for name, count in samples.items() for n in range(count))
     asked = [task for task in tasks.values() if task.id not in unanswered]
+    domain = domain_of_all(asked)
     if first_success:
-        domain_of_all(asked).require_final_verdicts()
+        domain.require_final_verdicts()
 
     def plan(name: str) -> dict[str, Any]:
         return {
@@ -130,8 +131,8 @@ def check_into(
         def store(row: Result) -> None:
             journal.add(replace(row, **plan(row.task_id)))
 
-        row_of = partial(result_of, domain_of_all(asked), checker.settings)
-        successes = [key for key, one in journal.stored.items() if one.is_accepted]
+        row_of = partial(result_of, domain, checker.settings)
+        successes = (key for key, one in journal.stored.items() if one.is_accepted)
         with recording(store, sum(samples[task.id] for task in asked), len(done)) as keep:
             Loop(
                 prover=_Stored(attempt),

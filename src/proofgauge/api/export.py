@@ -46,10 +46,15 @@ def _rows(store: RunStore) -> Iterator[Result]:
 def export(folder: Path, output: Path) -> int:
     """Gives the number of samples that have no verdict."""
     refuse_to_overwrite(output, Kind.RESULTS)
+    missing = 0
+
+    def counting(row: Result) -> Result:
+        nonlocal missing
+        missing += row.lacks_verdict
+        return row
+
     with open_run(folder) as store:
-        write_rows(output, _rows(store))
-        settled = sum(row.is_done or row.reason == "skipped" for row in store.results())
-        missing: int = len(store.tasks()) * store.about("samples") - settled
+        write_rows(output, map(counting, _rows(store)))
     if missing:
         log.warning("The run has %s with no verdict yet.", counted(missing, "sample"))
     return missing

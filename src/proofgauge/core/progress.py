@@ -63,8 +63,7 @@ def recording(
             store(row)
             with lock:
                 accepted += row.accepted is True
-                is_faulty = row.accepted is None and row.reason != "skipped"
-                if is_faulty and row.task_id not in faulty and len(faulty) < FAULTS_SHOWN:
+                if row.lacks_verdict and row.task_id not in faulty and len(faulty) < FAULTS_SHOWN:
                     faulty.add(row.task_id)
                     cause = " ".join(message.text[:300] for message in row.messages[:2])
                     log.warning("No verdict on %s (%s): %s", row.task_id, row.reason, cause)

@@ -181,6 +181,11 @@ class Result(Verdict, frozen=True, kw_only=True):
         return self.accepted is not None
 
     @property
+    def lacks_verdict(self) -> bool:
+        """One that was skipped needs none."""
+        return self.accepted is None and self.reason != "skipped"
+
+    @property
     def settings(self) -> Settings | None:
         return self.checker
 

@@ -49,7 +49,6 @@ from proofgauge.lean.worker.protocol import (
     EvaluateClaims,
     ListContext,
     OutlineStatement,
-    Policy,
     Shortcuts,
     Verify,
     VerifyHoles,
@@ -85,7 +84,6 @@ class LeanSession(RetryingSession):
         self._abandoned = abandoned
         self._tree = tree
         self._config = config
-        self._policy = Policy(config.axioms, config.native)
         self._budget = budget
         self._processes = TaskProcesses(task, context, shared, tree, config, budget, abandoned)
         self._states: tuple[tuple[str, Search], ProofStates] | None = None
@@ -236,8 +234,9 @@ class LeanSession(RetryingSession):
             raise WorkerError(f"the worker failed: {failure}") from None
         self.memory = processes.note_answer()
         outcome = reply.value
-        # It must not pass only because another answer has run its first steps.
-        limits.require_time(reply.seconds + outcome.spared if outcome.spared else 0.0)
+        if outcome.spared:
+            # It must not pass only because another answer has run its first steps.
+            limits.require_time(reply.seconds + outcome.spared)
         messages = locate(blocks, [note.message() for note in outcome.notes])
         if outcome.reason and not (processes.holes and reply.data):
             verdict = self._verdict(False, outcome.reason, *messages, seconds=reply.seconds)
@@ -262,7 +261,10 @@ class LeanSession(RetryingSession):
         limits: Limits,
         metaprogram: str | None,
     ) -> Verdict:
-        proof, request = answer.data, Verify(self._policy, answer.value.deferred or (0, 0))
+        proof, request = (
+            answer.data,
+            Verify(self._processes.policy, answer.value.deferred or (0, 0)),
+        )
         reply = self._processes.ask_verifier(request, proof, limits)
         ruling, seconds = reply.value, answer.seconds + reply.seconds
         if not ruling.accepted:
@@ -279,7 +281,7 @@ class LeanSession(RetryingSession):
         limits: Limits,
         metaprogram: str | None,
     ) -> Verdict:
-        outcome, proof, request = answer.value, answer.data, VerifyHoles(self._policy)
+        outcome, proof, request = answer.value, answer.data, VerifyHoles(self._processes.policy)
         reply = self._processes.ask_verifier(request, proof, limits)
         ruling, seconds = reply.value.ruling, answer.seconds + reply.seconds
         faults = faults_of(outcome, reply.value)

@@ -64,10 +64,10 @@ class TaskProcesses:
         self._text, self._rules = normalised(task.statement), rules_of(task)
         self._shared = shared
         self._tree, self._config, self._budget = tree, config, budget
-        self._policy = Policy(config.axioms, config.native)
+        self.policy = Policy(config.axioms, config.native)
         # What a process of the task's own is sent.
         self.statement_request: Request[Any] = ElaborateStatement(
-            self._text, self._policy, self._rules
+            self._text, self.policy, self._rules
         )
         self._limits = dataclasses.replace(config.for_contexts, abandoned=abandoned)
         self._root: Root | None = None
@@ -207,11 +207,10 @@ class TaskProcesses:
                     itself=isinstance(node, PrefixSnapshot) and node.is_passing
                 ) as clean:
                     self._read_in(clean, node)
-        except BaseException:
-            self._tree.idle.keep(idle)
-            raise
+        finally:
+            if self._read is None:
+                self._tree.idle.keep(idle)
         if self._read is None:
-            self._tree.idle.keep(idle)
             return False
         self._current, place = idle, idle.origin
         assert isinstance(place, _Place)
@@ -225,7 +224,7 @@ class TaskProcesses:
         place = self._place_of(node)
         # To break it off would end a snapshot that the next task goes on from.
         limits = self._config.for_contexts if clean is node.process else self._limits
-        reply = clean.request(ReadTask(self._task_text(place), self._policy, self._rules), limits)
+        reply = clean.request(ReadTask(self._task_text(place), self.policy, self._rules), limits)
         self._read, self._can_borrow = reply.value, reply.value is not None
         if reply.value:
             below = node.layer if isinstance(node, PrefixSnapshot) else None

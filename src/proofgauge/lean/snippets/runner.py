@@ -256,7 +256,7 @@ class _Job:
             process = unless_kept.enter_context(closing(task_process.process))
             said, data, seconds = self._send(process, FinishSnippet, self._text[start:], below)
             code = process.metaprogram(self._text, "")
-            if task_process.note_answer(self._snippets.checker.budget) and self._options.reuse:
+            if self._options.reuse and task_process.note_answer(self._snippets.checker.budget):
                 unless_kept.pop_all()
                 self._tree.idle.keep(task_process)
         if said.continues:

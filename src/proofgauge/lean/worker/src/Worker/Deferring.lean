@@ -15,9 +15,9 @@ def install : IO Unit := do
     let options ← getOptions
     if options.getBool mark && debug.skipKernelTC.get options != skips then withOptions (debug.skipKernelTC.set · skips) (tactic stx)
     else tactic stx
-  Frontend.wrapTactic ``Parser.Tactic.tacticSeq (skipping false)
+  Frontend.wrap Tactic.tacticElabAttribute ``Parser.Tactic.tacticSeq (skipping false)
   -- These only make a lemma of the proof that they have finished.
-  for kind in [`Lean.Parser.Tactic.omega, `Lean.Parser.Tactic.grind] do Frontend.wrapTactic kind (skipping true)
+  for kind in [`Lean.Parser.Tactic.omega, `Lean.Parser.Tactic.grind] do Frontend.wrap Tactic.tacticElabAttribute kind (skipping true)
 
 /-- The heartbeats and the depth that Lean would give the kernel. Nothing if the command may set
 others, or if no verifier would be shown its proof. -/

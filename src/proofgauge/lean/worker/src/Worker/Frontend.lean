@@ -77,6 +77,11 @@ def standIn (module : Name) : IO Unit := do
   let own ← if module.isAnonymous then pure none else (sources.map (modToFilePath · module "lean")).findM? (·.pathExists)
   sourceFile.set ((own <|> sources.head?.map (· / "input.lean")).map toString)
 
+/-- Changes Lean's own elaborators of that kind. Call it before any import. -/
+def wrap {γ : Type} (elaborators : KeyedDeclsAttribute γ) (kind : SyntaxNodeKind) (change : γ → γ) : IO Unit :=
+  elaborators.tableRef.modify fun table =>
+    table.insert kind (((table.find? kind).getD []).map fun entry => { entry with value := change entry.value })
+
 /-- Lets a locked process elaborate again what the task has included. Call it before any import. -/
 def rememberIncludes : IO Unit := do
   let known ← IO.mkRef ({} : Std.HashMap UInt64 Expr)
@@ -84,13 +89,7 @@ def rememberIncludes : IO Unit := do
     let text ← try read stx type catch error => (← known.get)[Shape.fingerprint stx]?.getDM (throw error)
     known.modify (·.insert (Shape.fingerprint stx) text)
     return text
-  Term.termElabAttribute.tableRef.modify fun table =>
-    table.insert `Lean.includeStr (((table.find? `Lean.includeStr).getD []).map fun entry => { entry with value := remembering entry.value })
-
-/-- Call it before any import. -/
-def wrapTactic (kind : SyntaxNodeKind) (wrap : Tactic.Tactic → Tactic.Tactic) : IO Unit :=
-  Tactic.tacticElabAttribute.tableRef.modify fun table =>
-    table.insert kind (((table.find? kind).getD []).map fun entry => { entry with value := wrap entry.value })
+  wrap Term.termElabAttribute `Lean.includeStr remembering
 
 def builtIn {γ : Type} (key : SyntaxNodeKind) (value : γ) : KeyedDeclsAttribute.AttributeEntry γ := by
   first

@@ -31,7 +31,7 @@ private unsafe def isSameTrie {α : Type} (same : α → α → Bool) : DiscrTre
 
 /-- Each `open` builds its own tree, from the same imported instances. -/
 private unsafe def isSameTree (env : Environment) (a b : InstanceTree) : Bool :=
-  let same (x y : InstanceEntry) := ptrEq x y && x.globalName?.any fun name => (env.getModuleIdxFor? name).isSome
+  let same (x y : InstanceEntry) := ptrEq x y && x.globalName?.any env.isImportedConst
   let covers (a b : InstanceTree) := (changed a.root.root b.root.root).all fun (key, trie) => (a.root.find? key).any (isSameTrie same · trie)
   covers a b && covers b a
 
@@ -104,7 +104,7 @@ private def wildcard := `__wild__
 private def isAboutImports (env : Environment) (key : SynthInstanceCacheKey) : Bool :=
   let given := key.type.getAppArgs.filter (· != .fvar ⟨wildcard⟩)
   key.localInsts.isEmpty && !key.type.hasMVar && (if key.type.isApp then !given.any (·.hasFVar) else !key.type.hasFVar)
-    && key.type.getUsedConstants.all fun name => (env.getModuleIdxFor? name).isSome
+    && key.type.getUsedConstants.all env.isImportedConst
 
 private def answer (key : SynthInstanceCacheKey) : MetaM (Option (Option AbstractMVarsResult)) := do
   let mut question := key.type.getAppFn
@@ -130,7 +130,7 @@ private unsafe def Shelf.learn (shelf : Shelf) : IO Shelf := do
     let found ← (Frontend.runCore (Command.mkState shelf.env {} shelf.options) briefly).toBaseIO
     let heartbeats := (← IO.getNumHeartbeats) - before
     let .ok (some result) := found | continue
-    if heartbeats ≤ budget / 10 && result.all (·.expr.getUsedConstants.all fun name => (shelf.env.getModuleIdxFor? name).isSome) then
+    if heartbeats ≤ budget / 10 && result.all (·.expr.getUsedConstants.all shelf.env.isImportedConst) then
       shelf := { shelf with known := shelf.known.insert key result, heartbeats := shelf.heartbeats + heartbeats }
       -- A full one starts afresh, with the questions of the tasks that now come.
       if shelf.heartbeats > budget then break
@@ -145,10 +145,9 @@ unsafe def learn : IO Unit := do
 unsafe def install : IO Unit := do
   Frontend.beforeElaborating fun command =>
     memory.modify ({ · with setsOptions := Shape.hasToken (Shape.peel command).2 (· == "set_option") })
-  Term.termElabAttribute.tableRef.modify fun table => table.fold (init := table) fun table kind entries =>
-    table.insert kind <| entries.map fun entry =>
-      { entry with value := fun stx type => controlAt MetaM fun inBase => around (inBase (entry.value stx type)) }
-  Frontend.wrapTactic ``Parser.Tactic.tacticSeq fun tactic stx => controlAt MetaM fun inBase => around (inBase (tactic stx))
+  (← Term.termElabAttribute.tableRef.get).forM fun kind _ =>
+    Frontend.wrap Term.termElabAttribute kind fun term stx type => controlAt MetaM fun inBase => around (inBase (term stx type))
+  Frontend.wrap Tactic.tacticElabAttribute ``Parser.Tactic.tacticSeq fun tactic stx => controlAt MetaM fun inBase => around (inBase (tactic stx))
 
 /-- For the elaboration of an answer or a snippet. What an instance unfolds to in a `module` depends on where it is. -/
 def remembering (env : Environment) (action : IO α) : IO α := do

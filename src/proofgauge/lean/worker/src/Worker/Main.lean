@@ -58,14 +58,14 @@ private def replyWith (news : Bundle) : IO Unit := do System.done (← IO.ofExce
 private def replyByKind (facts : List (String × Array String)) (data : ByteArray := .empty) : IO Unit :=
   System.reply (Json.mkObj (facts.map fun (kind, values) => (kind, toJson values))) data
 
-private def watchCompiler (process : Process) : IO Process := do
+private def watchCompiler (process : Process) : IO Unit := do
   Vetting.report (process.statement.map (·.context.state.env))
   unless process.watchesCompiler do System.reportUnwatched
-  return process
 
 private def lock (process : Process) : IO Process := do
   unless process.locked do System.lockDown
-  watchCompiler { process with locked := true }
+  watchCompiler process
+  return { process with locked := true }
 
 /-- Tells the harness if the task is at fault. -/
 private def onTask (process : Process) (action : TaskM Process) : IO Process := do
@@ -106,7 +106,7 @@ private def listContext (process : Process) (topic : Topic) (names : Array Strin
 
 /-- A prefix snapshot keeps the text that it is sent. A task process finishes the snippet, and forgets it. -/
 private def onSnippet (process : Process) (sent : SnippetText) (isEnd : Bool) : IO Process := do
-  let process ← if isEnd then lock process else watchCompiler process
+  let process ← if isEnd then lock process else watchCompiler process *> pure process
   unless process.watchesCompiler do System.reportTainted
   let before ← process.snippet.getDM do
     Command.lintersRef.set process.linters
