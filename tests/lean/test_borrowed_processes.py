@@ -1,5 +1,6 @@
 """A task process goes on to other tasks, and nothing of one task may reach the next."""
 
+import bisect
 from contextlib import closing
 
 import pytest
@@ -162,6 +163,9 @@ def on_chain(tmp_path_factory, toolchain):
     (root / "lakefile.toml").write_text('name = "chain"\n[[lean_lib]]\nname = "Chain"\n')
     (root / "Chain.lean").write_text(
         "class Far (n : Nat) : Prop\ninstance : Far 0 := ⟨⟩\ninstance [Far n] : Far (n + 1) := ⟨⟩\n"
+        f"class Top : Prop\ninstance [Far ({'Nat.add 0 <| ' * 20}3)] : Top := ⟨⟩\n"
+        "theorem top [Top] : True := trivial\n"
+        "theorem far (n : Nat) [Far n] : True := trivial\n"
         "class Pick where value : Nat\ninstance : Pick := ⟨0⟩\n"
         "namespace One\nscoped instance : Pick := ⟨1⟩\nend One\nclass Never : Prop\n"
     )
@@ -201,6 +205,32 @@ def test_remembered_instances_carry_no_proof_past_a_tight_limit(on_chain):
     outcomes = [set(map(outcome, verdicts)) for verdicts in runs]
     assert (outcomes[0], outcomes[-1]) == ({"error"}, {"accepted"})
     assert list(map(len, outcomes)) == [1] * 4
+
+
+def often(size):
+    """Each lemma that `decide +kernel` adds makes Lean forget its instances."""
+    return "".join(f"have := far 20\nhave : {n} < 99 := by decide +kernel\n" for n in range(size))
+
+
+def deep(size):
+    return f"have : True := {'by exact ' * size}top\n"
+
+
+@pytest.mark.parametrize(
+    ("limit", "steps", "slack"), [("maxHeartbeats 2500", often, 2), ("maxRecDepth 400", deep, 0)]
+)
+def test_proof_just_over_a_limit_fails_whatever_came_before(on_chain, limit, steps, slack):
+    header = f"{CHAIN}set_option {limit}\n"
+
+    def passes(size, start=""):
+        return on_chain.check(task(header=header), f"{start}{steps(size)}omega").accepted
+
+    # An answer that sets an option gets no instances from others.
+    alone = "set_option pp.all false in skip\n"
+    too_much = bisect.bisect(range(128), False, key=lambda size: not passes(size, alone))
+    assert 8 < too_much < 128
+    assert all(warm(on_chain, header, steps(1).strip()))
+    assert (passes(too_much - 1 - slack), passes(too_much + slack)) == (True, False)
 
 
 def test_kernel_charges_no_answer_for_those_before_it(one_slot, served):

@@ -205,26 +205,27 @@ class LeanSession(RetryingSession):
         return msgspec.structs.replace(verdict, holes=tuple(lost))
 
     def _check(self, text: str, seconds: float) -> Verdict:
-        verdict = self._elaborate_and_verify(text, seconds, equate=False, defers_kernel=True)
+        verdict = self._elaborate_and_verify(text, seconds, equate=False, is_plain=False)
         if verdict.reason != "unmatched":
             return verdict
         # The automation is ours, so whatever it runs into is not held against the answer.
         try:
-            helped = self._elaborate_and_verify(text, seconds, equate=True, defers_kernel=False)
+            helped = self._elaborate_and_verify(text, seconds, equate=True, is_plain=True)
         except WorkerTerminated as end:
             self._reset(end)
             return verdict
         return verdict if helped.accepted is False else helped
 
     def _elaborate_and_verify(
-        self, text: str, seconds: float, equate: bool, defers_kernel: bool
+        self, text: str, seconds: float, equate: bool, is_plain: bool
     ) -> Verdict:
+        """If `is_plain`, with the kernel and with nothing from earlier answers, as in `lean`."""
         blocks = split_reply(text) or [Block("")]
         texts = [block.text for block in blocks]
         processes = self._processes
         task_process = processes.for_answers(indexes_for(texts))
         limits = Limits(seconds, self._config.memory, self._budget, abandoned=self._abandoned)
-        shortcuts = Shortcuts(defers_kernel, self._config.first_error)
+        shortcuts = Shortcuts(not is_plain, not is_plain, self._config.first_error)
         request = ElaborateAnswer(sent_blocks(blocks), equate, shortcuts)
         try:
             reply = task_process.request(request, dataclasses.replace(limits, untrusted=True))
@@ -234,6 +235,8 @@ class LeanSession(RetryingSession):
             raise WorkerError(f"the worker failed: {failure}") from None
         self.memory = processes.note_answer()
         outcome = reply.value
+        if outcome.was_close and not is_plain:
+            return self._elaborate_and_verify(text, seconds, equate, is_plain=True)
         if outcome.spared:
             # It must not pass only because another answer has run its first steps.
             limits.require_time(reply.seconds + outcome.spared)
@@ -243,7 +246,7 @@ class LeanSession(RetryingSession):
             return msgspec.structs.replace(verdict, compiles=outcome.compiles)
         code = task_process.metaprogram("\n".join(texts), processes.context.text)
         verify = self._verify_holes if processes.holes else self._verify
-        is_deferred = defers_kernel and outcome.deferred is not None
+        is_deferred = not is_plain and outcome.deferred is not None
         try:
             verdict = verify(reply, messages, limits, code)
             if not is_deferred or verdict.accepted is not False:
@@ -252,7 +255,7 @@ class LeanSession(RetryingSession):
             if not is_deferred or end.cause != "crash":
                 raise
         # With the kernel, Lean may word the fault otherwise, or pass another reading of the text.
-        return self._elaborate_and_verify(text, seconds, equate, defers_kernel=False)
+        return self._elaborate_and_verify(text, seconds, equate, is_plain=True)
 
     def _verify(
         self,

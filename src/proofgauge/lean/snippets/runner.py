@@ -214,7 +214,7 @@ class _Job:
     def _send(
         self,
         process: Process,
-        kind: type[SharePrefix | FinishSnippet],
+        kind: Callable[[SnippetText], SharePrefix | FinishSnippet],
         text: str,
         below: _Piece | None,
     ) -> tuple[SnippetReply, bytes, float]:
@@ -240,7 +240,9 @@ class _Job:
         task_process.cap_memory(self._config.memory)
         return task_process
 
-    def _finish(self, root: Root, snapshot: PrefixSnapshot | None) -> SnippetOutcome | None:
+    def _finish(
+        self, root: Root, snapshot: PrefixSnapshot | None, remembers_instances: bool = True
+    ) -> SnippetOutcome | None:
         """None if the rest of the text turns out to carry on the prefix snapshot's last command."""
         below = snapshot.layer if snapshot else None
         assert below is None or isinstance(below, _Piece)
@@ -254,13 +256,16 @@ class _Job:
         self._was_fresh = task_process.served == 0
         with ExitStack() as unless_kept:
             process = unless_kept.enter_context(closing(task_process.process))
-            said, data, seconds = self._send(process, FinishSnippet, self._text[start:], below)
+            finishing = partial(FinishSnippet, remembers_instances=remembers_instances)
+            said, data, seconds = self._send(process, finishing, self._text[start:], below)
             code = process.metaprogram(self._text, "")
             if self._options.reuse and task_process.note_answer(self._snippets.checker.budget):
                 unless_kept.pop_all()
                 self._tree.idle.keep(task_process)
         if said.continues:
             return None
+        if said.was_close and remembers_instances:
+            return self._finish(root, snapshot, remembers_instances=False)
         elaboration = _read_elaboration(data[: said.split])
         objection = None
         if self._options.replay and not elaboration.has_errors:

@@ -72,6 +72,7 @@ class TaskText(msgspec.Struct):
 class Shortcuts(msgspec.Struct, frozen=True, rename="camel"):
     # The kernel's check of the task's theorem is left to the verifier.
     defers_kernel: bool = False
+    remembers_instances: bool = False
     first_error: bool = False
 
 
@@ -199,8 +200,9 @@ class FillHole(Request[None]):
     text: str
 
 
-class FinishSnippet(Request[replies.SnippetReply]):
+class FinishSnippet(Request[replies.SnippetReply], rename="camel"):
     snippet: SnippetText
+    remembers_instances: bool = False
 
 
 class EvaluateClaims(Request[replies.Evaluated]):

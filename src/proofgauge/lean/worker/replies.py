@@ -49,12 +49,13 @@ class Appended(msgspec.Struct):
     continues: bool
 
 
-class SnippetReply(Appended):
+class SnippetReply(Appended, rename="camel"):
     # Where the REPL's response ends in the data, and the declarations start.
     split: int
     # Why a replay of the declarations would not cover the whole snippet.
     unchecked: str | None
     names: list[str]
+    was_close: bool
 
 
 Refusal = Literal[
@@ -84,7 +85,7 @@ class Objection(Fault):
     reason: Refusal
 
 
-class Elaborated(msgspec.Struct):
+class Elaborated(msgspec.Struct, rename="camel"):
     """What a task process says of an answer. It cannot say "accepted"."""
 
     reason: Refusal | None
@@ -95,6 +96,8 @@ class Elaborated(msgspec.Struct):
     deferred: tuple[Count, Count] | None = None
     # The CPU time of the steps that an earlier answer ran for it.
     spared: float = 0.0
+    # Whether a command may have kept within its limits only through remembered instances.
+    was_close: bool = False
 
 
 class Ruling(msgspec.Struct):

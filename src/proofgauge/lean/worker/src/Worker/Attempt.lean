@@ -25,6 +25,8 @@ structure Summary where
   deferred : Option (Nat × Nat) := none
   /-- The CPU time of the steps that an earlier answer ran for it. -/
   spared : Float := 0
+  /-- Whether a command may have kept within its limits only through remembered instances. -/
+  wasClose : Bool := false
   deriving ToJson
 
 structure Outcome extends Summary where

@@ -172,6 +172,11 @@ private initialize preludes : IO.Ref (Array (Syntax → IO Unit)) ← IO.mkRef #
 /-- From now on this process runs `action` before each command. -/
 def beforeElaborating (action : Syntax → IO Unit) : IO Unit := preludes.modify (·.push action)
 
+private initialize postludes : IO.Ref (Array (Array Message → IO Unit)) ← IO.mkRef #[]
+
+/-- From now on this process runs `action` on each command's messages. -/
+def afterElaborating (action : Array Message → IO Unit) : IO Unit := postludes.modify (·.push action)
+
 /-- `earlier` is for the linters that look at a whole file. -/
 def elaborate (state : Command.State) (input : Parser.InputContext) (command : Syntax)
     (pos := command.getPos?.getD 0) (earlier : Array Syntax := #[]) : IO (Command.State × Array Message) := do
@@ -180,8 +185,9 @@ def elaborate (state : Command.State) (input : Parser.InputContext) (command : S
     Command.withLoggingExceptions (atTopLevel command earlier)
   let deferred := state.snapshotTasks.flatMap fun task =>
     task.get.getAll.flatMap (·.diagnostics.msgLog.toArray)
-  return ({ state with messages := {}, snapshotTasks := #[], traceState := {} },
-    state.messages.toArray ++ deferred)
+  let messages := state.messages.toArray ++ deferred
+  (← postludes.get).forM (· messages)
+  return ({ state with messages := {}, snapshotTasks := #[], traceState := {} }, messages)
 
 /-- From now on this process runs `action` before it generates any code. Gives false on a Lean whose
 compiler has no such hook. -/

@@ -5,7 +5,9 @@ Keeps what instance resolution has found from one answer to the next. Lean forge
 
 An answer decides only which questions are kept. Each is answered again here, in a plain state, so
 nothing that the answer has set can colour what the next one finds. No statement is fixed with this.
-What is found in a cache costs no heartbeats, so all of it together may have cost only a tenth of their limit.
+
+What is found in a cache costs no heartbeats and no depth of recursion. So what it may have saved is
+counted, and a command that passed with less than that to spare is to be elaborated again without it.
 -/
 
 namespace Worker.Instances
@@ -61,12 +63,26 @@ private unsafe def Shelf.holdsIn (shelf : Shelf) (env : Environment) (options : 
     && ptrEq (reducibilityExtraExt.getState shelf.env) (reducibilityExtraExt.getState env)
     && isSameTree env ours.discrTree theirs.discrTree
 
+/-- What the cache may have done for a command. -/
+structure Help where
+  heartbeats : Nat := 0
+  /-- The command's own limit on those. With none, they are not counted. -/
+  limit : Nat := 0
+  /-- Whether it was there at over half the allowed depth. -/
+  wentDeep : Bool := false
+  deriving Nonempty
+
 private structure Memory where
   /-- The last that was used comes first. -/
   shelves : List Shelf := []
   isOn : Bool := false
-  /-- Whether the command under way may set an option within itself, which no cache heeds. -/
-  setsOptions : Bool := false
+  /-- Whether the command under way gets no more help. One that may set an option, which no cache heeds, gets none. -/
+  isSpent : Bool := false
+  help : Help := {}
+  /-- The heartbeats at which that command started. -/
+  started : Nat := 0
+  /-- Whether some command may have passed only with that help. -/
+  wasClose : Bool := false
   deriving Nonempty
 
 private initialize memory : IO.Ref Memory ← IO.mkRef {}
@@ -81,18 +97,25 @@ private def stamp : SynthInstanceCacheKey := { localInsts := #[], type := .const
 private def Shelf.new (env : Environment) (options : Options) : Shelf :=
   { env, options, known := PersistentHashMap.empty.insert stamp none }
 
+/-- Its help stays under half the limit, so that only a command that takes the other half is close. -/
+private unsafe def fill (own : SynthInstanceCache) : MetaM Unit := do
+  let (env, options, limit) := (← getEnv, ← getOptions, (← readThe Core.Context).maxHeartbeats)
+  let known? ← memory.modifyGet fun memory =>
+    let (found, others) := memory.shelves.partition (·.holdsIn env options)
+    let shelf := found.headD (.new env options)
+    let help := if limit == 0 then memory.help else { memory.help with heartbeats := memory.help.heartbeats + shelf.heartbeats, limit }
+    if help.heartbeats > help.limit / 2 then (none, { memory with isSpent := true }) else
+    (some shelf.known, { memory with help, shelves := { shelf with grown := shelf.known :: shelf.grown } :: others.take (mostShelves - 1) })
+  if let some known := known? then modify fun state => { state with cache.synthInstance := own.foldl (·.insert · ·) known }
+
 /-- Lean empties its cache whenever the environment changes, so each elaborator looks whether it must be filled again. -/
 private unsafe def around (action : MetaM α) : MetaM α := do
-  let { isOn, setsOptions, .. } ← memory.get
-  if !isOn || setsOptions then return ← action
+  let { isOn, isSpent, .. } ← memory.get
+  if !isOn then return ← action
   let own := (← get).cache.synthInstance
-  unless own.contains stamp do
-    let (env, options) := (← getEnv, ← getOptions)
-    let known ← memory.modifyGet fun memory =>
-      let (found, others) := memory.shelves.partition (·.holdsIn env options)
-      let shelf := found.headD (.new env options)
-      (shelf.known, { memory with shelves := { shelf with grown := shelf.known :: shelf.grown } :: others.take (mostShelves - 1) })
-    modify fun state => { state with cache.synthInstance := own.foldl (·.insert · ·) known }
+  unless isSpent || own.contains stamp do fill own
+  let { currRecDepth, maxRecDepth, .. } ← readThe Core.Context
+  if currRecDepth > maxRecDepth / 2 && (← get).cache.synthInstance.contains stamp then memory.modify ({ · with help.wentDeep := true })
   try action finally
     let grown := (← get).cache.synthInstance
     if grown.contains stamp then
@@ -126,7 +149,7 @@ private unsafe def Shelf.learn (shelf : Shelf) : IO Shelf := do
     shelf := { shelf with asked := shelf.asked.insert (hash key) count }
     unless count == 2 do continue
     let before ← IO.getNumHeartbeats
-    let briefly := withTheReader Core.Context ({ · with maxHeartbeats := budget / 10 + 1 }) (answer key).run'
+    let briefly := withTheReader Core.Context (fun context => { context with maxHeartbeats := budget / 10 + 1, maxRecDepth := context.maxRecDepth / 4 }) (answer key).run'
     let found ← (Frontend.runCore (Command.mkState shelf.env {} shelf.options) briefly).toBaseIO
     let heartbeats := (← IO.getNumHeartbeats) - before
     let .ok (some result) := found | continue
@@ -143,15 +166,30 @@ unsafe def learn : IO Unit := do
 
 /-- Call it before any import. -/
 unsafe def install : IO Unit := do
-  Frontend.beforeElaborating fun command =>
-    memory.modify ({ · with setsOptions := Shape.hasToken (Shape.peel command).2 (· == "set_option") })
+  Frontend.beforeElaborating fun command => do
+    let started ← IO.getNumHeartbeats
+    memory.modify ({ · with started, help := {}, isSpent := Shape.hasToken (Shape.peel command).2 (· == "set_option") })
+  Frontend.afterElaborating fun messages => do
+    let { help, started, .. } ← memory.get
+    let isClose := help.wentDeep || help.heartbeats > 0 && (← IO.getNumHeartbeats) - started + help.heartbeats > help.limit
+    if isClose && !messages.any isError then memory.modify ({ · with wasClose := true })
   (← Term.termElabAttribute.tableRef.get).forM fun kind _ =>
     Frontend.wrap Term.termElabAttribute kind fun term stx type => controlAt MetaM fun inBase => around (inBase (term stx type))
   Frontend.wrap Tactic.tacticElabAttribute ``Parser.Tactic.tacticSeq fun tactic stx => controlAt MetaM fun inBase => around (inBase (tactic stx))
 
-/-- For the elaboration of an answer or a snippet. What an instance unfolds to in a `module` depends on where it is. -/
-def remembering (env : Environment) (action : IO α) : IO α := do
-  memory.modify ({ · with isOn := !env.header.isModule })
-  try action finally memory.modify ({ · with isOn := false })
+/-- What the command under way has had so far. -/
+def help : IO Help := return (← memory.get).help
+
+/-- For a command that takes over the state of another. -/
+def inherit (theirs : Help) : IO Unit := memory.modify fun memory =>
+  let own := memory.help
+  { memory with help := { heartbeats := max own.heartbeats theirs.heartbeats, limit := max own.limit theirs.limit, wentDeep := own.wentDeep || theirs.wentDeep } }
+
+/-- For the elaboration of an answer or a snippet. It also tells whether that may have passed only with the cache.
+What an instance unfolds to in a `module` depends on where it is. -/
+def remembering (isWanted : Bool) (env : Environment) (action : IO α) : IO (α × Bool) := do
+  memory.modify ({ · with isOn := isWanted && !env.header.isModule, wasClose := false })
+  let result ← try action finally memory.modify ({ · with isOn := false })
+  return (result, (← memory.get).wasClose)
 
 end Worker.Instances

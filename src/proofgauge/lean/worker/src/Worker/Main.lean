@@ -105,7 +105,7 @@ private def listContext (process : Process) (topic : Topic) (names : Array Strin
   | .earlierSteps => return toJson (context.earlierSteps.getD {}).toArray
 
 /-- A prefix snapshot keeps the text that it is sent. A task process finishes the snippet, and forgets it. -/
-private def onSnippet (process : Process) (sent : SnippetText) (isEnd : Bool) : IO Process := do
+private def onSnippet (process : Process) (sent : SnippetText) (isEnd remembersInstances : Bool) : IO Process := do
   let process ← if isEnd then lock process else watchCompiler process *> pure process
   unless process.watchesCompiler do System.reportTainted
   let before ← process.snippet.getDM do
@@ -114,10 +114,10 @@ private def onSnippet (process : Process) (sent : SnippetText) (isEnd : Bool) : 
     return Snippet.start (sent.module.elim imports imports.inModule) sent.opening
   let go : IO (Option Snippet) := do
     if before.canAppend sent.text then before.append sent.options sent.text isEnd else return none
-  let some snippet ← (if isEnd then Instances.remembering before.imports go else System.confined go)
+  let (some snippet, wasClose) ← Instances.remembering remembersInstances before.imports (if isEnd then go else System.confined go)
     | System.reply { continues := true : Snippet.Reply }; return process
   let (reply, data) := snippet.reply isEnd
-  System.reply reply data
+  System.reply { reply with wasClose } data
   return if isEnd then process else { process with snippet }
 
 /-- Locks the process, and acts in the scope of its first `depth` layers. A scope that the action
@@ -186,7 +186,7 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
     let (context, news) := (← context.append text).publish
     System.reply (AppendReply.mk false) (← (IO.ofExcept news.encode : IO ByteArray))
     return { process with context }
-  | .sharePrefix snippet => onSnippet process snippet false
+  | .sharePrefix snippet => onSnippet process snippet false false
   | .extract text detailed => do System.reply (← Extract.run (← need process.context) text detailed); return process
   | .findSorries text => do System.reply (← Sorries.find (← need process.context) text); return process
   | .surveyHoles text => do System.reply (← Holes.survey (← need process.context) text); return process
@@ -231,12 +231,13 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
   | .elaborateAnswer blocks equate shortcuts => do
     unless process.watchesCompiler do System.reportTainted
     let statement ← need process.statement
-    let outcome ← Instances.remembering statement.context.state.env <| Attempt.run statement (process.template.map (·, equate)) blocks shortcuts
-    System.reply { outcome.toSummary with spared := ← SharedSteps.spared } outcome.proof
+    let (outcome, wasClose) ← Instances.remembering shortcuts.remembersInstances statement.context.state.env <|
+      Attempt.run statement (process.template.map (·, equate)) blocks shortcuts
+    System.reply { outcome.toSummary with spared := ← SharedSteps.spared, wasClose } outcome.proof
     return process
   | .learnInstances => do Instances.learn; System.done; return process
   | .fillHole text => do System.done (← Holes.fill (← need process.hole) text); return process
-  | .finishSnippet snippet => onSnippet process snippet true
+  | .finishSnippet snippet remembersInstances => onSnippet process snippet true remembersInstances
   | .evaluateClaims claims => do
     let answer ← IO.ofExcept (Bundle.decode data)
     let state ← need (process.template.map (·.base) <|> process.statement.map (·.context.state) <|> process.imports)

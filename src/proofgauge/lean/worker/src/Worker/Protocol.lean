@@ -69,6 +69,7 @@ structure TaskText where
 /-- What may be left out in elaborating an answer. -/
 structure Shortcuts where
   defersKernel : Bool
+  remembersInstances : Bool
   firstError : Bool
   deriving FromJson
 
@@ -102,7 +103,7 @@ inductive Request
   | elaborateAnswer (blocks : Array Block) (equate : Bool) (shortcuts : Shortcuts)
   | learnInstances
   | fillHole (text : String)
-  | finishSnippet (snippet : SnippetText)
+  | finishSnippet (snippet : SnippetText) (remembersInstances : Bool)
   | evaluateClaims (claims : Array String)
   | outlineStatement (audit : Bool)
   | listContext (topic : Topic) (names : Array String)

@@ -1,4 +1,4 @@
-import Worker.Frontend
+import Worker.Instances
 import Worker.System
 
 /-!
@@ -15,6 +15,7 @@ private structure Step where
   text : Syntax
   after : Option Tactic.SavedState := none
   seconds : Float := 0
+  help : Instances.Help := {}
 
 private structure Memory where
   steps : Array Step := #[]
@@ -54,13 +55,14 @@ def install : IO Unit :=
     let isQuiet : CoreM Bool := return (← Core.getMessageLog).toArray.isEmpty
     -- Sleep counts against an answer's limit, and is no CPU time.
     unless (← isQuiet) && !Shape.hasToken text (· == "sleep") do return ← run
-    if let some ({ after := some after, seconds, .. }, index) ← find here text then
+    if let some ({ after := some after, seconds, help, .. }, index) ← find here text then
       discard <| Tactic.withRestoreOrSaveFull (some ((), after)) none run
+      Instances.inherit help
       memory.modify fun known => { known with here := index, spared := known.spared + seconds }
       return
     let started ← System.cpuSeconds
     let (_, after) ← Tactic.withRestoreOrSaveFull none none run
-    if ← isQuiet then add { parent := here, text, after, seconds := (← System.cpuSeconds) - started }
+    if ← isQuiet then add { parent := here, text, after, seconds := (← System.cpuSeconds) - started, help := ← Instances.help }
 
 /-- For a new statement. -/
 def forget : IO Unit := memory.set {}
