@@ -149,3 +149,44 @@ def test_steps_are_not_shared_between_statements(hasty):
     ]
     verdicts = hasty.check_batch((task(), answer) for answer in answers)
     assert list(map(outcome, verdicts)) == ["accepted", "error"]
+
+
+def test_statement_is_not_elaborated_again_for_an_answer(hasty):
+    session = hasty.session(task("theorem goal : (by sleep 2500; exact True)"))
+    assert session.check("trivial", 2)
+
+
+@pytest.mark.parametrize(
+    ("header", "signature"),
+    [
+        ("", "(a b : Nat) {c : Int} ⦃d : Fin a⦄ (_ : a < b) : ∀ e ∈ [a], e = b → ∃ f, f + c = d"),
+        ("", "(α : Type) [Inhabited α] [own : BEq α] (x : α) : ∀ {y} [LT α], x == y → y < default"),
+        ("", "(a : Nat) (a : Fin a) («b c» : Nat) : (fun _ x => x) a «b c» = 0"),
+        ("", "(a : Nat := 3) (b) : a + b = 0"),
+        ("", "(xs : Vector Nat n) : xs.size = n"),
+        ("", "{n : Fin n} : n = n"),
+        ("set_option autoImplicit false\n", "{n : Nat} : n = n"),
+        ("variable (n : Nat)\n", "(m : Nat) : m = n"),
+        ("", "{α : Type u} (x : α) : x = x"),
+        ("", ": let n := 3; have m := 4; n = m"),
+        ("", "(p : Nat × Nat) : (match p with | (a, _) => a) = 0"),
+        ("", "(xs : List Nat) (h : 3 < xs.length) : xs[2] = 0"),
+        ('@[deprecated Nat (since := "")] def Old := Nat\n', "(n : Old) : n = n"),
+    ],
+)
+def test_answer_starts_from_leans_own_goal(checker, header, signature):
+    one = task(f"theorem goal {signature}", header)
+    proof = f"{one.statement} := by\n  trace_state\n  intros\n  trace_state\n  fail"
+    # An answer that opens with something else gets nothing ready-made.
+    first, second = (
+        checker.check(one, start + proof) for start in ("", "example : True := trivial\n")
+    )
+    assert "⊢" in words(first)
+    assert words(first) == words(second)
+
+
+def test_signature_that_means_something_else_is_not_taken_for_the_tasks(checker):
+    header = "namespace Other\nscoped instance : Add Nat := ⟨fun a _ => a⟩\nend Other\n"
+    verdict = checker.check(task(header=header), f"open Other in\n{TRUE} := by omega")
+    assert not verdict
+    assert checker.check(task(header=header), f"{TRUE} := by omega")

@@ -63,9 +63,17 @@ Refusal = Literal[
 ]
 
 
+class Binder(msgspec.Struct, rename="camel"):
+    name: str
+    is_inaccessible: bool
+    kind: int
+
+
 class Read(msgspec.Struct, rename="camel"):
     # Of the header's declarations.
     fingerprint: str
+    # If an answer's process can use the statement's type as it is, what the data leaves out of it.
+    binders: list[Binder] | None
     header_seconds: float
 
 

@@ -127,7 +127,10 @@ private def Progress.elaborate (progress : Progress) (statement : Statement) (in
   let isTask := Shape.isTheorem command && Shape.name? command == statement.writtenName && progress.deferred.isNone
   let limits := (Deferring.limitsFor progress.state plain).filter fun _ => shortcuts.defersKernel && isTask
   let mut command := if shortcuts.firstError && Shape.isTheorem command then FirstError.guarded command else command
-  if isFirst && limits.isSome then command ← SharedSteps.marked prefixes command
+  if isFirst && limits.isSome then
+    if statement.isVerbatim && prefixes.isEmpty && Shape.signature command == Shape.signature statement.command then
+      command ← Signature.given statement.type command
+    command ← SharedSteps.marked prefixes command
   let (state, messages) ← (if limits.isSome then Deferring.elaborate else (Frontend.elaborate · · ·)) progress.state input
     (Shape.withPrefixes prefixes command)
   let name := Shape.fullName progress.state.scopes.head!.currNamespace ((Shape.name? command).getD .anonymous)

@@ -210,12 +210,13 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
       let headerSeconds := (← System.cpuSeconds) - started
       let statement ← Statement.elaborate context task.statement
       if (← templateOf process statement policy rules).isSome then return none
-      return some ({ fingerprint := statement.fingerprint, headerSeconds : ReadReply }, statement.publish)
+      let binders := if statement.isVerbatim then Signature.bindersOf statement.type else none
+      return some ({ fingerprint := statement.fingerprint, binders, headerSeconds : ReadReply }, statement.publish)
     System.reply (read.map (·.1)) (← (IO.ofExcept (read.elim (.ok .empty) (·.2.encode)) : IO ByteArray))
     return process
-  | .takeTask task fingerprint => do
+  | .takeTask task fingerprint binders => do
     SharedSteps.forget
-    let fixed ← IO.ofExcept (Bundle.decode data)
+    let fixed : Fixed := { toBundle := ← IO.ofExcept (Bundle.decode data), binders }
     let taken ← ExceptT.run <| inContext process task fun context => do
       let statement ← Statement.elaborate context task.statement fixed
       return if statement.fingerprint == fingerprint then some (context, statement) else none
@@ -318,6 +319,7 @@ unsafe def main : IO Unit := do
   FirstError.install
   SharedSteps.install
   Instances.install
+  Signature.install
   Worker.System.reply (← IO.Process.getPID).toNat
   let mut process : Process := { watchesCompiler := ← Vetting.install }
   repeat

@@ -66,6 +66,13 @@ structure TaskText where
   statement : String
   deriving FromJson
 
+/-- What a bundle leaves out of a binder, since the kernel does not go by it. -/
+structure Binder where
+  name : String
+  isInaccessible : Bool
+  kind : Nat
+  deriving ToJson, FromJson
+
 /-- What may be left out in elaborating an answer. -/
 structure Shortcuts where
   defersKernel : Bool
@@ -98,7 +105,7 @@ inductive Request
   | translateModule (file : String)
   | elaborateStatement (text : String) (policy : Verifier.Policy) (rules : Rules)
   | readTask (task : TaskText) (policy : Verifier.Policy) (rules : Rules)
-  | takeTask (task : TaskText) (fingerprint : UInt64)
+  | takeTask (task : TaskText) (fingerprint : UInt64) (binders : Option (Array Binder))
   | elaborateHole (text : String) (index : Nat)
   | elaborateAnswer (blocks : Array Block) (equate : Bool) (shortcuts : Shortcuts)
   | learnInstances
@@ -149,6 +156,7 @@ structure AppendReply where
 
 structure ReadReply where
   fingerprint : UInt64
+  binders : Option (Array Binder)
   headerSeconds : Float
   deriving ToJson
 

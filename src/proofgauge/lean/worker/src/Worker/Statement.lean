@@ -1,4 +1,5 @@
 import Worker.Context
+import Worker.Signature
 import Worker.Verifier
 
 /-! Turns a task's statement into a term, before any answer is seen. -/
@@ -26,6 +27,12 @@ structure Target where
   before : Command.State
   /-- What it has declared in the task's context, `sorry` and all. The last target has declared nothing. -/
   declared : Array ConstantInfo := #[]
+  /-- Whether `type` is all that comes of elaborating the signature, with the names of its binders. -/
+  isVerbatim : Bool := false
+
+/-- A theorem's type, as another process has fixed it. -/
+structure Fixed extends Bundle where
+  binders : Option (Array Binder)
 
 structure Statement extends Target where
   /-- With the statement's own helpers and most of its `… in` prefixes in force. -/
@@ -72,7 +79,7 @@ def withSorry (command : Syntax) (variables : Array Syntax) : Syntax :=
 
 /-- Where another process has `fixed` a theorem's type, that is not elaborated again. -/
 private def target (context : Context) (input : Parser.InputContext) (prefixes : Array Syntax) (command : Syntax)
-    (fixed : Option Bundle := none) : TaskM Target := do
+    (fixed : Option Fixed := none) : TaskM Target := do
   let variables := if Shape.isTheorem command then #[] else context.state.scopes.head!.varDecls.map (·.raw)
   let declaration := Shape.named (nameForExample 0) (withSorry (Shape.undecorated command) variables)
   let stub := Shape.withPrefixes prefixes declaration
@@ -80,10 +87,12 @@ private def target (context : Context) (input : Parser.InputContext) (prefixes :
   let start := command.getPos?.getD 0
   let stem := "".pushn ' ' (input.fileMap.toPosition start).column
     ++ slice input.inputString start ((Shape.signatureEnd? command).getD start)
-  let stating (levelParams : List Name) (type : Expr) (isProof : Bool) : Target :=
-    { writtenName := Shape.name? command, name, levelParams, type, isProof
+  let stating (levelParams : List Name) (type : Expr) (isProof isVerbatim : Bool) : Target :=
+    { writtenName := Shape.name? command, name, levelParams, type, isProof, isVerbatim
       takesAllVariables := !variables.isEmpty, command := stub, stem, before := context.state }
-  if let some fixed := fixed.filter fun _ => Shape.isTheorem command then return stating fixed.levelParams fixed.term true
+  if let some fixed := fixed.filter fun _ => Shape.isTheorem command then
+    let named := fixed.binders.bind (Signature.withBinders fixed.term)
+    return stating fixed.levelParams (named.getD fixed.term) true named.isSome
   let (state, messages) ← Frontend.elaborate context.state input stub
   let errors := messages.filter fun message => isError message && !isAboutSorry message
   unless errors.isEmpty do context.broken errors
@@ -95,7 +104,9 @@ private def target (context : Context) (input : Parser.InputContext) (prefixes :
     throw #[{ text := s!"the statement needs `{used}`, which has no value that can be checked" }]
   let isProof ← if info matches .thmInfo _ then pure true
     else (Frontend.runCore state (Meta.isProp type).run' : IO Bool)
-  return stating info.levelParams type isProof
+  let isVerbatim := info matches .thmInfo _ && prefixes.isEmpty && info.levelParams.isEmpty && added.size == 1 && messages.all isAboutSorry
+    && Signature.isAsWritten context.state type && (Signature.bindersOf type).isSome
+  return stating info.levelParams type isProof isVerbatim
 
 /-- Whether the command has a `sorry`, be it only through a macro, and the state after it. -/
 private def leavesOpen (state : Command.State) (input : Parser.InputContext) (command : Syntax) : IO (Bool × Command.State) := do
@@ -160,7 +171,7 @@ private partial def findLast (context : Context) (text : String) (earlier : Arra
   if (Shape.body? command).isNone then throw noTask
   findLast next text (earlier.push { ← target context input prefixes command with declared }) (context, parsed)
 
-def elaborate (context : Context) (source : String) (fixed : Option Bundle := none) : TaskM Statement := do
+def elaborate (context : Context) (source : String) (fixed : Option Fixed := none) : TaskM Statement := do
   let (context, earlier, input, command) ← findLast context (context.text ++ source)
   let headerLength := context.taken.length
   let proved := if earlier.isEmpty || Shape.hasHole command then none else some command
