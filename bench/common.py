@@ -6,11 +6,11 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from proofgauge.core.files.jsonl import write_rows
+from proofgauge.core.files.jsonl import encode_row, write_rows
 from proofgauge.lean.toolchain.workspace import open_workspace
 
 
@@ -26,6 +26,20 @@ def proofgauge(*arguments: object) -> float:
 
 def read_rows(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def resumed(
+    journal: Path, names: Sequence[str], work: Callable[[Sequence[str]], Iterable[dict[str, Any]]]
+) -> list[dict[str, Any]]:
+    """A row for each name. `work` gives those that the journal lacks, in order, and each is kept as
+    it comes, since a run on Mathlib takes hours."""
+    done = {row["name"]: row for row in (read_rows(journal) if journal.exists() else ())}
+    missing = [name for name in names if name not in done]
+    with journal.open("ab", buffering=0) as file:
+        for name, row in zip(missing, work(missing), strict=True):
+            done[name] = {"name": name} | row
+            file.write(encode_row(done[name]))
+    return [done[name] for name in names]
 
 
 def timed_check(

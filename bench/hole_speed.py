@@ -39,7 +39,7 @@ def main() -> None:
     keep_to_cores(options.jobs)
     solutions = [one.over(options.stand_in) for one in vericoded(options.specs, options.solved)]
     if options.among:
-        compiled = {row["file"] for row in read_rows(options.among) if row["lean"] == "compiles"}
+        compiled = {row["name"] for row in read_rows(options.among) if row["lean"] == "compiles"}
         solutions = [one for one in solutions if one.name in compiled]
     groups = [list(group) for _, group in itertools.groupby(solutions, lambda one: one.task.id)]
     groups = list(map(answers_of, groups[:: max(1, len(groups) // options.tasks)][: options.tasks]))

@@ -3,6 +3,7 @@
 import argparse
 import random
 import re
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -16,26 +17,37 @@ from proofgauge.core.task import task_row
 from proofgauge.lean.checking.backend import WorkerBackend
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.extraction.theorems import extract_modules
+from proofgauge.lean.syntax.imports import module_stem
 from proofgauge.lean.toolchain.modules import (
     Extraction,
+    Module,
     project_modules,
     toolchain_modules,
 )
-from proofgauge.lean.toolchain.workspace import open_workspace
+from proofgauge.lean.toolchain.workspace import Workspace, open_workspace
 
 BOTH = ("Init", "Std")
 # A count that owes nothing to the extractor.
 THEOREM_LINE = re.compile(
-    r"^(@\[.*\] )?((private|protected|public|nonrec) )*theorem\b", re.MULTILINE
+    r"^(@\[.*\] )?((private|protected|public|nonrec) )*(theorem|lemma)\b", re.MULTILINE
 )
+
+
+def is_built(workspace: Workspace, module: Module) -> bool:
+    name = f"{module_stem(module.name)}.olean"
+    return any((folder / name).exists() for folder in workspace.libraries)
 
 
 def draw(
     checker: WorkerBackend, seed: int, modules: int, theorems: int, under: Sequence[str] = BOTH
 ) -> list[Extraction]:
     """Whole modules, in a seeded order, until there are enough of both."""
-    toolchain = checker.workspace.toolchain
-    everything = [module for name in under for module in toolchain_modules(toolchain, name)]
+    workspace = checker.workspace
+    if workspace.project:
+        # Lake would build the imports of any other.
+        everything = [m for m in project_modules(workspace, under) if is_built(workspace, m)]
+    else:
+        everything = [m for name in under for m in toolchain_modules(workspace.toolchain, name)]
     random.Random(seed).shuffle(everything)
     drawn, count = [], 0
     for module in everything:
@@ -47,29 +59,34 @@ def draw(
     return list(extract_modules(checker, drawn))
 
 
+def results_of(tasks: Path, project: Path | None) -> tuple[float, list[dict]]:
+    run, results = tasks.with_suffix(".run"), tasks.with_suffix(".results")
+    place = ("--project", project) if project else ()
+    seconds = proofgauge("run", tasks, "--prover", "reference", *place, "-o", run)
+    proofgauge("export", run, "-o", results)
+    return seconds, read_rows(results)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--modules", type=int, default=30)
     parser.add_argument("--theorems", type=int, default=3000)
-    parser.add_argument(
-        "--project", type=Path, help="a whole Lake project, in place of Init and Std"
-    )
+    parser.add_argument("--project", type=Path, help="a Lake project, in place of Init and Std")
     parser.add_argument("--module", action="append", default=[], help="only this part of it")
+    parser.add_argument("--all", action="store_true", help="every module of it, and no draw")
+    parser.add_argument("--minictx", action="store_true", help="as miniCTX's rows")
     options = parser.parse_args()
     with closing(WorkerBackend(open_workspace(options.project), CheckConfig())) as checker:
-        if options.project:
-            modules = project_modules(checker.workspace, options.module)
-            extractions = list(extract_modules(checker, modules))
-        else:
-            extractions = draw(checker, options.seed, options.modules, options.theorems)
+        under = options.module or (() if options.project else BOTH)
+        size = (sys.maxsize, 0) if options.all else (options.modules, options.theorems)
+        extractions = draw(checker, options.seed, *size, under)
     with tempfile.TemporaryDirectory() as folder:
-        tasks, run, results = (Path(folder, name) for name in ("tasks", "run", "results"))
+        tasks = Path(folder, "tasks.jsonl")
         write_rows(tasks, (task_row(task) for e in extractions for task in e.tasks))
-        project = ("--project", options.project) if options.project else ()
-        seconds = proofgauge("run", tasks, "--prover", "reference", *project, "-o", run)
-        proofgauge("export", run, "-o", results)
-        rows = read_rows(results)
+        if options.minictx:
+            proofgauge("convert", tasks, "--to", "minictx", "-o", tasks := tasks.with_stem("rows"))
+        seconds, rows = results_of(tasks, options.project)
 
     misses = Counter[str]()
     for row in rows:

@@ -2,6 +2,7 @@
 
 import argparse
 import gzip
+import hashlib
 import itertools
 import json
 import random
@@ -10,10 +11,13 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 
-from common import Repl, lake_environment, proofgauge, read_rows
+from common import Repl, lake_environment, proofgauge, read_rows, resumed
 from msgspec.structs import replace
 
 from proofgauge import Task, load_tasks
@@ -76,6 +80,7 @@ def add_arguments(parser: argparse.ArgumentParser, problems: int | None, samples
     parser.add_argument("--timeout", type=float, default=20)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--keep", type=Path, help="a folder for the results")
+    parser.set_defaults(jobs=1, resumes=False)
 
 
 def check_here(
@@ -83,20 +88,23 @@ def check_here(
 ) -> tuple[float, list[dict]]:
     """The command's seconds, and a result for each row."""
     with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or Path(scratch)
+        (folder := options.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
         files = folder / "tasks.jsonl", folder / "answers.jsonl"
         write_rows(files[0], map(task_row, tasks.values()))
         write_rows(files[1], ({"task_id": row["task_id"], "text": row["text"]} for row in rows))
-        (results := folder / f"results{''.join(flags)}.jsonl").unlink(missing_ok=True)
-        usual = ("--project", options.project, "--timeout", options.timeout, "--jobs", 1)
+        results = folder / f"results-{len(rows)}{''.join(flags)}.jsonl"
+        if not options.resumes:
+            results.unlink(missing_ok=True)
+        usual = ("--project", options.project, "--timeout", options.timeout, "--jobs", options.jobs)
         seconds = proofgauge("check", *files, "-o", results, *usual, *flags)
         found = {(result["task_id"], result["sample"]): result for result in read_rows(results)}
     samples = {name: itertools.count() for name in tasks}
     ordered = [found[row["task_id"], next(samples[row["task_id"]])] for row in rows]
     # A row repeats the time of an identical answer, which was checked once.
-    for before, result in enumerate(ordered):
-        twins = (one for one in ordered[:before] if one["task_id"] == result["task_id"])
-        result["seconds"] *= all(one["text"] != result["text"] for one in twins)
+    seen = set()
+    for result in ordered:
+        result["seconds"] *= (key := (result["task_id"], result["text"])) not in seen
+        seen.add(key)
     return seconds, ordered
 
 
@@ -107,6 +115,34 @@ def check_in_repl(
     with closing(PatientRepl(options.repl, options.project, options.timeout)) as repl:
         verdicts = [repl.check(tasks[row["task_id"]], row["text"]) for row in rows]
     return time.perf_counter() - started, verdicts
+
+
+def verdicts_of_repl(
+    options: argparse.Namespace, tasks: dict[str, Task], rows: list[dict]
+) -> list[bool | None]:
+    """For the verdicts alone: on all cores, and each distinct text once."""
+    names = [f"{row['task_id']} {hashlib.sha256(row['text'].encode()).hexdigest()}" for row in rows]
+    named = dict(zip(names, rows, strict=True))
+    idle: SimpleQueue[PatientRepl] = SimpleQueue()
+
+    def check(name: str) -> dict:
+        verdict, seconds = (repl := idle.get()).check(
+            tasks[named[name]["task_id"]], named[name]["text"]
+        )
+        idle.put(repl)
+        return {"verdict": verdict, "seconds": seconds}
+
+    with ExitStack() as stack:
+        for _ in range(options.jobs):
+            idle.put(
+                stack.enter_context(
+                    closing(PatientRepl(options.repl, options.project, options.timeout))
+                )
+            )
+        stack.callback((pool := ThreadPoolExecutor(options.jobs)).shutdown, cancel_futures=True)
+        done = resumed(options.keep / "repl.jsonl", list(named), partial(pool.map, check))
+    verdicts = {row["name"]: row["verdict"] for row in done}
+    return [verdicts[name] for name in names]
 
 
 def draw(options: argparse.Namespace) -> tuple[dict[str, Task], list[dict]]:
@@ -141,12 +177,16 @@ def main() -> None:
     parser.add_argument("--repl", type=Path, required=True)
     parser.add_argument("--imports", nargs="+", help="modules in place of all of Mathlib")
     add_arguments(parser, problems=None, samples=8)
+    parser.add_argument("--jobs", type=int, default=2)
+    parser.set_defaults(resumes=True)
     options = parser.parse_args()
-    if not (options.tasks and options.outputs):
-        parser.error("give --tasks and --outputs")
+    if not (options.tasks and options.outputs and options.keep):
+        parser.error("give --tasks, --outputs and --keep, in which a run goes on")
     tasks, rows = draw(options)
-    ours, theirs = check_here(options, tasks, rows)[1], check_in_repl(options, tasks, rows)[1]
-    for row, result, (verdict, _) in zip(rows, ours, theirs, strict=True):
+    ours = check_here(options, tasks, rows, "--first-error")[1]
+    for row, result, verdict in zip(
+        rows, ours, verdicts_of_repl(options, tasks, rows), strict=True
+    ):
         row |= result | {"repl": verdict}
         if bool(verdict) != bool(row["accepted"]):
             why = next((m["text"] for m in row["messages"] if m["severity"] == "error"), "")

@@ -1,4 +1,4 @@
-"""Published solutions to tasks with holes: our verdict on each, beside that of plain `lean`."""
+"""Published solutions: our verdict on each, beside that of plain `lean`."""
 
 import argparse
 import csv
@@ -8,21 +8,21 @@ import subprocess
 import tempfile
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from common import read_rows
+from common import read_rows, resumed
 from msgspec.structs import replace
 
 from proofgauge import Checker, Task, load_tasks
-from proofgauge.core.files.jsonl import write_rows
+from proofgauge.lean.syntax.text import body_start, declarations, masked
 from proofgauge.lean.toolchain.workspace import Workspace, open_workspace
 
 OF_MATHLIB = re.compile(r"^import (?:Mathlib|Aesop|Batteries|Plausible)\b.*\n", re.MULTILINE)
+AXIOMS = re.compile(r"depends on axioms: \[([^]]*)]")
 TIMEOUT = 60
 
 
@@ -31,6 +31,8 @@ class Solution:
     name: str
     task: Task
     text: str
+    # The theorem whose axioms `lean` is asked for.
+    theorem: str | None = None
 
     def over(self, stand_in: Sequence[str] | None) -> "Solution":
         """With these modules in place of Mathlib, in the task and in the solution alike."""
@@ -42,7 +44,7 @@ class Solution:
         if stand_in is None:
             return self
         task = replace(self.task, header=changed(self.task.header))
-        return Solution(self.name, task, changed(self.text))
+        return Solution(self.name, task, changed(self.text), self.theorem)
 
 
 def vericoded(specs: Path, solved: Path) -> list[Solution]:
@@ -53,11 +55,25 @@ def vericoded(specs: Path, solved: Path) -> list[Solution]:
     ]
 
 
+def proved_in(folder: Path) -> Iterator[Solution]:
+    """Files that each prove the theorem of their name. Their other declarations are helpers."""
+    for path in sorted(folder.rglob("*.lean")):
+        text = path.read_text("utf-8")
+        found = declarations(text)
+        if last := next((one for one in found[::-1] if one.name == path.stem), None):
+            statement = text[last.keyword_at : body_start(masked(text), last.keyword_at, last.stop)]
+            task = Task(id=path.stem, header=text[: found[0].start], statement=statement)
+            yield Solution(str(path.relative_to(folder)), task, text, last.full_name)
+        elif path.name != "lakefile.lean":
+            print(f"{path}: no theorem has the file's name")
+
+
 def by_lean(workspace: Workspace, solution: Solution) -> str:
-    """`compiles`, `sorry` where it only warns of one, or `error`. It stops at the first error."""
+    """`compiles`, `axiom`, `sorry` where it only warns of one, or `error` at the first one."""
     options = [f"-D{k}={str(v).lower()}" for k, v in (solution.task.options or {}).items()]
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".lean") as file:
         file.write(solution.text)
+        file.write(f"\n#print axioms {solution.theorem}\n" if solution.theorem else "")
         file.flush()
         with subprocess.Popen(
             [workspace.toolchain.prefix / "bin" / "lean", "-j1", *options, file.name],
@@ -69,44 +85,51 @@ def by_lean(workspace: Workspace, solution: Solution) -> str:
         ) as lean:
             limit = threading.Timer(5 * TIMEOUT, lean.kill)
             limit.start()
-            has_sorry = False
+            said = ""
             for line in lean.stdout or ():
-                has_sorry |= "declaration uses `sorry`" in line
+                said += line
                 if re.match(rf"{re.escape(file.name)}:\d+:\d+: error", line):
                     lean.kill()
             limit.cancel()
-    return "error" if lean.returncode else "sorry" if has_sorry else "compiles"
+    if lean.returncode:
+        return "error"
+    listed = AXIOMS.findall(said)[-1:] if solution.theorem else []
+    axioms = {name.strip() for names in listed for name in names.split(",")}
+    if "sorryAx" in axioms or (not solution.theorem and "declaration uses `sorry`" in said):
+        return "sorry"
+    return "compiles" if axioms <= {"propext", "Classical.choice", "Quot.sound"} else "axiom"
 
 
-def judged(solutions: Sequence[Solution], options: argparse.Namespace) -> list[dict[str, Any]]:
-    with ThreadPoolExecutor(options.jobs) as pool:
-        leans = list(pool.map(partial(by_lean, open_workspace(options.project)), solutions))
-    # A file that Lean refuses says nothing of the judge.
-    asked = [one for one, lean in zip(solutions, leans, strict=True) if lean != "error"]
-    with Checker(options.project, jobs=options.jobs, timeout=TIMEOUT) as checker:
-        verdicts = iter(checker.check_batch((one.task, one.text) for one in asked))
-    rows = []
-    for solution, lean in zip(solutions, leans, strict=True):
-        row = {"file": solution.name, "task_id": solution.task.id, "lean": lean}
-        if lean != "error":
-            verdict = next(verdicts)
-            said = [
-                message.text[:300] for message in verdict.messages if message.severity == "error"
-            ]
+def judged(solutions: Sequence[Solution], options: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    workspace = open_workspace(options.project)
+
+    def row_of(solution: Solution) -> dict[str, Any]:
+        row: dict[str, Any] = {"task_id": solution.task.id, "lean": by_lean(workspace, solution)}
+        # A file with holes that Lean refuses says nothing of the judge.
+        if row["lean"] != "error" or solution.theorem:
+            verdict = checker.check(solution.task, solution.text)
+            said = [one.text[:300] for one in verdict.messages if one.severity == "error"]
             row |= {"ours": verdict.reason or "accepted", "why": "".join(said[:1])}
             row["holes"] = {hole.name: hole.reason or "accepted" for hole in verdict.holes}
-        rows.append(row)
-    return rows
+        return row
+
+    limits = {"jobs": options.jobs, "timeout": options.timeout, "first_error": True}
+    with Checker(options.project, **limits) as checker, ThreadPoolExecutor(options.jobs) as pool:
+        try:
+            yield from pool.map(row_of, solutions)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 def tell(rows: Sequence[dict[str, Any]], published: Path | None) -> None:
     print(f"{len(rows)} files. lean: {dict(Counter(row['lean'] for row in rows))}")
-    for lean in ("compiles", "sorry"):
-        ends = Counter(row["ours"] for row in rows if row["lean"] == lean)
+    asked = [row for row in rows if "ours" in row]
+    for lean in sorted({row["lean"] for row in asked}):
+        ends = Counter(row["ours"] for row in asked if row["lean"] == lean)
         print(f"where lean says {lean}, we say {dict(ends.most_common())}")
-    for row in rows:
-        if row["lean"] == "compiles" and row["ours"] != "accepted":
-            print(f"  {row['file']}: {row['ours']}: {' '.join(row['why'].split())}")
+    for row in asked:
+        if (row["lean"] == "compiles") != (row["ours"] == "accepted"):
+            print(f"  {row['name']}: {row['ours']}: {' '.join(row['why'].split())}")
     if published:
         with published.open(encoding="utf-8") as file:
             tries = [row for row in csv.DictReader(file) if row["Language"] == "lean"]
@@ -134,32 +157,38 @@ def add_library_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def solutions_for(options: argparse.Namespace) -> list[Solution]:
+    if options.whole_files:
+        return list(proved_in(options.tasks))
+    if options.solved:
+        return vericoded(options.tasks, options.solved)
+    return [Solution(t.id, t, t.reference) for t in load_tasks(options.tasks) if t.reference]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", type=Path, help="vericoding's specs, or Verina's datasets/verina")
     parser.add_argument(
         "--solved", type=Path, help="vericoded/lean. Default: the tasks' references"
     )
+    parser.add_argument("--whole-files", action="store_true", help="TASKS is a folder of proofs")
     parser.add_argument("--published", type=Path, help="vericoding_results_v1.csv")
     parser.add_argument("--after", type=Path, help="an earlier output: only its errors are tried")
     parser.add_argument("--every", type=int, default=1, help="try only every so many files")
-    parser.add_argument("--output", type=Path, required=True)
+    parser.add_argument("--output", type=Path, required=True, help="a run goes on in it")
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--timeout", type=float, default=TIMEOUT)
     add_library_flags(parser)
     options = parser.parse_args()
     require_library(options)
-    solutions = (
-        vericoded(options.tasks, options.solved)
-        if options.solved
-        else [Solution(t.id, t, t.reference) for t in load_tasks(options.tasks) if t.reference]
+    known = {row["name"]: row for row in (read_rows(options.after) if options.after else ())}
+    left = [one for one in solutions_for(options) if "ours" not in known.get(one.name, ())]
+    chosen = {one.name: one.over(options.stand_in) for one in left[:: options.every]}
+    new = resumed(
+        options.output, list(chosen), lambda names: judged([chosen[n] for n in names], options)
     )
-    known = {row["file"]: row for row in (read_rows(options.after) if options.after else ())}
-    chosen = [one for one in solutions if "ours" not in known.get(one.name, ())][:: options.every]
-    new = judged([one.over(options.stand_in) for one in chosen], options)
     print(f"{len(new)} tried. lean: {dict(Counter(row['lean'] for row in new))}")
-    rows = list((known | {row["file"]: row for row in new}).values())
-    write_rows(options.output, rows)
-    tell(rows, options.published)
+    tell(list((known | {row["name"]: row for row in new}).values()), options.published)
 
 
 if __name__ == "__main__":

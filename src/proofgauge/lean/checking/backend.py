@@ -54,11 +54,10 @@ class LocalBackend(Backend[S]):
     def admit(self, tasks: Sequence[Task]) -> None:
         for task in {task.source.sha256: task for task in tasks if task.source}.values():
             self.workspace.header_of(task)
-        self.builds.require_for(tasks)
+        self.builds.require_for(tasks, meanwhile=lambda: self._anticipate(tasks[0]))
 
-    def prepare(self, tasks: Sequence[Task]) -> None:
-        """Before any output is begun with the settings of a stale build."""
-        self.builds.require_for(tasks)
+    def _anticipate(self, task: Task) -> None:
+        """Starts what the task will need, while Lake looks over the build."""
 
     def follow_rebuilds(self) -> None:
         self.builds.on_rebuild = self.load_new_build
@@ -95,18 +94,13 @@ class WorkerBackend(LocalBackend[LeanSession]):
     def settings(self) -> Settings:
         return self._settings(self.config.replay_guarantee)
 
-    def prepare(self, tasks: Sequence[Task]) -> None:
-        """The first imports load while Lake looks over the build."""
-
+    def _anticipate(self, task: Task) -> None:
         def load() -> None:
-            self.tree.release(self.tree.root(self._context_of(tasks[0]))[0])
+            self.tree.release(self.tree.root(self._context_of(task))[0])
 
         # To name a project's own native code, Lake would build what is stale.
-        if has_native_code(self.workspace):
-            return super().prepare(tasks)
-        return self.builds.require_for(
-            tasks, meanwhile=lambda: self.slots.add([[(Ticket(), load)]])
-        )
+        if not has_native_code(self.workspace):
+            self.slots.add([[(Ticket(), load)]])
 
     def _context_of(self, task: Task) -> Context:
         return Context.of(self.workspace.header_of(task), task.module, task.options)

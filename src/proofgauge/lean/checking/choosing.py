@@ -84,7 +84,8 @@ def open_local(
             _prove_once(name, make, workspace, config, witness)
             with ExitStack() as unless_refused:
                 checker = unless_refused.enter_context(closing(make(config)))
-                checker.prepare(tasks)
+                # Before any output is begun with the settings of a stale build.
+                checker.admit(tasks)
                 unless_refused.pop_all()
             return checker
         except BackendUnavailable as unfit:

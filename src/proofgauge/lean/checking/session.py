@@ -77,6 +77,7 @@ class LeanSession(RetryingSession):
         budget: Budget,
         confirmer: Confirmer,
         abandoned: threading.Event,
+        hole: int | None = None,
     ) -> None:
         super().__init__(
             task, config.timeout, config.replay_guarantee, lambda: tree.closed, confirmer
@@ -85,7 +86,9 @@ class LeanSession(RetryingSession):
         self._tree = tree
         self._config = config
         self._budget = budget
-        self._processes = TaskProcesses(task, context, shared, tree, config, budget, abandoned)
+        self._processes = TaskProcesses(
+            task, context, shared, tree, config, budget, abandoned, hole
+        )
         self._states: tuple[tuple[str, Search], ProofStates] | None = None
 
     def outline(self, for_audit: bool = False) -> Mapping[str, Sequence[str]]:

@@ -18,6 +18,7 @@ from proofgauge.lean.worker.nodes import PLAIN, Context, PrefixSnapshot, Root
 from proofgauge.lean.worker.process import BrokenTaskError, Process, Reply
 from proofgauge.lean.worker.protocol import (
     MARK,
+    ElaborateHole,
     ElaborateStatement,
     Opening,
     Policy,
@@ -57,7 +58,9 @@ class TaskProcesses:
         config: CheckConfig,
         budget: Budget,
         abandoned: threading.Event,
+        hole: int | None,
     ) -> None:
+        """With `hole`, the statement is the goal of the `sorry` of that number."""
         self.context = context
         self.statement = Layer(b"", None)
         self.holes: list[ListedHole] = []
@@ -66,8 +69,10 @@ class TaskProcesses:
         self._tree, self._config, self._budget = tree, config, budget
         self.policy = Policy(config.axioms, config.native)
         # What a process of the task's own is sent.
-        self.statement_request: Request[Any] = ElaborateStatement(
-            self._text, self.policy, self._rules
+        self._stating: Request[Any] = (
+            ElaborateStatement(self._text, self.policy, self._rules)
+            if hole is None
+            else ElaborateHole(task.statement, hole)
         )
         self._limits = dataclasses.replace(config.for_contexts, abandoned=abandoned)
         self._root: Root | None = None
@@ -263,7 +268,7 @@ class TaskProcesses:
             walk = HeaderWalk(self.context, self._opening, self._limits)
             walk.begin_in(process)
             layer = walk.append(process, self.context.text[len(self._opening) :], None)
-        request, is_part = self.statement_request, self._text.startswith(MARK)
+        request, is_part = self._stating, self._text.startswith(MARK)
         reply = (
             self._as_part(process, request) if is_part else process.request(request, self._limits)
         )

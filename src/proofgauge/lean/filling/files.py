@@ -1,21 +1,13 @@
 """The files that `prove` is given, each after those that it imports."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from proofgauge.core import InputError
 from proofgauge.core.files.source import read_source
 from proofgauge.lean.syntax.imports import imports_in, module_stem
-from proofgauge.lean.toolchain.modules import project_around
-
-
-def _below(folder: Path) -> Iterator[Path]:
-    for place, subfolders, names in os.walk(folder):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        sources = (name for name in sorted(names) if name.endswith(".lean"))
-        yield from (Path(place, name) for name in sources if name != "lakefile.lean")
+from proofgauge.lean.toolchain.modules import project_around, sources_below
 
 
 def lean_files(paths: Sequence[Path]) -> list[Path]:
@@ -23,7 +15,7 @@ def lean_files(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         if not path.is_dir() and path.suffix != ".lean":
             raise InputError("`prove` takes a .lean file, a folder, or one .mm file alone", path)
-        if not (own := list(_below(path)) if path.is_dir() else [path]):
+        if not (own := sources_below(path) if path.is_dir() else [path]):
             raise InputError("it has no .lean file", path)
         found |= {file.resolve(): file for file in own if file.resolve() not in found}
     return list(found.values())

@@ -18,7 +18,6 @@ from proofgauge.lean.worker.facts import characters_at
 from proofgauge.lean.worker.nodes import Context, ElabOptions
 from proofgauge.lean.worker.process import RequestFailed
 from proofgauge.lean.worker.protocol import (
-    ElaborateHole,
     FillHole,
     Policy,
     SurveyHoles,
@@ -86,9 +85,9 @@ class HoleSession(LeanSession):
             checker.budget,
             checker.confirmer,
             abandoned,
+            at.index,
         )
         self._at = at
-        self._processes.statement_request = ElaborateHole(task.statement, at.index)
         # The first proof that uses a declaration with a `sorry`. The search goes on for a better.
         self.second_best = Found()
 

@@ -15,7 +15,6 @@ IMPORTED_WITH = {
     "ring_nf": "nlinarith",
     "ring1": "nlinarith",
     "interval_cases": "nlinarith",
-    "linear_combination": "nlinarith",
     "positivity": "positivity",
     "field_simp": "field_simp",
     "aesop": "aesop",

@@ -56,20 +56,26 @@ def _pin_of(task: Task) -> Pin | None:
     return None
 
 
+def _pins_of(tasks: Sequence[Task]) -> list[Pin]:
+    return sorted(set(filter(None, map(_pin_of, tasks))), key=str)
+
+
+def _is_installed(pin: Pin) -> bool:
+    return bool(REVISION.fullmatch(pin.revision)) and is_complete(_folder(pin))
+
+
 def installed_for(tasks: Sequence[Task]) -> Path | None:
-    pins = set(filter(None, map(_pin_of, tasks)))
-    if len(pins) != 1 or not REVISION.fullmatch((pin := pins.pop()).revision):
-        return None
-    return _folder(pin) if is_complete(_folder(pin)) else None
+    pins = _pins_of(tasks)
+    return _folder(pins[0]) if len(pins) == 1 and _is_installed(pins[0]) else None
 
 
 def mathlib_for(tasks: Sequence[Task]) -> Path | None:
     """What the tasks are written for, if they need Mathlib. It is fetched at its first use."""
-    if folder := installed_for(tasks):
-        return folder
-    match sorted(set(filter(None, map(_pin_of, tasks))), key=str):
+    match _pins_of(tasks):
         case []:
             return None
+        case [pin] if _is_installed(pin):
+            return _folder(pin)
         case [pin] if str(pin) in PINS or RELEASE.fullmatch(pin.revision):
             return install(pin, "The tasks need it. To use a project of your own, give --project.")
         case [pin]:

@@ -62,17 +62,21 @@ def _dotted(path: Path) -> str:
     return ".".join(path.with_suffix("").parts)
 
 
+def sources_below(folder: Path) -> list[Path]:
+    """Hidden folders, such as Lake's own, are passed over."""
+    paths = []
+    for place, subfolders, names in os.walk(folder):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        paths += [Path(place, name) for name in names if name.endswith(".lean")]
+    return sorted(path for path in paths if path.name != "lakefile.lean")
+
+
 def project_modules(workspace: Workspace, prefixes: Sequence[str]) -> list[Module]:
     """Builds the project. Lake says later what each file's module and options really are."""
     root = workspace.project
     assert root
-    paths = []
-    for folder, subfolders, names in os.walk(root):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        paths += [Path(folder, name).relative_to(root) for name in names if name.endswith(".lean")]
-    modules = [
-        Module(root / p, str(p), _dotted(p)) for p in sorted(paths) if p.name != "lakefile.lean"
-    ]
+    paths = (path.relative_to(root) for path in sources_below(root))
+    modules = [Module(root / path, str(path), _dotted(path)) for path in paths]
     if not modules:
         raise InputError("it has no .lean file", root)
     if prefixes:
