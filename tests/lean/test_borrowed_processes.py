@@ -10,6 +10,8 @@ from proofgauge import Checker
 from proofgauge.lean.checking.backend import WorkerBackend
 from proofgauge.lean.checking.config import CheckConfig
 from proofgauge.lean.sandbox.limits import Limits, WorkerError
+from proofgauge.lean.snippets.runner import Snippets
+from proofgauge.lean.snippets.types import SnippetOptions
 from proofgauge.lean.toolchain.workspace import open_workspace
 from proofgauge.lean.worker import protocol
 from proofgauge.lean.worker.nodes import Context
@@ -158,7 +160,7 @@ CHAIN = "import Chain\nset_option synthInstance.maxSize 9999\nset_option maxRecD
 
 
 @pytest.fixture(scope="module")
-def on_chain(tmp_path_factory, toolchain):
+def chain(tmp_path_factory, toolchain):
     root = tmp_path_factory.mktemp("chain")
     (root / "lakefile.toml").write_text('name = "chain"\n[[lean_lib]]\nname = "Chain"\n')
     (root / "Chain.lean").write_text(
@@ -170,7 +172,12 @@ def on_chain(tmp_path_factory, toolchain):
         "namespace One\nscoped instance : Pick := ⟨1⟩\nend One\nclass Never : Prop\n"
     )
     toolchain.run("lake", "build", "Chain", cwd=root)
-    with Checker(root, jobs=1) as checker:
+    return root
+
+
+@pytest.fixture(scope="module")
+def on_chain(chain):
+    with Checker(chain, jobs=1) as checker:
         yield checker
 
 
@@ -207,6 +214,10 @@ def test_remembered_instances_carry_no_proof_past_a_tight_limit(on_chain):
     assert list(map(len, outcomes)) == [1] * 4
 
 
+# What sets an option gets no instances from others.
+ALONE = "set_option pp.all false in skip"
+
+
 def often(size):
     """Each lemma that `decide +kernel` adds makes Lean forget its instances."""
     return "".join(f"have := far 20\nhave : {n} < 99 := by decide +kernel\n" for n in range(size))
@@ -222,15 +233,29 @@ def deep(size):
 def test_proof_just_over_a_limit_fails_whatever_came_before(on_chain, limit, steps, slack):
     header = f"{CHAIN}set_option {limit}\n"
 
-    def passes(size, start=""):
-        return on_chain.check(task(header=header), f"{start}{steps(size)}omega").accepted
+    def passes(size, start="skip"):
+        return on_chain.check(task(header=header), f"{start}\n{steps(size)}omega").accepted
 
-    # An answer that sets an option gets no instances from others.
-    alone = "set_option pp.all false in skip\n"
-    too_much = bisect.bisect(range(128), False, key=lambda size: not passes(size, alone))
+    too_much = bisect.bisect(range(128), False, key=lambda size: not passes(size, ALONE))
     assert 8 < too_much < 128
     assert all(warm(on_chain, header, steps(1).strip()))
     assert (passes(too_much - 1 - slack), passes(too_much + slack)) == (True, False)
+
+
+def test_snippet_just_over_a_limit_fails_whatever_came_before(chain):
+    def text(size, start="skip"):
+        steps = f"{start}\n{deep(size)}trivial".replace("\n", "\n  ")
+        return f"{CHAIN}set_option maxRecDepth 400\nexample : True := by\n  {steps}"
+
+    def fails(*parts):
+        (outcome,) = snippets.submit([text(*parts)], SnippetOptions(timeout=20))
+        return outcome.result().elaboration.has_errors
+
+    with closing(WorkerBackend(open_workspace(chain), CheckConfig(jobs=1))) as backend:
+        snippets = Snippets(backend, widen_mathlib=False)
+        too_much = bisect.bisect(range(128), False, key=lambda size: fails(size, ALONE))
+        assert not any(fails(1) for _ in range(20))
+        assert (fails(too_much - 1), fails(too_much)) == (False, True)
 
 
 def test_kernel_charges_no_answer_for_those_before_it(one_slot, served):
