@@ -59,10 +59,9 @@ def draw(
     return list(extract_modules(checker, drawn))
 
 
-def results_of(tasks: Path, project: Path | None) -> tuple[float, list[dict]]:
+def results_of(tasks: Path, *flags: object) -> tuple[float, list[dict]]:
     run, results = tasks.with_suffix(".run"), tasks.with_suffix(".results")
-    place = ("--project", project) if project else ()
-    seconds = proofgauge("run", tasks, "--prover", "reference", *place, "-o", run)
+    seconds = proofgauge("run", tasks, "--prover", "reference", *flags, "-o", run)
     proofgauge("export", run, "-o", results)
     return seconds, read_rows(results)
 
@@ -81,12 +80,14 @@ def main() -> None:
         under = options.module or (() if options.project else BOTH)
         size = (sys.maxsize, 0) if options.all else (options.modules, options.theorems)
         extractions = draw(checker, options.seed, *size, under)
+    project = ("--project", options.project) if options.project else ()
     with tempfile.TemporaryDirectory() as folder:
         tasks = Path(folder, "tasks.jsonl")
         write_rows(tasks, (task_row(task) for e in extractions for task in e.tasks))
         if options.minictx:
-            proofgauge("convert", tasks, "--to", "minictx", "-o", tasks := tasks.with_stem("rows"))
-        seconds, rows = results_of(tasks, options.project)
+            to = ("--to", "minictx", *project)
+            proofgauge("convert", tasks, *to, "-o", tasks := tasks.with_stem("rows"))
+        seconds, rows = results_of(tasks, *project)
 
     misses = Counter[str]()
     for row in rows:

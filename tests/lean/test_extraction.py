@@ -21,6 +21,8 @@ axiom belief : 1 = 2
 def double (n : Nat) := n + n
 macro "crush" : tactic => `(tactic| (unfold double; omega))
 macro "trivia" n:ident : command => `(theorem $n (k : Nat) : double k = k + k := rfl)
+macro "anywhere" n:ident : command => `(theorem $n {α : Sort _} {β : Type _} : α → β → True :=
+  fun _ _ => trivial)
 macro "tangle" n:ident : command => `(def own := 1 theorem $n : own = 1 := rfl)
 """
 MAIN = """import Tiny.Base
@@ -50,6 +52,7 @@ mutual
 end
 
 trivia generated
+anywhere in_any_universe
 tangle tangled
 theorem last : double 1 = 2 -- a remark
   := by have := first 1
@@ -87,6 +90,7 @@ def test_each_theorem_becomes_a_task_and_skips_are_reported(tasks, extracted):
         "Tiny.ping",
         "Tiny.pong",
         "Tiny.generated",
+        "Tiny.in_any_universe",
         "Tiny.last",
     ]
     assert tasks["Tiny.generated"].tags == ["generated"]
@@ -104,12 +108,24 @@ def test_task_has_statement_reference_position_and_options(tasks):
 def test_inline_header_statement_and_reference_spell_the_source(project, tmp_path):
     cli("extract", project, "--inline", "--module", "Tiny", "-o", tmp_path / "inline")
     for row in read_jsonl(tmp_path / "inline"):
-        statement = "" if row["reference"].startswith(("mutual", "trivia")) else row["statement"]
+        statement = (
+            "" if row["reference"].startswith(("mutual", "trivia", "any")) else row["statement"]
+        )
         assert MAIN.startswith(row["header"] + statement + row["reference"])
 
 
 def test_references_are_accepted_with_no_need_to_name_the_project(extracted, tmp_path):
-    assert "accepted 7" in cli("run", extracted[0], "--prover", "reference", "-o", tmp_path).stdout
+    assert "accepted 8" in cli("run", extracted[0], "--prover", "reference", "-o", tmp_path).stdout
+
+
+def test_references_are_accepted_as_rows_of_minictx_too(extracted, project, tmp_path):
+    cli("convert", extracted[0], "--to", "minictx", "-o", rows := tmp_path / "rows")
+    assert [task.id for task in load_tasks(rows) if task.tags == ["generated"]] == [
+        "Tiny:Tiny.generated",
+        "Tiny:Tiny.in_any_universe",
+    ]
+    flags = ("--project", project, "--prover", "reference", "-o", tmp_path / "run")
+    assert "accepted 8" in cli("run", rows, *flags).stdout
 
 
 def test_theorem_and_all_after_it_are_out_of_reach(project, tasks):

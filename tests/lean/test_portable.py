@@ -35,7 +35,8 @@ KNOWN = [case for file in sorted(DATA.glob("lean-verdicts*.jsonl")) for case in 
 # Each case takes seconds, and the worker's tests put them all to the same verifier. The portable
 # reading of replies is tested with no Lean, below.
 OF_KINDS = [[case for case in KNOWN if case["kind"] == kind] for kind in {c["kind"] for c in KNOWN}]
-SOME = [case for cases in OF_KINDS for case in cases[::7] if case["kind"] != "reply"]
+LEFT_OUT = {"reply", "words", "messages", "tactic", "tactics", "missing"}
+SOME = [case for cases in OF_KINDS for case in cases[::14] if case["kind"] not in LEFT_OUT]
 CASES = [case for case in KNOWN if case in SOME or os.environ.get("PROOFGAUGE_ALL_CASES")]
 
 

@@ -9,7 +9,7 @@ import msgspec
 from proofgauge.core import Task
 from proofgauge.core.task import Created, Premises
 from proofgauge.core.text import normalised
-from proofgauge.lean.syntax.text import SORRY, commands, masked
+from proofgauge.lean.syntax.text import SORRY, commands, is_mutual, masked
 
 
 class _Position(msgspec.Struct, rename="camel"):
@@ -76,15 +76,19 @@ def load(fields: dict[str, Any]) -> Task:
         raise ValueError("`theoremStatement` is empty")
     proof, uses = row.proof_metadata or _Proof(), row.dependency_metadata or _Dependencies()
     reference = normalised(proof.proof or "").strip() if proof.has_proof is not False else ""
-    if reference and not re.match(r":=|\||where\b", masked(reference).lstrip()):
-        reference = f":= {reference}"
+    if not (is_whole := proof.proof_type == "command") and reference:
+        is_body = re.match(r":=|\||where\b", masked(reference).lstrip())
+        reference = (
+            "\n  " if reference.startswith("|") else " " if is_body else " := "
+        ) + reference
     module = row.module or _module_of(row.file)
     name = row.theorem_name or _name_of(row)
     return Task(
         id=f"{module}:{name}" if module else name,
         header=normalised(row.src_context),
         statement=normalised(row.theorem_statement).rstrip(),
-        reference=("\n  " if reference.startswith("|") else " ") + reference if reference else None,
+        reference=reference or None,
+        tags=["generated"] if is_whole and not is_mutual(reference) else None,
         split=row.split,
         module=module,
         line=row.position_metadata.line_in_file if row.position_metadata else None,
@@ -112,6 +116,7 @@ def row_of(task: Task, header: str, position: int) -> object:
     """`position` counts the tasks of its file before it. miniCTX's "tokens" are characters."""
     proof, uses = (task.reference or "").strip(), task.premises or Premises()
     code = masked(proof)
+    kind = "tactic" if re.match(r"\s*(:=\s*)?by\b", code) else "term"
     return Row(
         src_context=header,
         theorem_statement=task.statement,
@@ -129,7 +134,7 @@ def row_of(task: Task, header: str, position: int) -> object:
         proof_metadata=_Proof(
             has_proof=bool(proof) and not SORRY.search(code),
             proof=proof,
-            proof_type="tactic" if re.match(r"\s*(:=\s*)?by\b", code) else "term",
+            proof_type="command" if "generated" in task.labels or is_mutual(proof) else kind,
             proof_length_lines=proof.count("\n"),
             proof_length_tokens=len(proof),
         ),

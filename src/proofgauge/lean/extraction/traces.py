@@ -16,7 +16,7 @@ from proofgauge.lean.extraction.theorems import elaborate
 from proofgauge.lean.extraction.toolkit import examples_of, tactic_at
 from proofgauge.lean.proving.context import Fit, Fitter
 from proofgauge.lean.sandbox.limits import WorkerError, WorkerTerminated
-from proofgauge.lean.syntax.text import SORRY, declarations, masked, without_body
+from proofgauge.lean.syntax.text import SORRY, declarations, is_mutual, masked, without_body
 from proofgauge.lean.worker.nodes import Context
 from proofgauge.lean.worker.process import BrokenTaskError
 
@@ -86,7 +86,7 @@ def _with_its_proof(task: Task) -> str:
     statement, reference = normalised(task.statement), normalised(task.reference or "")
     if re.match(r"\s*(:=|\||where\b)", masked(reference)):
         return without_body(statement) + reference
-    if re.match(r"\s*mutual\b", reference) or "generated" in task.labels:
+    if is_mutual(reference) or "generated" in task.labels:
         return reference
     return f"{without_body(statement)} := {reference.lstrip()}"
 

@@ -205,6 +205,12 @@ def declarations(text: str) -> list[Command]:
     return [command for command in commands(text) if command.keyword in DECLARATIONS]
 
 
+def is_mutual(text: str) -> bool:
+    return (
+        "mutual" in text and re.search(r"(?m)(?:^|\bin )[ \t]*+mutual\b", masked(text)) is not None
+    )
+
+
 def without_body(statement: str) -> str:
     """Drops a final `:=`, `:= by` or `sorry`."""
     code = masked(statement)

@@ -10,14 +10,18 @@ open Lean Elab Meta
 the constants in the type. -/
 def printed? (context : Context) (state : Command.State) (opening : String) (levelParams : List Name)
     (type : Expr) : IO (Option String) := do
+  -- Without `autoImplicit` a universe must be declared, and not by a name that section variables take, as `u_1`.
+  let declared := context.state.scopes.head!.levelNames
+  let own := levelParams.filter (!declared.contains ·)
+  let names := ((List.range (own.length + declared.length)).map fun n => Name.mkSimple s!"w{n + 1}").filter (!declared.contains ·) |>.take own.length
+  let type := type.instantiateLevelParams own (names.map .param)
+  let opening := if own.isEmpty then opening else s!"{opening}.\{{", ".intercalate (names.map toString)}}"
   for detail in [[], [`pp.numericTypes, `pp.coercions.types, `pp.funBinderTypes, `pp.proofs], [`pp.all]] do
     let shown ← Frontend.runCore state <| MetaM.run' <|
       withOptions (detail.foldl (·.setBool · true)) (ppExpr type)
     let text := s!"{opening} :\n    {(shown.nest 4).pretty}"
     let .ok restated ← (Statement.elaborate { context with text := "", pos := 0 } text).run | continue
-    let original := type.instantiateLevelParams levelParams (restated.levelParams.map .param)
-    if restated.levelParams.length == levelParams.length
-        && Kernel.isDefEq state.env {} restated.type original matches .ok true then
+    if restated.levelParams.length == levelParams.length && Kernel.isDefEq state.env {} restated.type type matches .ok true then
       return text
   return none
 
