@@ -23,6 +23,11 @@ macro "crush" : tactic => `(tactic| (unfold double; omega))
 macro "trivia" n:ident : command => `(theorem $n (k : Nat) : double k = k + k := rfl)
 macro "anywhere" n:ident : command => `(theorem $n {α : Sort _} {β : Type _} : α → β → True :=
   fun _ _ => trivial)
+syntax sealedLemma := atomic(" (" &"lemma" " := ") ident ")"
+macro declModifiers "irreducible_def" d:declId l:(sealedLemma)? s:optDeclSig v:declVal : command =>
+  let name := (l.bind (·.raw.find? (·.isIdent))).elim (d.raw[0].getId.appendAfter "_def") (·.getId)
+  `(@[irreducible] def $d $s $v:declVal
+    theorem $(Lean.mkIdent name) (n : Nat) : $(⟨d.raw[0]⟩) n = n + 1 := by with_unfolding_all rfl)
 macro "tangle" n:ident : command => `(def own := 1 theorem $n : own = 1 := rfl)
 """
 MAIN = """import Tiny.Base
@@ -54,6 +59,9 @@ end
 trivia generated
 anywhere in_any_universe
 tangle tangled
+irreducible_def next (n : Nat) := n + 1
+/-- Again. -/ irreducible_def after (lemma := after_eq) : Nat → Nat := fun n =>
+  n + 1
 theorem last : double 1 = 2 -- a remark
   := by have := first 1
         omega
@@ -91,6 +99,8 @@ def test_each_theorem_becomes_a_task_and_skips_are_reported(tasks, extracted):
         "Tiny.pong",
         "Tiny.generated",
         "Tiny.in_any_universe",
+        "Tiny.next_def",
+        "Tiny.after_eq",
         "Tiny.last",
     ]
     assert tasks["Tiny.generated"].tags == ["generated"]
@@ -108,6 +118,8 @@ def test_task_has_statement_reference_position_and_options(tasks):
 def test_inline_header_statement_and_reference_spell_the_source(project, tmp_path):
     cli("extract", project, "--inline", "--module", "Tiny", "-o", tmp_path / "inline")
     for row in read_jsonl(tmp_path / "inline"):
+        if row["statement"].startswith("noncomputable def"):
+            continue
         statement = (
             "" if row["reference"].startswith(("mutual", "trivia", "any")) else row["statement"]
         )
@@ -115,7 +127,7 @@ def test_inline_header_statement_and_reference_spell_the_source(project, tmp_pat
 
 
 def test_references_are_accepted_with_no_need_to_name_the_project(extracted, tmp_path):
-    assert "accepted 8" in cli("run", extracted[0], "--prover", "reference", "-o", tmp_path).stdout
+    assert "accepted 10" in cli("run", extracted[0], "--prover", "reference", "-o", tmp_path).stdout
 
 
 def test_references_are_accepted_as_rows_of_minictx_too(extracted, project, tmp_path):
@@ -125,7 +137,7 @@ def test_references_are_accepted_as_rows_of_minictx_too(extracted, project, tmp_
         "Tiny:Tiny.in_any_universe",
     ]
     flags = ("--project", project, "--prover", "reference", "-o", tmp_path / "run")
-    assert "accepted 8" in cli("run", rows, *flags).stdout
+    assert "accepted 10" in cli("run", rows, *flags).stdout
 
 
 def test_theorem_and_all_after_it_are_out_of_reach(project, tasks):

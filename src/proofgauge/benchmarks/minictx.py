@@ -11,6 +11,8 @@ from proofgauge.core.task import Created, Premises
 from proofgauge.core.text import normalised
 from proofgauge.lean.syntax.text import SORRY, commands, is_mutual, masked
 
+BODY = re.compile(r"\s*(?::=|\||where\b)")
+
 
 class _Position(msgspec.Struct, rename="camel"):
     line_in_file: int | None = None
@@ -77,7 +79,7 @@ def load(fields: dict[str, Any]) -> Task:
     proof, uses = row.proof_metadata or _Proof(), row.dependency_metadata or _Dependencies()
     reference = normalised(proof.proof or "").strip() if proof.has_proof is not False else ""
     if not (is_whole := proof.proof_type == "command") and reference:
-        is_body = re.match(r":=|\||where\b", masked(reference).lstrip())
+        is_body = BODY.match(masked(reference))
         reference = (
             "\n  " if reference.startswith("|") else " " if is_body else " := "
         ) + reference
@@ -116,6 +118,7 @@ def row_of(task: Task, header: str, position: int) -> object:
     """`position` counts the tasks of its file before it. miniCTX's "tokens" are characters."""
     proof, uses = (task.reference or "").strip(), task.premises or Premises()
     code = masked(proof)
+    is_whole = is_mutual(proof) or ("generated" in task.labels and not BODY.match(code))
     kind = "tactic" if re.match(r"\s*(:=\s*)?by\b", code) else "term"
     return Row(
         src_context=header,
@@ -134,7 +137,7 @@ def row_of(task: Task, header: str, position: int) -> object:
         proof_metadata=_Proof(
             has_proof=bool(proof) and not SORRY.search(code),
             proof=proof,
-            proof_type="command" if "generated" in task.labels or is_mutual(proof) else kind,
+            proof_type="command" if is_whole else kind,
             proof_length_lines=proof.count("\n"),
             proof_length_tokens=len(proof),
         ),

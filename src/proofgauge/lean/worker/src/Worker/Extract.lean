@@ -65,6 +65,17 @@ private def generatedBy (command : Syntax) (before after : Environment) : Array 
         && !isReservedName after info.name
     theorems.qsort (Name.lt ·.name ·.name)
 
+/-- Mathlib's `irreducible_def` seals a definition, and states its equation. A task can only have that
+equation to prove if it has the definition unsealed. This gives the equation's name, and that text. -/
+private def unsealed? (input : Parser.InputContext) (command : Syntax) : Option (Name × String) := do
+  let inner := (Shape.peel command).2
+  guard (inner[1].getAtomVal == "irreducible_def")
+  let source (first last : Syntax) := slice input.inputString (startOf first) (stopOf last)
+  let name := ((inner[3].find? (·.isIdent)).map (·.getId)).getD (inner[2][0].getId.appendAfter "_def")
+  let visibility := if Shape.hasToken inner[0] (· == "private") then "private " else ""
+  let rest := source (if inner[4].getPos?.isSome then inner[4] else inner[5]) inner
+  return (Shape.lastPart name, s!"{slice input.inputString (startOf command) (startOf inner)}{visibility}noncomputable def {source inner[2] inner[2]} {rest}\n\n")
+
 private def withPremises (env : Environment) (found : Found) : Found :=
   let name := found.name.toName
   let info := [mkPrivateName env name, name].findSome? env.find?
@@ -89,15 +100,17 @@ def run (context : Context) (text : String) (detailed : Bool) : IO Reply := do
     if let (none, some error) := (failure, (parsed.errors ++ errors)[0]?) then
       failure := s!"line {error.pos.line} does not elaborate: {((← error.data.toString).take 300).copy}"
     let mut here := writtenIn context input command
+    let unsealed := unsealed? input command
     for info in generatedBy command context.state.env next.state.env do
+      if unsealed.any (·.1 != Shape.lastPart info.name) then continue
       let name := toString (privateToUserName info.name)
-      let opening := s!"{if isPrivateName info.name then "private " else ""}theorem _root_.{name}"
+      let opening := s!"{unsealed.elim "" (·.2)}{if isPrivateName info.name then "private " else ""}theorem _root_.{name}"
       match ← Outline.printed? context next.state opening info.levelParams info.type with
       | none => skipped := skipped.push { name, why := "a command generates it, and it cannot be stated alone" }
       | some statement => here := here.push {
           name, statement, generated := true, start := (startOf command).byteIdx
           line := (input.fileMap.toPosition (startOf command)).line
-          reference := slice input.inputString (startOf command) (stopOf command) }
+          reference := if unsealed.isSome then " := by intros; rfl" else slice input.inputString (startOf command) (stopOf command) }
     match failure with
     | none =>
       found := found ++ here.map (withPremises (next.state.env.setExporting false))
