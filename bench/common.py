@@ -29,10 +29,17 @@ def read_rows(path: Path) -> list[dict[str, Any]]:
 
 
 def resumed(
-    journal: Path, names: Sequence[str], work: Callable[[Sequence[str]], Iterable[dict[str, Any]]]
+    journal: Path,
+    settings: object,
+    names: Sequence[str],
+    work: Callable[[Sequence[str]], Iterable[dict[str, Any]]],
 ) -> list[dict[str, Any]]:
     """A row for each name. `work` gives those that the journal lacks, in order, and each is kept as
     it comes, since a run on Mathlib takes hours."""
+    kept = journal.with_name(f"{journal.name}.settings")
+    if journal.exists() and not (kept.exists() and kept.read_text("utf-8") == repr(settings)):
+        sys.exit(f"{journal} was written with other settings")
+    kept.write_text(repr(settings), "utf-8")
     done = {row["name"]: row for row in (read_rows(journal) if journal.exists() else ())}
     missing = [name for name in names if name not in done]
     with journal.open("ab", buffering=0) as file:

@@ -126,10 +126,11 @@ def verdicts_of_repl(
     idle: SimpleQueue[PatientRepl] = SimpleQueue()
 
     def check(name: str) -> dict:
-        verdict, seconds = (repl := idle.get()).check(
-            tasks[named[name]["task_id"]], named[name]["text"]
-        )
-        idle.put(repl)
+        repl, row = idle.get(), named[name]
+        try:
+            verdict, seconds = repl.check(tasks[row["task_id"]], row["text"])
+        finally:
+            idle.put(repl)
         return {"verdict": verdict, "seconds": seconds}
 
     with ExitStack() as stack:
@@ -140,7 +141,8 @@ def verdicts_of_repl(
                 )
             )
         stack.callback((pool := ThreadPoolExecutor(options.jobs)).shutdown, cancel_futures=True)
-        done = resumed(options.keep / "repl.jsonl", list(named), partial(pool.map, check))
+        settings = options.project, options.imports, options.timeout
+        done = resumed(options.keep / "repl.jsonl", settings, list(named), partial(pool.map, check))
     verdicts = {row["name"]: row["verdict"] for row in done}
     return [verdicts[name] for name in names]
 

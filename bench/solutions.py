@@ -10,6 +10,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -68,8 +69,8 @@ def proved_in(folder: Path) -> Iterator[Solution]:
             print(f"{path}: no theorem has the file's name")
 
 
-def by_lean(workspace: Workspace, solution: Solution) -> str:
-    """`compiles`, `axiom`, `sorry` where it only warns of one, or `error` at the first one."""
+def by_lean(workspace: Workspace, solution: Solution, timeout: float = TIMEOUT) -> str:
+    """`compiles`, `axiom`, `sorry` where it only warns of one, `timeout`, or its first `error`."""
     options = [f"-D{k}={str(v).lower()}" for k, v in (solution.task.options or {}).items()]
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".lean") as file:
         file.write(solution.text)
@@ -83,16 +84,19 @@ def by_lean(workspace: Workspace, solution: Solution) -> str:
             encoding="utf-8",
             errors="replace",
         ) as lean:
-            limit = threading.Timer(5 * TIMEOUT, lean.kill)
+            limit = threading.Timer(5 * timeout, lean.kill)
             limit.start()
             said = ""
             for line in lean.stdout or ():
                 said += line
                 if re.match(rf"{re.escape(file.name)}:\d+:\d+: error", line):
+                    limit.cancel()
                     lean.kill()
+                    return "error"
+            is_late = limit.finished.is_set() or not limit.is_alive()
             limit.cancel()
     if lean.returncode:
-        return "error"
+        return "timeout" if is_late else "error"
     listed = AXIOMS.findall(said)[-1:] if solution.theorem else []
     axioms = {name.strip() for names in listed for name in names.split(",")}
     if "sorryAx" in axioms or (not solution.theorem and "declaration uses `sorry`" in said):
@@ -104,9 +108,10 @@ def judged(solutions: Sequence[Solution], options: argparse.Namespace) -> Iterat
     workspace = open_workspace(options.project)
 
     def row_of(solution: Solution) -> dict[str, Any]:
-        row: dict[str, Any] = {"task_id": solution.task.id, "lean": by_lean(workspace, solution)}
+        lean = by_lean(workspace, solution, options.timeout)
+        row: dict[str, Any] = {"task_id": solution.task.id, "lean": lean}
         # A file with holes that Lean refuses says nothing of the judge.
-        if row["lean"] != "error" or solution.theorem:
+        if lean not in ("error", "timeout") or solution.theorem:
             verdict = checker.check(solution.task, solution.text)
             said = [one.text[:300] for one in verdict.messages if one.severity == "error"]
             row |= {"ours": verdict.reason or "accepted", "why": "".join(said[:1])}
@@ -184,11 +189,16 @@ def main() -> None:
     known = {row["name"]: row for row in (read_rows(options.after) if options.after else ())}
     left = [one for one in solutions_for(options) if "ours" not in known.get(one.name, ())]
     chosen = {one.name: one.over(options.stand_in) for one in left[:: options.every]}
-    new = resumed(
-        options.output, list(chosen), lambda names: judged([chosen[n] for n in names], options)
-    )
-    print(f"{len(new)} tried. lean: {dict(Counter(row['lean'] for row in new))}")
-    tell(list((known | {row["name"]: row for row in new}).values()), options.published)
+
+    def rows_for(names: Sequence[str]) -> Iterator[dict[str, Any]]:
+        with closing(judged([chosen[name] for name in names if name in chosen], options)) as new:
+            yield from (next(new) if name in chosen else known[name] for name in names)
+
+    settings = {name: value for name, value in vars(options).items() if name != "jobs"}
+    rows = resumed(options.output, settings, list(known | chosen), rows_for)
+    tried = Counter(row["lean"] for row in rows if row["name"] in chosen)
+    print(f"{len(chosen)} tried. lean: {dict(tried)}")
+    tell(rows, options.published)
 
 
 if __name__ == "__main__":

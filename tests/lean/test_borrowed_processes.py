@@ -242,6 +242,19 @@ def test_proof_just_over_a_limit_fails_whatever_came_before(on_chain, limit, ste
     assert (passes(too_much - 1 - slack), passes(too_much + slack)) == (True, False)
 
 
+def test_statement_counts_against_an_answers_heartbeats(one_slot):
+    facts = " ".join(f"(h{n} : a * {n} + 2 * b - 3 ≤ a ^ 2 + {n})" for n in range(6))
+    one = task(f"theorem goal (a b : Int) {facts} : a = a", "set_option maxHeartbeats 1500\n")
+
+    def fails(size, start=""):
+        steps = "".join(f"  have : a + {n} * b = a + {n} * b := rfl\n" for n in range(size))
+        return not one_slot.check(one, f"{start}{one.statement} := by\n{steps}  rfl")
+
+    helper = "example : True := trivial\n"
+    too_much = bisect.bisect(range(128), False, key=lambda size: fails(size, helper))
+    assert (fails(too_much - 4), fails(too_much + 4)) == (False, True)
+
+
 def test_snippet_just_over_a_limit_fails_whatever_came_before(chain):
     def text(size, start="skip"):
         steps = f"{start}\n{deep(size)}trivial".replace("\n", "\n  ")

@@ -190,3 +190,34 @@ def test_signature_that_means_something_else_is_not_taken_for_the_tasks(checker)
     verdict = checker.check(task(header=header), f"open Other in\n{TRUE} := by omega")
     assert not verdict
     assert checker.check(task(header=header), f"{TRUE} := by omega")
+
+
+TWICE = "theorem goal : (do\n    unless true do\n      fails\n      fails : Option Unit) = some ()"
+
+
+@pytest.mark.parametrize(
+    ("header", "statement", "answer"),
+    [
+        (
+            "",
+            "theorem goal (xs : List Nat) : xs.reverse.length = (xs).length",
+            "theorem goal (xs : List Nat) : xs.reverse.length = (xs) .length := by simp",
+        ),
+        (
+            "def fails : Option Unit := none\n",
+            TWICE,
+            TWICE.replace("  fails :", "fails :") + " := rfl",
+        ),
+        (
+            "module\ndef secret := 1\n",
+            "theorem goal : secret = 1",
+            "public theorem goal : secret = 1 := by simp [secret]",
+        ),
+    ],
+)
+def test_same_tokens_that_lean_reads_otherwise_are_not_the_signature(
+    checker, header, statement, answer
+):
+    one = task(statement, header)
+    assert checker.check(one, statement + answer[answer.rindex(" := ") :])
+    assert outcome(checker.check(one, answer)) == "error"

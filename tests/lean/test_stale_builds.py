@@ -169,3 +169,34 @@ NAMES = st.lists(st.sampled_from(["A", "b'", "«c -- d»", "«e.f»", "É1"]), m
 def test_imports_are_found_between_any_comments_and_before_any_text(imports, rest):
     text = "".join(f"{before}import{between}{name}" for before, between, name in imports)
     assert imports_in(f"{text}\nopen {rest}") == ["Init", *(name for *_, name in imports)]
+
+
+def test_what_was_loaded_before_a_refusal_serves_no_verdict(project, toolchain):
+    """Lake's cache of artifacts brings a build back with the very same files, as here."""
+    source, build = project / "dep" / "Dep.lean", project / "dep" / ".lake"
+    of_dep = task("theorem goal : limit = 20", "import Dep\n")
+    with Checker(project, jobs=1) as checker:
+        assert checker.check(limit_is(10), "rfl")
+        build.rename(project / "aside")
+        change(project)
+        toolchain.run("lake", "build", "Dep", cwd=project)
+        (project / "aside" / "build").rename(project / "first")
+        source.write_text("def limit := 30\n")
+        with pytest.raises(ProofgaugeError, match="out of date"):
+            checker.check(of_dep, "rfl")
+        # With one slot, this waits for the imports that were being loaded.
+        assert checker.check(task(), "omega")
+        source.write_text("def limit := 10\n")
+        shutil.rmtree(build / "build")
+        (project / "first").rename(build / "build")
+        assert checker.check(of_dep, "rfl").reason == "error"
+
+
+def test_checker_follows_a_build_from_nothing(project, toolchain):
+    with Checker(project, jobs=1) as checker:
+        assert checker.check(limit_is(10), "rfl")
+        change(project)
+        for folder in (project, project / "dep"):
+            shutil.rmtree(folder / ".lake" / "build")
+        toolchain.run("lake", "build", "Tiny", cwd=project)
+        assert checker.check(limit_is(20), "rfl")

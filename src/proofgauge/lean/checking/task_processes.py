@@ -240,7 +240,7 @@ class TaskProcesses:
         self, node: Root | PrefixSnapshot, place: _Place | None, can_start_over: bool
     ) -> bool:
         assert self._current and self._read
-        request = TakeTask(self._task_text(place), self._read.fingerprint, self._read.binders)
+        request = TakeTask(self._task_text(place), self._read.fingerprint, self._read.verbatim)
         if not self._current.process.request(request, self._limits, self.statement.data).value:
             return False
         seconds = node.seconds if isinstance(node, PrefixSnapshot) else self._read.header_seconds

@@ -115,7 +115,10 @@ def _trace_file(
         start = len(header_of(task))
         command = commands.pop(start + len(task.statement) - len(task.statement.lstrip()), None)
         code = text[command.start : command.stop] if command else ""
-        if not command or SORRY.search(masked(code)) or is_held_out(code):
+        # The steps of a command that generates a theorem are no proof of that.
+        if not command or "generated" in task.labels:
+            continue
+        if SORRY.search(masked(code)) or is_held_out(code):
             continue
         steps = [
             TacticStep(

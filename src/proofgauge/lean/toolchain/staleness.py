@@ -29,6 +29,7 @@ SECONDS_PER_FILE = 1e-4
 SECONDS_PER_FILE_IN_A_BATCH = 2e-3
 FAILED_TARGET = re.compile(r"^- (?:\S+/)?\+?([^\n:]+)", re.MULTILINE)
 Stamp = tuple[int, ...] | None
+UNKNOWN: Stamp = ()
 
 
 class StaleBuild(InputError):
@@ -139,9 +140,14 @@ class BuildWatch:
         reached = self._watch(modules)
         for name in reached - self._compiled.keys():
             self._compiled[name] = self._compiled_now(name)
-        if meanwhile:
-            meanwhile()
-        self._ask_lake(modules)
+        try:
+            if meanwhile:
+                meanwhile()
+            self._ask_lake(modules)
+        except BaseException:
+            # What was loaded meanwhile is of no build, even if the files come back as they were.
+            self._compiled |= dict.fromkeys(reached if meanwhile else (), UNKNOWN)
+            raise
         now = {name: self._compiled_now(name) for name in reached}
         if rebuilt := sorted(name for name in reached if now[name] != self._compiled[name]):
             if self.on_rebuild is None:

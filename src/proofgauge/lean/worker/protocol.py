@@ -176,7 +176,7 @@ class TakeTask(Request[bool]):
 
     task: TaskText
     fingerprint: str
-    binders: list[replies.Binder] | None = None
+    verbatim: replies.Verbatim | None = None
 
 
 class ElaborateHole(Request[None]):

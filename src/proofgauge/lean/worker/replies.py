@@ -69,11 +69,17 @@ class Binder(msgspec.Struct, rename="camel"):
     kind: int
 
 
+class Verbatim(msgspec.Struct):
+    """What an answer's process needs beside the statement's type, to use that as it is."""
+
+    binders: list[Binder]
+    heartbeats: int
+
+
 class Read(msgspec.Struct, rename="camel"):
     # Of the header's declarations.
     fingerprint: str
-    # If an answer's process can use the statement's type as it is, what the data leaves out of it.
-    binders: list[Binder] | None
+    verbatim: Verbatim | None
     header_seconds: float
 
 

@@ -63,6 +63,7 @@ class Tree:
         self._size = size
         self._lock = threading.Lock()
         self._process_groups: list[ProcessGroup] = []
+        self._needs_process_group = True
         self._roots: dict[object, Root] = {}
         self._snapshots: list[PrefixSnapshot] = []
         # What each short header has cost for want of a snapshot.
@@ -75,8 +76,9 @@ class Tree:
         with self._lock:
             if self.closed:
                 raise CheckerClosed
-            if not self._process_groups or not self._process_groups[-1].base.alive:
+            if self._needs_process_group or not self._process_groups[-1].base.alive:
                 self._process_groups.append(self._start())
+                self._needs_process_group = False
             return self._process_groups[-1]
 
     def cache_stats(self) -> tuple[int, int, int]:
@@ -171,7 +173,8 @@ class Tree:
             self.release(root)
 
     def forget_roots(self) -> None:
-        """Their modules were built again."""
+        """Their modules were built again, maybe in new folders, which the sandbox does not know."""
+        self._needs_process_group = True
         self._outdate(list(self._roots.values()))
 
     def _outdate(self, roots: list[Root]) -> None:

@@ -128,8 +128,8 @@ private def Progress.elaborate (progress : Progress) (statement : Statement) (in
   let limits := (Deferring.limitsFor progress.state plain).filter fun _ => shortcuts.defersKernel && isTask
   let mut command := if shortcuts.firstError && Shape.isTheorem command then FirstError.guarded command else command
   if isFirst && limits.isSome then
-    if statement.isVerbatim && prefixes.isEmpty && Shape.signature command == Shape.signature statement.command then
-      command ← Signature.given statement.type command
+    if let (some verbatim, true) := (statement.verbatim, prefixes.isEmpty) then
+      command ← Signature.given statement.command statement.type verbatim command
     command ← SharedSteps.marked prefixes command
   let (state, messages) ← (if limits.isSome then Deferring.elaborate else (Frontend.elaborate · · ·)) progress.state input
     (Shape.withPrefixes prefixes command)

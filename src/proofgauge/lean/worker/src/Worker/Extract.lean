@@ -72,7 +72,7 @@ private def unsealed? (input : Parser.InputContext) (command : Syntax) : Option 
   guard (inner[1].getAtomVal == "irreducible_def")
   let source (first last : Syntax) := slice input.inputString (startOf first) (stopOf last)
   let name := ((inner[3].find? (·.isIdent)).map (·.getId)).getD (inner[2][0].getId.appendAfter "_def")
-  let visibility := if Shape.hasToken inner[0] (· == "private") then "private " else ""
+  let visibility := String.join (["private", "protected"].filterMap fun word => if Shape.hasToken inner[0] (· == word) then s!"{word} " else none)
   let rest := source (if inner[4].getPos?.isSome then inner[4] else inner[5]) inner
   return (Shape.lastPart name, s!"{slice input.inputString (startOf command) (startOf inner)}{visibility}noncomputable def {source inner[2] inner[2]} {rest}\n\n")
 

@@ -180,6 +180,11 @@ unsafe def install : IO Unit := do
 /-- What the command under way has had so far. -/
 def help : IO Help := return (← memory.get).help
 
+/-- For work of another kind that the command under way is spared. -/
+def countAsHelp (heartbeats : Nat) : CoreM Unit := do
+  let limit := (← read).maxHeartbeats
+  unless limit == 0 do memory.modify fun memory => { memory with help := { memory.help with heartbeats := memory.help.heartbeats + heartbeats, limit } }
+
 /-- For a command that takes over the state of another. -/
 def inherit (theirs : Help) : IO Unit := memory.modify fun memory =>
   let own := memory.help

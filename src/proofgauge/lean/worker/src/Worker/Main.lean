@@ -210,13 +210,12 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
       let headerSeconds := (← System.cpuSeconds) - started
       let statement ← Statement.elaborate context task.statement
       if (← templateOf process statement policy rules).isSome then return none
-      let binders := if statement.isVerbatim then Signature.bindersOf statement.type else none
-      return some ({ fingerprint := statement.fingerprint, binders, headerSeconds : ReadReply }, statement.publish)
+      return some ({ fingerprint := statement.fingerprint, verbatim := statement.verbatim, headerSeconds : ReadReply }, statement.publish)
     System.reply (read.map (·.1)) (← (IO.ofExcept (read.elim (.ok .empty) (·.2.encode)) : IO ByteArray))
     return process
-  | .takeTask task fingerprint binders => do
+  | .takeTask task fingerprint verbatim => do
     SharedSteps.forget
-    let fixed : Fixed := { toBundle := ← IO.ofExcept (Bundle.decode data), binders }
+    let fixed : Fixed := { toBundle := ← IO.ofExcept (Bundle.decode data), verbatim }
     let taken ← ExceptT.run <| inContext process task fun context => do
       let statement ← Statement.elaborate context task.statement fixed
       return if statement.fingerprint == fingerprint then some (context, statement) else none

@@ -73,6 +73,13 @@ structure Binder where
   kind : Nat
   deriving ToJson, FromJson
 
+/-- What goes with a type that is all that comes of elaborating a theorem's signature. -/
+structure Verbatim where
+  binders : Array Binder
+  /-- The most that the signature can have taken. -/
+  heartbeats : Nat
+  deriving ToJson, FromJson
+
 /-- What may be left out in elaborating an answer. -/
 structure Shortcuts where
   defersKernel : Bool
@@ -105,7 +112,7 @@ inductive Request
   | translateModule (file : String)
   | elaborateStatement (text : String) (policy : Verifier.Policy) (rules : Rules)
   | readTask (task : TaskText) (policy : Verifier.Policy) (rules : Rules)
-  | takeTask (task : TaskText) (fingerprint : UInt64) (binders : Option (Array Binder))
+  | takeTask (task : TaskText) (fingerprint : UInt64) (verbatim : Option Verbatim)
   | elaborateHole (text : String) (index : Nat)
   | elaborateAnswer (blocks : Array Block) (equate : Bool) (shortcuts : Shortcuts)
   | learnInstances
@@ -156,7 +163,7 @@ structure AppendReply where
 
 structure ReadReply where
   fingerprint : UInt64
-  binders : Option (Array Binder)
+  verbatim : Option Verbatim
   headerSeconds : Float
   deriving ToJson
 

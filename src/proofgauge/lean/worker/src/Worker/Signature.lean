@@ -1,4 +1,4 @@
-import Worker.Frontend
+import Worker.Instances
 import Worker.Protocol
 
 /-!
@@ -39,12 +39,12 @@ def withBinders (type : Expr) (binders : Array Binder) : Option Expr :=
     return (if isInaccessible then addMacroScope `Signature (.mkSimple name) index else .mkSimple name, ← kinds[kind]?)
   (relabel next type).run' 0
 
-/-- Whether the type has no binders but those that are written. -/
+/-- Whether the type has no binders but those that are written. In a `module`, what a name means depends on the modifiers too. -/
 def isAsWritten (state : Command.State) (type : Expr) : Bool :=
   let scope := state.scopes.head!
-  scope.varDecls.isEmpty && !(autoImplicit.get scope.opts && type.isForall && type.bindingInfo!.isImplicit)
+  !state.env.header.isModule && scope.varDecls.isEmpty && !(autoImplicit.get scope.opts && type.isForall && type.bindingInfo!.isImplicit)
 
-private initialize stated : IO.Ref Expr ← IO.mkRef default
+private initialize stated : IO.Ref (Expr × Nat) ← IO.mkRef default
 
 private def domainKind := `Worker.Signature.domain
 private def restKind := `Worker.Signature.rest
@@ -53,7 +53,9 @@ private def restKind := `Worker.Signature.rest
 def install : IO Unit := do
   let after (part : Expr → Expr) : Term.TermElab := fun _ _ => do
     let binders := (← getLCtx).getFVars
-    return (part ((← stated.get).getForallBodyMaxDepth binders.size)).instantiateRev binders
+    let (type, heartbeats) ← stated.modifyGet fun (type, heartbeats) => ((type, heartbeats), type, 0)
+    Instances.countAsHelp heartbeats
+    return (part (type.getForallBodyMaxDepth binders.size)).instantiateRev binders
   for (kind, part) in [(domainKind, Expr.bindingDomain!), (restKind, id)] do
     Term.termElabAttribute.tableRef.modify (·.insert kind [Frontend.builtIn kind (after part)])
 
@@ -64,12 +66,14 @@ private def binderWithoutType (binder : Syntax) : Option Syntax := do
   guard (!binder[2].isNone && (hasNoDefault || [``Parser.Term.implicitBinder, ``Parser.Term.strictImplicitBinder].contains binder.getKind))
   return binder.setArg 2 (binder[2].setArg 1 domain)
 
-/-- For a theorem that is about to be elaborated, and whose signature gives `type` where it stands. -/
-def given (type : Expr) (declaration : Syntax) : IO Syntax := do
+/-- For a theorem that is about to be elaborated where the signature of `task` gave `type`. The same
+tokens in another layout may mean something else, so the trees must be equal. -/
+def given (task : Syntax) (type : Expr) (verbatim : Verbatim) (declaration : Syntax) : IO Syntax := do
   let some index := declaration[1].getArgs.findIdx? (·.isOfKind ``Parser.Command.declSig) | return declaration
   let signature := declaration[1][index]
+  unless task[1].getArgs.any signature.structEq do return declaration
   let some binders := signature[0].getArgs.mapM binderWithoutType | return declaration
-  stated.set type
+  stated.set (type, verbatim.heartbeats)
   return declaration.setArg 1 (declaration[1].setArg index (signature.setArgs #[mkNullNode binders, signature[1].setArg 1 (mkNode restKind #[])]))
 
 end Worker.Signature

@@ -27,12 +27,12 @@ structure Target where
   before : Command.State
   /-- What it has declared in the task's context, `sorry` and all. The last target has declared nothing. -/
   declared : Array ConstantInfo := #[]
-  /-- Whether `type` is all that comes of elaborating the signature, with the names of its binders. -/
-  isVerbatim : Bool := false
+  /-- If there is one, `type` has the names of its binders. -/
+  verbatim : Option Verbatim := none
 
 /-- A theorem's type, as another process has fixed it. -/
 structure Fixed extends Bundle where
-  binders : Option (Array Binder)
+  verbatim : Option Verbatim
 
 structure Statement extends Target where
   /-- With the statement's own helpers and most of its `… in` prefixes in force. -/
@@ -87,13 +87,15 @@ private def target (context : Context) (input : Parser.InputContext) (prefixes :
   let start := command.getPos?.getD 0
   let stem := "".pushn ' ' (input.fileMap.toPosition start).column
     ++ slice input.inputString start ((Shape.signatureEnd? command).getD start)
-  let stating (levelParams : List Name) (type : Expr) (isProof isVerbatim : Bool) : Target :=
-    { writtenName := Shape.name? command, name, levelParams, type, isProof, isVerbatim
+  let stating (levelParams : List Name) (type : Expr) (isProof : Bool) (verbatim : Option Verbatim) : Target :=
+    { writtenName := Shape.name? command, name, levelParams, type, isProof, verbatim
       takesAllVariables := !variables.isEmpty, command := stub, stem, before := context.state }
   if let some fixed := fixed.filter fun _ => Shape.isTheorem command then
-    let named := fixed.binders.bind (Signature.withBinders fixed.term)
-    return stating fixed.levelParams (named.getD fixed.term) true named.isSome
+    let named := fixed.verbatim.bind (Signature.withBinders fixed.term ·.binders)
+    return stating fixed.levelParams (named.getD fixed.term) true (named *> fixed.verbatim)
+  let started ← IO.getNumHeartbeats
   let (state, messages) ← Frontend.elaborate context.state input stub
+  let heartbeats := (← IO.getNumHeartbeats) - started
   let errors := messages.filter fun message => isError message && !isAboutSorry message
   unless errors.isEmpty do context.broken errors
   let added := newConstants context.state.env.toKernelEnv state.env.toKernelEnv
@@ -105,8 +107,8 @@ private def target (context : Context) (input : Parser.InputContext) (prefixes :
   let isProof ← if info matches .thmInfo _ then pure true
     else (Frontend.runCore state (Meta.isProp type).run' : IO Bool)
   let isVerbatim := info matches .thmInfo _ && prefixes.isEmpty && info.levelParams.isEmpty && added.size == 1 && messages.all isAboutSorry
-    && Signature.isAsWritten context.state type && (Signature.bindersOf type).isSome
-  return stating info.levelParams type isProof isVerbatim
+    && Signature.isAsWritten context.state type
+  return stating info.levelParams type isProof (if isVerbatim then (Signature.bindersOf type).map ({ binders := ·, heartbeats }) else none)
 
 /-- Whether the command has a `sorry`, be it only through a macro, and the state after it. -/
 private def leavesOpen (state : Command.State) (input : Parser.InputContext) (command : Syntax) : IO (Bool × Command.State) := do
