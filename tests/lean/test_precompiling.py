@@ -65,6 +65,7 @@ def compile_for(project, *modules):
     return cli("setup", "tactics", *modules, "--project", project).stdout
 
 
+@pytest.mark.exhaustive("module")
 @pytest.mark.parametrize("header", [CRUSH, f"module\n{CRUSH}"], ids=["plain", "module"])
 def test_only_the_code_of_imported_tactics_is_loaded(project, header):
     assert "3 modules" in compile_for(project, "Dep.Crush", "Dep.Other")
