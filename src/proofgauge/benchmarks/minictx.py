@@ -9,9 +9,14 @@ import msgspec
 from proofgauge.core import Task
 from proofgauge.core.task import Created, Premises
 from proofgauge.core.text import normalised
-from proofgauge.lean.syntax.text import SORRY, commands, is_mutual, masked
-
-BODY = re.compile(r"\s*(?::=|\||where\b)")
+from proofgauge.lean.syntax.text import (
+    SORRY,
+    commands,
+    is_body,
+    is_mutual,
+    is_whole_command,
+    masked,
+)
 
 
 class _Position(msgspec.Struct, rename="camel"):
@@ -72,6 +77,12 @@ def _name_of(row: Row) -> str:
     return named or f"instance#{Task(id='', statement=statement).mark}"
 
 
+def _after_statement(proof: str) -> str:
+    if proof.startswith("|"):
+        return f"\n  {proof}"
+    return f" {proof}" if is_body(proof) else f" := {proof}"
+
+
 def load(fields: dict[str, Any]) -> Task:
     row = msgspec.convert(fields, Row, strict=False)
     if not row.theorem_statement.strip():
@@ -79,10 +90,7 @@ def load(fields: dict[str, Any]) -> Task:
     proof, uses = row.proof_metadata or _Proof(), row.dependency_metadata or _Dependencies()
     reference = normalised(proof.proof or "").strip() if proof.has_proof is not False else ""
     if not (is_whole := proof.proof_type == "command") and reference:
-        is_body = BODY.match(masked(reference))
-        reference = (
-            "\n  " if reference.startswith("|") else " " if is_body else " := "
-        ) + reference
+        reference = _after_statement(reference)
     module = row.module or _module_of(row.file)
     name = row.theorem_name or _name_of(row)
     return Task(
@@ -118,7 +126,7 @@ def row_of(task: Task, header: str, position: int) -> object:
     """`position` counts the tasks of its file before it. miniCTX's "tokens" are characters."""
     proof, uses = (task.reference or "").strip(), task.premises or Premises()
     code = masked(proof)
-    is_whole = is_mutual(proof) or ("generated" in task.labels and not BODY.match(code))
+    is_whole = is_whole_command(proof, "generated" in task.labels)
     kind = "tactic" if re.match(r"\s*(:=\s*)?by\b", code) else "term"
     return Row(
         src_context=header,

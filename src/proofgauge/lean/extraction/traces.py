@@ -1,6 +1,5 @@
 """The tactic steps of tasks' reference proofs, to train on."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -16,7 +15,14 @@ from proofgauge.lean.extraction.theorems import elaborate
 from proofgauge.lean.extraction.toolkit import examples_of, tactic_at
 from proofgauge.lean.proving.context import Fit, Fitter
 from proofgauge.lean.sandbox.limits import WorkerError, WorkerTerminated
-from proofgauge.lean.syntax.text import SORRY, declarations, is_mutual, masked, without_body
+from proofgauge.lean.syntax.text import (
+    SORRY,
+    declarations,
+    is_body,
+    is_whole_command,
+    masked,
+    without_body,
+)
 from proofgauge.lean.worker.nodes import Context
 from proofgauge.lean.worker.process import BrokenTaskError
 
@@ -84,9 +90,9 @@ def _follows(task: Task, earlier: Task) -> bool:
 
 def _with_its_proof(task: Task) -> str:
     statement, reference = normalised(task.statement), normalised(task.reference or "")
-    if re.match(r"\s*(:=|\||where\b)", masked(reference)):
+    if is_body(reference):
         return without_body(statement) + reference
-    if is_mutual(reference) or "generated" in task.labels:
+    if is_whole_command(reference, "generated" in task.labels):
         return reference
     return f"{without_body(statement)} := {reference.lstrip()}"
 

@@ -33,6 +33,7 @@ COMMAND = re.compile(
     r"(?P<name>[^\s:({\[⦃]+))?",
     re.MULTILINE,
 )
+BODY = re.compile(r"\s*(?::=|\||where\b)")
 OPEN_ENDING = re.compile(r":=\s*(?:by\s*)?(?:sorry\s*)?\Z")
 SORRY = re.compile(r"(?<![\w.'])sorry(?![\w'])")
 SIGNATURE_TOKEN = re.compile(
@@ -209,6 +210,16 @@ def is_mutual(text: str) -> bool:
     return (
         "mutual" in text and re.search(r"(?m)(?:^|\bin )[ \t]*+mutual\b", masked(text)) is not None
     )
+
+
+def is_body(proof: str) -> bool:
+    """Whether it brings its own `:=`, `|` or `where`."""
+    return BODY.match(masked(proof)) is not None
+
+
+def is_whole_command(proof: str, is_generated: bool) -> bool:
+    """A theorem that a command generates has that command for its proof, or one of ours."""
+    return is_mutual(proof) or (is_generated and not is_body(proof))
 
 
 def without_body(statement: str) -> str:
