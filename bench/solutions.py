@@ -93,7 +93,7 @@ def by_lean(workspace: Workspace, solution: Solution, timeout: float = TIMEOUT) 
                     limit.cancel()
                     lean.kill()
                     return "error"
-            is_late = limit.finished.is_set() or not limit.is_alive()
+            is_late = limit.finished.is_set()
             limit.cancel()
     if lean.returncode:
         return "timeout" if is_late else "error"

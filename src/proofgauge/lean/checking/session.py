@@ -49,7 +49,6 @@ from proofgauge.lean.worker.protocol import (
     EvaluateClaims,
     ListContext,
     OutlineStatement,
-    Shortcuts,
     Verify,
     VerifyHoles,
     sent_blocks,
@@ -222,14 +221,12 @@ class LeanSession(RetryingSession):
     def _elaborate_and_verify(
         self, text: str, seconds: float, equate: bool, is_plain: bool
     ) -> Verdict:
-        """If `is_plain`, with the kernel and with nothing from earlier answers, as in `lean`."""
         blocks = split_reply(text) or [Block("")]
         texts = [block.text for block in blocks]
         processes = self._processes
         task_process = processes.for_answers(indexes_for(texts))
         limits = Limits(seconds, self._config.memory, self._budget, abandoned=self._abandoned)
-        shortcuts = Shortcuts(not is_plain, not is_plain, self._config.first_error)
-        request = ElaborateAnswer(sent_blocks(blocks), equate, shortcuts)
+        request = ElaborateAnswer(sent_blocks(blocks), equate, is_plain, self._config.first_error)
         try:
             reply = task_process.request(request, dataclasses.replace(limits, untrusted=True))
         except (RequestFailed, MalformedReply) as failure:

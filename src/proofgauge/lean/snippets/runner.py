@@ -241,7 +241,7 @@ class _Job:
         return task_process
 
     def _finish(
-        self, root: Root, snapshot: PrefixSnapshot | None, remembers_instances: bool = True
+        self, root: Root, snapshot: PrefixSnapshot | None, is_plain: bool = False
     ) -> SnippetOutcome | None:
         """None if the rest of the text turns out to carry on the prefix snapshot's last command."""
         below = snapshot.layer if snapshot else None
@@ -256,7 +256,7 @@ class _Job:
         self._was_fresh = task_process.served == 0
         with ExitStack() as unless_kept:
             process = unless_kept.enter_context(closing(task_process.process))
-            finishing = partial(FinishSnippet, remembers_instances=remembers_instances)
+            finishing = partial(FinishSnippet, is_plain=is_plain)
             said, data, seconds = self._send(process, finishing, self._text[start:], below)
             code = process.metaprogram(self._text, "")
             if self._options.reuse and task_process.note_answer(self._snippets.checker.budget):
@@ -264,8 +264,8 @@ class _Job:
                 self._tree.idle.keep(task_process)
         if said.continues:
             return None
-        if said.was_close and remembers_instances:
-            return self._finish(root, snapshot, remembers_instances=False)
+        if said.was_close and not is_plain:
+            return self._finish(root, snapshot, is_plain=True)
         elaboration = _read_elaboration(data[: said.split])
         objection = None
         if self._options.replay and not elaboration.has_errors:

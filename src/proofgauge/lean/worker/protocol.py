@@ -69,13 +69,6 @@ class TaskText(msgspec.Struct):
     statement: str
 
 
-class Shortcuts(msgspec.Struct, frozen=True, rename="camel"):
-    # The kernel's check of the task's theorem is left to the verifier.
-    defers_kernel: bool = False
-    remembers_instances: bool = False
-    first_error: bool = False
-
-
 class Request(
     msgspec.Struct, Generic[R], tag_field="op", tag=lambda name: name[0].lower() + name[1:]
 ):
@@ -186,11 +179,13 @@ class ElaborateHole(Request[None]):
     index: int
 
 
-class ElaborateAnswer(Request[replies.Elaborated]):
+class ElaborateAnswer(Request[replies.Elaborated], rename="camel"):
     blocks: list[Block]
     # Whether automation is to prove that a definition is the official answer.
     equate: bool = False
-    shortcuts: Shortcuts = Shortcuts()
+    # With the kernel and with nothing from earlier answers, as in `lean`.
+    is_plain: bool = True
+    first_error: bool = False
 
 
 class LearnInstances(Request[None]):
@@ -203,7 +198,7 @@ class FillHole(Request[None]):
 
 class FinishSnippet(Request[replies.SnippetReply], rename="camel"):
     snippet: SnippetText
-    remembers_instances: bool = False
+    is_plain: bool = True
 
 
 class EvaluateClaims(Request[replies.Evaluated]):

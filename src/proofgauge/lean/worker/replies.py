@@ -110,7 +110,7 @@ class Elaborated(msgspec.Struct, rename="camel"):
     deferred: tuple[Count, Count] | None = None
     # The CPU time of the steps that an earlier answer ran for it.
     spared: float = 0.0
-    # Whether a command may have kept within its limits only through remembered instances.
+    # Whether a command may have kept within its limits only through what it was spared.
     was_close: bool = False
 
 

@@ -25,7 +25,7 @@ structure Summary where
   deferred : Option (Nat × Nat) := none
   /-- The CPU time of the steps that an earlier answer ran for it. -/
   spared : Float := 0
-  /-- Whether a command may have kept within its limits only through remembered instances. -/
+  /-- Whether a command may have kept within its limits only through what it was spared. -/
   wasClose : Bool := false
   deriving ToJson
 
@@ -33,6 +33,11 @@ structure Outcome extends Summary where
   proof : ByteArray := .empty
   /-- How many holes seem to be filled. -/
   filled : Nat := 0
+
+/-- What may be left out in elaborating an answer. -/
+structure Shortcuts where
+  defersKernel : Bool
+  firstError : Bool
 
 /-- A task with holes, and whether automation is to prove that an answer is the official one. -/
 abbrev Holes := Option (Template × Bool)

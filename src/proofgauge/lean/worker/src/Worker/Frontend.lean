@@ -96,11 +96,14 @@ def builtIn {γ : Type} (key : SyntaxNodeKind) (value : γ) : KeyedDeclsAttribut
   | exact { key, declName := `builtIn, value, isBuiltin := true }
   | exact { key, declName := `builtIn, value }
 
+/-- For a kind of syntax that only we make. Call it before any import. -/
+def add {γ : Type} (elaborators : KeyedDeclsAttribute γ) (kind : SyntaxNodeKind) (elaborator : γ) : IO Unit :=
+  elaborators.tableRef.modify (·.insert kind [builtIn kind elaborator])
+
 /-- A tactic that no text can spell. It holds another, and is given that and the action that runs it. Call it before any import. -/
 def addTacticAround (kind : SyntaxNodeKind) (around : Syntax → Tactic.TacticM Unit → Tactic.TacticM Unit) : IO Unit :=
-  let tactic : Tactic.Tactic := fun stx => around stx[0] <|
+  add Tactic.tacticElabAttribute kind fun stx => around stx[0] <|
     withTheReader Core.Context (fun context => { context with currRecDepth := context.currRecDepth - 1 }) (Tactic.evalTactic stx[0])
-  Tactic.tacticElabAttribute.tableRef.modify (·.insert kind [builtIn kind tactic])
 
 /-- For the sake of `shake`, Lean notes the first use of each module, and then empties all its caches.
 With every module noted, a task runs as it would at the end of a long file. -/

@@ -1,13 +1,10 @@
-import Worker.Frontend
+import Worker.Savings
 
 /-!
 Keeps what instance resolution has found from one answer to the next. Lean forgets it with each command.
 
 An answer decides only which questions are kept. Each is answered again here, in a plain state, so
 nothing that the answer has set can colour what the next one finds. No statement is fixed with this.
-
-What is found in a cache costs no heartbeats and no depth of recursion. So what it may have saved is
-counted, and a command that passed with less than that to spare is to be elaborated again without it.
 -/
 
 namespace Worker.Instances
@@ -63,26 +60,12 @@ private unsafe def Shelf.holdsIn (shelf : Shelf) (env : Environment) (options : 
     && ptrEq (reducibilityExtraExt.getState shelf.env) (reducibilityExtraExt.getState env)
     && isSameTree env ours.discrTree theirs.discrTree
 
-/-- What the cache may have done for a command. -/
-structure Help where
-  heartbeats : Nat := 0
-  /-- The command's own limit on those. With none, they are not counted. -/
-  limit : Nat := 0
-  /-- Whether it was there at over half the allowed depth. -/
-  wentDeep : Bool := false
-  deriving Nonempty
-
 private structure Memory where
   /-- The last that was used comes first. -/
   shelves : List Shelf := []
   isOn : Bool := false
-  /-- Whether the command under way gets no more help. One that may set an option, which no cache heeds, gets none. -/
+  /-- Whether the command under way gets no more from the shelves. One that may set an option, which no cache heeds, gets nothing. -/
   isSpent : Bool := false
-  help : Help := {}
-  /-- The heartbeats at which that command started. -/
-  started : Nat := 0
-  /-- Whether some command may have passed only with that help. -/
-  wasClose : Bool := false
   deriving Nonempty
 
 private initialize memory : IO.Ref Memory ← IO.mkRef {}
@@ -97,16 +80,14 @@ private def stamp : SynthInstanceCacheKey := { localInsts := #[], type := .const
 private def Shelf.new (env : Environment) (options : Options) : Shelf :=
   { env, options, known := PersistentHashMap.empty.insert stamp none }
 
-/-- Its help stays under half the limit, so that only a command that takes the other half is close. -/
 private unsafe def fill (own : SynthInstanceCache) : MetaM Unit := do
-  let (env, options, limit) := (← getEnv, ← getOptions, (← readThe Core.Context).maxHeartbeats)
-  let known? ← memory.modifyGet fun memory =>
-    let (found, others) := memory.shelves.partition (·.holdsIn env options)
-    let shelf := found.headD (.new env options)
-    let help := if limit == 0 then memory.help else { memory.help with heartbeats := memory.help.heartbeats + shelf.heartbeats, limit }
-    if help.heartbeats > help.limit / 2 then (none, { memory with isSpent := true }) else
-    (some shelf.known, { memory with help, shelves := { shelf with grown := shelf.known :: shelf.grown } :: others.take (mostShelves - 1) })
-  if let some known := known? then modify fun state => { state with cache.synthInstance := own.foldl (·.insert · ·) known }
+  let (env, options) := (← getEnv, ← getOptions)
+  let (found, others) := (← memory.get).shelves.partition (·.holdsIn env options)
+  let shelf := found.headD (.new env options)
+  unless ← Savings.haveRoomFor shelf.heartbeats do return ← memory.modify ({ · with isSpent := true })
+  Savings.add shelf.heartbeats
+  memory.modify ({ · with shelves := { shelf with grown := shelf.known :: shelf.grown } :: others.take (mostShelves - 1) })
+  modify fun state => { state with cache.synthInstance := own.foldl (·.insert · ·) shelf.known }
 
 /-- Lean empties its cache whenever the environment changes, so each elaborator looks whether it must be filled again. -/
 private unsafe def around (action : MetaM α) : MetaM α := do
@@ -114,8 +95,7 @@ private unsafe def around (action : MetaM α) : MetaM α := do
   if !isOn then return ← action
   let own := (← get).cache.synthInstance
   unless isSpent || own.contains stamp do fill own
-  let { currRecDepth, maxRecDepth, .. } ← readThe Core.Context
-  if currRecDepth > maxRecDepth / 2 && (← get).cache.synthInstance.contains stamp then memory.modify ({ · with help.wentDeep := true })
+  if (← get).cache.synthInstance.contains stamp then Savings.noteDepth
   try action finally
     let grown := (← get).cache.synthInstance
     if grown.contains stamp then
@@ -166,35 +146,14 @@ unsafe def learn : IO Unit := do
 
 /-- Call it before any import. -/
 unsafe def install : IO Unit := do
-  Frontend.beforeElaborating fun command => do
-    let started ← IO.getNumHeartbeats
-    memory.modify ({ · with started, help := {}, isSpent := Shape.hasToken (Shape.peel command).2 (· == "set_option") })
-  Frontend.afterElaborating fun messages => do
-    let { help, started, .. } ← memory.get
-    let isClose := help.wentDeep || help.heartbeats > 0 && (← IO.getNumHeartbeats) - started + help.heartbeats > help.limit
-    if isClose && !messages.any isError then memory.modify ({ · with wasClose := true })
+  Frontend.beforeElaborating fun command => memory.modify ({ · with isSpent := Shape.hasToken (Shape.peel command).2 (· == "set_option") })
   (← Term.termElabAttribute.tableRef.get).forM fun kind _ =>
     Frontend.wrap Term.termElabAttribute kind fun term stx type => controlAt MetaM fun inBase => around (inBase (term stx type))
   Frontend.wrap Tactic.tacticElabAttribute ``Parser.Tactic.tacticSeq fun tactic stx => controlAt MetaM fun inBase => around (inBase (tactic stx))
 
-/-- What the command under way has had so far. -/
-def help : IO Help := return (← memory.get).help
-
-/-- For work of another kind that the command under way is spared. -/
-def countAsHelp (heartbeats : Nat) : CoreM Unit := do
-  let limit := (← read).maxHeartbeats
-  unless limit == 0 do memory.modify fun memory => { memory with help := { memory.help with heartbeats := memory.help.heartbeats + heartbeats, limit } }
-
-/-- For a command that takes over the state of another. -/
-def inherit (theirs : Help) : IO Unit := memory.modify fun memory =>
-  let own := memory.help
-  { memory with help := { heartbeats := max own.heartbeats theirs.heartbeats, limit := max own.limit theirs.limit, wentDeep := own.wentDeep || theirs.wentDeep } }
-
-/-- For the elaboration of an answer or a snippet. It also tells whether that may have passed only with the cache.
-What an instance unfolds to in a `module` depends on where it is. -/
-def remembering (isWanted : Bool) (env : Environment) (action : IO α) : IO (α × Bool) := do
-  memory.modify ({ · with isOn := isWanted && !env.header.isModule, wasClose := false })
-  let result ← try action finally memory.modify ({ · with isOn := false })
-  return (result, (← memory.get).wasClose)
+/-- For the elaboration of an answer or a snippet. What an instance unfolds to in a `module` depends on where it is. -/
+def remembering (isWanted : Bool) (env : Environment) (action : IO α) : IO α := do
+  memory.modify ({ · with isOn := isWanted && !env.header.isModule })
+  try action finally memory.modify ({ · with isOn := false })
 
 end Worker.Instances

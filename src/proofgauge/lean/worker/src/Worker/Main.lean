@@ -105,7 +105,7 @@ private def listContext (process : Process) (topic : Topic) (names : Array Strin
   | .earlierSteps => return toJson (context.earlierSteps.getD {}).toArray
 
 /-- A prefix snapshot keeps the text that it is sent. A task process finishes the snippet, and forgets it. -/
-private def onSnippet (process : Process) (sent : SnippetText) (isEnd remembersInstances : Bool) : IO Process := do
+private def onSnippet (process : Process) (sent : SnippetText) (isEnd isPlain : Bool) : IO Process := do
   let process ← if isEnd then lock process else watchCompiler process *> pure process
   unless process.watchesCompiler do System.reportTainted
   let before ← process.snippet.getDM do
@@ -114,7 +114,7 @@ private def onSnippet (process : Process) (sent : SnippetText) (isEnd remembersI
     return Snippet.start (sent.module.elim imports imports.inModule) sent.opening
   let go : IO (Option Snippet) := do
     if before.canAppend sent.text then before.append sent.options sent.text isEnd else return none
-  let (some snippet, wasClose) ← Instances.remembering remembersInstances before.imports (if isEnd then go else System.confined go)
+  let (some snippet, wasClose) ← Savings.watching <| Instances.remembering (!isPlain) before.imports (if isEnd then go else System.confined go)
     | System.reply { continues := true : Snippet.Reply }; return process
   let (reply, data) := snippet.reply isEnd
   System.reply { reply with wasClose } data
@@ -186,7 +186,7 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
     let (context, news) := (← context.append text).publish
     System.reply (AppendReply.mk false) (← (IO.ofExcept news.encode : IO ByteArray))
     return { process with context }
-  | .sharePrefix snippet => onSnippet process snippet false false
+  | .sharePrefix snippet => onSnippet process snippet (isEnd := false) (isPlain := true)
   | .extract text detailed => do System.reply (← Extract.run (← need process.context) text detailed); return process
   | .findSorries text => do System.reply (← Sorries.find (← need process.context) text); return process
   | .surveyHoles text => do System.reply (← Holes.survey (← need process.context) text); return process
@@ -228,16 +228,16 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
     let process ← lock process
     replyWith news
     return { process with hole }
-  | .elaborateAnswer blocks equate shortcuts => do
+  | .elaborateAnswer blocks equate isPlain firstError => do
     unless process.watchesCompiler do System.reportTainted
     let statement ← need process.statement
-    let (outcome, wasClose) ← Instances.remembering shortcuts.remembersInstances statement.context.state.env <|
-      Attempt.run statement (process.template.map (·, equate)) blocks shortcuts
+    let (outcome, wasClose) ← Savings.watching <| Instances.remembering (!isPlain) statement.context.state.env <|
+      Attempt.run statement (process.template.map (·, equate)) blocks { defersKernel := !isPlain, firstError }
     System.reply { outcome.toSummary with spared := ← SharedSteps.spared, wasClose } outcome.proof
     return process
   | .learnInstances => do Instances.learn; System.done; return process
   | .fillHole text => do System.done (← Holes.fill (← need process.hole) text); return process
-  | .finishSnippet snippet remembersInstances => onSnippet process snippet true remembersInstances
+  | .finishSnippet snippet isPlain => onSnippet process snippet (isEnd := true) isPlain
   | .evaluateClaims claims => do
     let answer ← IO.ofExcept (Bundle.decode data)
     let state ← need (process.template.map (·.base) <|> process.statement.map (·.context.state) <|> process.imports)
@@ -317,6 +317,7 @@ unsafe def main : IO Unit := do
   Deferring.install
   FirstError.install
   SharedSteps.install
+  Savings.install
   Instances.install
   Signature.install
   Worker.System.reply (← IO.Process.getPID).toNat

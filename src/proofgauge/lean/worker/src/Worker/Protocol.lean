@@ -80,13 +80,6 @@ structure Verbatim where
   heartbeats : Nat
   deriving ToJson, FromJson
 
-/-- What may be left out in elaborating an answer. -/
-structure Shortcuts where
-  defersKernel : Bool
-  remembersInstances : Bool
-  firstError : Bool
-  deriving FromJson
-
 inductive Topic | imported | own | signatures | earlierSteps
   deriving FromJson
 
@@ -114,10 +107,10 @@ inductive Request
   | readTask (task : TaskText) (policy : Verifier.Policy) (rules : Rules)
   | takeTask (task : TaskText) (fingerprint : UInt64) (verbatim : Option Verbatim)
   | elaborateHole (text : String) (index : Nat)
-  | elaborateAnswer (blocks : Array Block) (equate : Bool) (shortcuts : Shortcuts)
+  | elaborateAnswer (blocks : Array Block) (equate isPlain firstError : Bool)
   | learnInstances
   | fillHole (text : String)
-  | finishSnippet (snippet : SnippetText) (remembersInstances : Bool)
+  | finishSnippet (snippet : SnippetText) (isPlain : Bool)
   | evaluateClaims (claims : Array String)
   | outlineStatement (audit : Bool)
   | listContext (topic : Topic) (names : Array String)

@@ -1,4 +1,4 @@
-import Worker.Instances
+import Worker.Savings
 import Worker.System
 
 /-!
@@ -15,7 +15,7 @@ private structure Step where
   text : Syntax
   after : Option Tactic.SavedState := none
   seconds : Float := 0
-  help : Instances.Help := {}
+  savings : Savings := {}
 
 private structure Memory where
   steps : Array Step := #[]
@@ -55,14 +55,14 @@ def install : IO Unit :=
     let isQuiet : CoreM Bool := return (← Core.getMessageLog).toArray.isEmpty
     -- Sleep counts against an answer's limit, and is no CPU time.
     unless (← isQuiet) && !Shape.hasToken text (· == "sleep") do return ← run
-    if let some ({ after := some after, seconds, help, .. }, index) ← find here text then
+    if let some ({ after := some after, seconds, savings, .. }, index) ← find here text then
       discard <| Tactic.withRestoreOrSaveFull (some ((), after)) none run
-      Instances.inherit help
+      Savings.inherit savings
       memory.modify fun known => { known with here := index, spared := known.spared + seconds }
       return
     let started ← System.cpuSeconds
     let (_, after) ← Tactic.withRestoreOrSaveFull none none run
-    if ← isQuiet then add { parent := here, text, after, seconds := (← System.cpuSeconds) - started, help := ← Instances.help }
+    if ← isQuiet then add { parent := here, text, after, seconds := (← System.cpuSeconds) - started, savings := ← Savings.current }
 
 /-- For a new statement. -/
 def forget : IO Unit := memory.set {}

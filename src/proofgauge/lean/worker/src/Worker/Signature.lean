@@ -1,5 +1,5 @@
-import Worker.Instances
 import Worker.Protocol
+import Worker.Savings
 
 /-!
 Gives an answer that repeats the task's signature the types that were already made of it. Lean still
@@ -54,10 +54,10 @@ def install : IO Unit := do
   let after (part : Expr → Expr) : Term.TermElab := fun _ _ => do
     let binders := (← getLCtx).getFVars
     let (type, heartbeats) ← stated.modifyGet fun (type, heartbeats) => ((type, heartbeats), type, 0)
-    Instances.countAsHelp heartbeats
+    Savings.add heartbeats
     return (part (type.getForallBodyMaxDepth binders.size)).instantiateRev binders
-  for (kind, part) in [(domainKind, Expr.bindingDomain!), (restKind, id)] do
-    Term.termElabAttribute.tableRef.modify (·.insert kind [Frontend.builtIn kind (after part)])
+  Frontend.add Term.termElabAttribute domainKind (after Expr.bindingDomain!)
+  Frontend.add Term.termElabAttribute restKind (after id)
 
 private def binderWithoutType (binder : Syntax) : Option Syntax := do
   let domain := mkNode domainKind #[]
