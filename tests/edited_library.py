@@ -72,10 +72,10 @@ def git(root, *arguments, day="2020-01-01"):
     return done.stdout
 
 
-def make_repository(root):
+def make_repository(root, commits=None):
     (root / "Tiny").mkdir(parents=True)
     git(root, "init")
-    for day, (message, files) in enumerate(HISTORY.items(), 1):
+    for day, (message, files) in enumerate(list(HISTORY.items())[:commits], 1):
         for path, text in files.items():
             (root / path).write_text(text, "utf-8")
         git(root, "add", ".")

@@ -3,6 +3,9 @@ import json
 import pytest
 from helpers import cli, read_jsonl, task, write_jsonl
 
+from proofgauge.lean.proving import auto
+from proofgauge.lean.proving.auto import portfolio
+
 pytestmark = pytest.mark.slow
 
 HARD = "∃ p, n < p ∧ ∀ d, 1 < d → d < p → p % d ≠ 0"
@@ -58,9 +61,11 @@ def findings(tmp_path_factory):
         {"id": name, "header": header, "statement": text}
         for name, (header, text, _) in PLANTED.items()
     )
-    shown = cli(
-        "audit", write_jsonl(folder / "t", rows), "--search-time", 600, "-o", folder / "found"
-    ).stdout
+    flags = ("--search-time", 600, "-o", folder / "found")
+    with pytest.MonkeyPatch.context() as patch:
+        # Library searches prove none of these, and take most of the time.
+        patch.setattr(auto, "portfolio", lambda of: (t for t in portfolio(of) if "?" not in t))
+        shown = cli("audit", write_jsonl(folder / "t", rows), *flags).stdout
     assert f"{len(PLANTED)} tasks" in shown
     return read_jsonl(folder / "found")
 

@@ -32,11 +32,12 @@ def test_demo_scores_real_theorems_and_rejects_what_lean_lets_through(
     tmp_path, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
-    # The fewest that include one which plain `simp` proves, however slow the machine.
-    monkeypatch.setattr(demo, "THEOREMS", 14)
+    # Plain `rfl` proves one of these, however slow the machine.
+    monkeypatch.setattr(demo, "MODULES", demo.MODULES[-1:])
+    monkeypatch.setattr(demo, "THEOREMS", 6)
     assert app(["demo"]) == 0
     shown = capsys.readouterr().out
-    assert "14 tasks" in shown
+    assert "6 tasks" in shown
     assert int(re.search(r"accepted (\d+)", shown)[1]) >= 1
     assert len(re.findall(r"compiles cleanly +rejected", shown)) == 5
     assert not list(tmp_path.iterdir())

@@ -139,6 +139,7 @@ def test_stored_replies_are_not_requested_again_after_a_kill(job, server):
         (429, "insufficient_quota", "insufficient_quota"),
     ],
 )
+@pytest.mark.exhaustive("run-40")
 def test_wrong_key_or_model_stops_at_once(status, message, advice, job, server):
     server.script = lambda e: e.refuse(status, message)
     done = job(statements(10), "-n", 10, "--concurrency", 2, status=2, env={"OPENAI_API_KEY": KEY})

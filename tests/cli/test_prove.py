@@ -226,6 +226,7 @@ def test_project_is_filled_in_the_order_of_its_imports(tmp_path):
         "run_tac (← Lean.Elab.Tactic.getMainGoal).assign (Lean.mkConst ``True.intro)",
     ],
 )
+@pytest.mark.exhaustive("run_tac (")
 def test_models_code_and_cheats_never_reach_the_file(tmp_path, server, tactic):
     path = tmp_path / "A.lean"
     imports = "import Lean\n" if "run_tac" in tactic else ""

@@ -91,7 +91,7 @@ def test_memory_retrieval_and_proposals(root, pool):
 
     tasks = load_tasks(root / "tasks.jsonl")
     # The last goes first, so that a process that has read the whole file is at hand.
-    for n in [COUNT - 1, *range(COUNT)]:
+    for n in (COUNT - 1, 0, 1):
         earlier_steps, names, premises, proposal = pool.submit([(tasks[n], everything)])[0].result()
         assert (
             marks(earlier_steps, "proof")

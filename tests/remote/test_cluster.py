@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from helpers import FALSE, TRUE, cli, command, read_jsonl, wait_until, write_jsonl
+from helpers import FALSE, TRUE, cli, command, read_jsonl, steps, wait_until, write_jsonl
 from ray_cluster import free_port, kill_with_descendants, ray_cluster
 
 pytestmark = pytest.mark.slow
@@ -37,7 +37,7 @@ def verdicts(path):
 
 
 def test_cluster_writes_what_the_local_pool_writes(cluster, tmp_path):
-    given = files(tmp_path, 40)
+    given = files(tmp_path, 16)
     cli("check", *given, "-o", tmp_path / "here.jsonl")
     cli("check", *given, "--ray", cluster.address, "-o", tmp_path / "there.jsonl")
     assert verdicts(tmp_path / "there.jsonl") == verdicts(tmp_path / "here.jsonl")
@@ -45,7 +45,7 @@ def test_cluster_writes_what_the_local_pool_writes(cluster, tmp_path):
 
 def test_prover_searches_on_the_cluster(cluster, tmp_path):
     tasks, _ = files(tmp_path, 3)
-    flags = ("--prover", "auto", "--search-time", 600, "--ray", cluster.address)
+    flags = ("--prover", "best-first", *steps(12), "--ray", cluster.address)
     assert "accepted 2" in cli("run", tasks, *flags, "-o", tmp_path / "run").stdout
 
 

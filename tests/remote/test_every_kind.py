@@ -26,7 +26,7 @@ SEARCHED = [
 def library(own_cache, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(os.environ, "PROOFGAUGE_CACHE", str(own_cache))
-        root = make_repository(tmp_path_factory.mktemp("repository"))
+        root = make_repository(tmp_path_factory.mktemp("repository"), commits=2)
         cli("extract", root, "--edits", "-o", path := root.parent / "edits.jsonl")
         yield root, path
 

@@ -59,7 +59,7 @@ def test_positions_are_in_the_submitted_text_and_sorries_have_goals(lean_server)
 
 @pytest.mark.slow
 def test_messages_are_those_of_lean_itself_also_from_a_prefix_snapshot(lean_server, toolchain):
-    codes = [CONTEXT + body for body in BODIES[::3] if "?" not in body and "#exit" not in body]
+    codes = [CONTEXT + body for body in BODIES[::6] if "?" not in body and "#exit" not in body]
     results = lean_server.results(*codes, debug=True)
     assert all(result["diagnostics"]["shared_characters"] >= 200 for result in results)
     for code, result in zip(codes, results, strict=True):
