@@ -206,6 +206,23 @@ def test_answer_cannot_make_an_instance_seem_missing(on_chain):
     assert all(warm(on_chain, f"{CHAIN}instance : Never := ⟨⟩\n", "have : Never := inferInstance"))
 
 
+@pytest.mark.parametrize(("usual", "own", "passes"), [(2, 128, True), (128, 2, False)])
+@pytest.mark.parametrize("form", ["sized {}", "have : True := sized% (by {}; trivial)"])
+def test_option_that_a_macro_sets_is_heeded_whatever_came_before(
+    on_chain, usual, own, passes, form
+):
+    setting = f"set_option synthInstance.maxSize {own} in $inner"
+    header = (
+        f'{CHAIN}macro "sized " inner:tacticSeq : tactic => `(tactic| {setting})\n'
+        f'macro "sized% " inner:term : term => `({setting})\n'
+        f"set_option synthInstance.maxSize {usual}\n"
+    )
+    need, one = "have : Far 20 := inferInstance", task(header=header)
+    others = on_chain.check_batch((one, f"have h{n} := trivial\n{need}\nomega") for n in range(17))
+    assert {verdict.accepted for verdict in others} == {not passes}
+    assert on_chain.check(one, f"{form.format(need)}\nomega").accepted is passes
+
+
 def test_remembered_instances_carry_no_proof_past_a_tight_limit(on_chain):
     headers = [f"{CHAIN}set_option maxHeartbeats {limit}\n" for limit in (50, 200, 800, 200000)]
     runs = [warm(on_chain, header, "have : Far 200 := inferInstance") for header in headers]
@@ -214,8 +231,8 @@ def test_remembered_instances_carry_no_proof_past_a_tight_limit(on_chain):
     assert list(map(len, outcomes)) == [1] * 4
 
 
-# What sets an option gets no instances from others.
-ALONE = "set_option pp.all false in skip"
+# What changes such an option is elaborated with no instances from others.
+ALONE = "set_option synthInstance.maxSize 129 in skip"
 
 
 def often(size):

@@ -1,5 +1,8 @@
 """What is left out in elaborating an answer changes no verdict."""
 
+import bisect
+import subprocess
+
 import pytest
 from forged import KNOWN
 from helpers import FALSE, TRUE, outcome, task, words
@@ -44,6 +47,8 @@ def test_kernel_is_left_to_the_verifier_with_leans_limits(checker, replies):
     [
         f"{FALSE} := {ILL_TYPED}",
         f"theorem unused : False := {ILL_TYPED}\n{TRUE} := by omega",
+        f"{TRUE} := by omega\nwhere\n unused : False := {ILL_TYPED}",
+        f"{TRUE} := by\n  let rec unused : False := {ILL_TYPED.replace('  ', '    ')}\n  omega",
         f"{TRUE.replace('goal', 'other')} := by omega\ntheorem goal : False := {ILL_TYPED}",
     ],
 )
@@ -51,6 +56,54 @@ def test_what_only_the_kernel_refuses_is_an_error_as_in_lean(checker, answer):
     verdict = checker.check(task(TRUE if "omega" in answer else FALSE, LEAN), answer)
     assert (outcome(verdict), verdict.compiles) == ("error", False)
     assert "(kernel) declaration type mismatch" in words(verdict)
+
+
+def test_helper_that_the_proof_does_not_use_is_checked_in_the_first_pass(checker, replies):
+    assert checker.check(task(), f"{TRUE} := by omega\nwhere unused : 1 = 1 := rfl")
+    assert [reply.deferred is not None for reply in replies] == [True]
+    verdict = checker.check(task(), f"{TRUE} := by omega\nwhere unused : False := lcProof")
+    assert (outcome(verdict), verdict.compiles) == ("error", False)
+
+
+@pytest.mark.parametrize("tactic", ["omega", "grind"])
+def test_lemma_that_a_tactic_makes_is_checked_though_nothing_uses_it(checker, tactic):
+    header = (
+        f"{LEAN}def half (n : Nat) : Nat := if n = 0 then 0 else half (n / 2)\n"
+        'elab "aside " t:term : tactic => discard <| Lean.Elab.Tactic.elabTerm t none\n'
+    )
+    # Only the kernel minds that a theorem names a definition which is `partial`.
+    step = f"aside (by {tactic} : half._unsafe_rec 1 < half._unsafe_rec 1 + 1)"
+    for start in ("example : True", TRUE):
+        answer = f"{start} := by\n  {step}\n  first | trivial | omega\n"
+        verdict = checker.check(
+            task(header=header), answer + f"{TRUE} := by omega" * (start != TRUE)
+        )
+        assert outcome(verdict) == "error"
+        assert words(verdict).startswith("(kernel)")
+
+
+@pytest.mark.parametrize(
+    ("signature", "steps"),
+    [
+        ("(a b c : Int) (h : a * 2 + b - c / 3 ≤ 17) : a * 2 + b - c / 3 < 19", "omega\n  "),
+        (": True", "have : True := by classical exact id trivial\n  " * 20),
+    ],
+    ids=["kernel", "instances"],
+)
+def test_least_heartbeats_that_lean_needs_are_enough(checker, toolchain, signature, steps):
+    def header(limit):
+        return f"open Classical\nset_option maxHeartbeats {limit}\n"
+
+    def lean_passes(limit):
+        command, text = [toolchain.prefix / "bin/lean", "--stdin"], header(limit) + answer
+        return subprocess.run(command, input=text.encode(), capture_output=True).returncode == 0
+
+    answer = f"theorem goal {signature} := by\n  {steps}all_goals trivial\n"
+    least = bisect.bisect(range(256), False, lo=1, key=lean_passes)
+    assert least < 256
+    one = task(f"theorem goal {signature}", header(least))
+    # Under another name, the kernel is not left to the verifier.
+    assert all(checker.check(one, answer.replace("goal ", name)) for name in ("goal ", "other "))
 
 
 @pytest.mark.parametrize(

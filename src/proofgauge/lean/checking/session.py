@@ -235,7 +235,7 @@ class LeanSession(RetryingSession):
             raise WorkerError(f"the worker failed: {failure}") from None
         self.memory = processes.note_answer()
         outcome = reply.value
-        if outcome.was_close and not is_plain:
+        if outcome.needs_plain_pass and not is_plain:
             return self._elaborate_and_verify(text, seconds, equate, is_plain=True)
         if outcome.spared:
             # It must not pass only because another answer has run its first steps.

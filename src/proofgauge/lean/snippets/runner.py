@@ -264,7 +264,7 @@ class _Job:
                 self._tree.idle.keep(task_process)
         if said.continues:
             return None
-        if said.was_close and not is_plain:
+        if said.needs_plain_pass and not is_plain:
             return self._finish(root, snapshot, is_plain=True)
         elaboration = _read_elaboration(data[: said.split])
         objection = None

@@ -84,7 +84,7 @@ def missing_sandbox(worker: Path) -> str | None:
 
 
 def _build(toolchain: Toolchain, folder: Path) -> None:
-    log.info("Building the worker for Lean %s (once, about a minute)", toolchain.version)
+    log.info("Building the worker for Lean %s (once, about two minutes)", toolchain.version)
     scratch = folder / f"build-{os.getpid()}"
     (scratch / "Worker").mkdir(parents=True)
     toolchain.run("cc", "--version")

@@ -55,7 +55,7 @@ class SnippetReply(Appended, rename="camel"):
     # Why a replay of the declarations would not cover the whole snippet.
     unchecked: str | None
     names: list[str]
-    was_close: bool
+    needs_plain_pass: bool
 
 
 Refusal = Literal[
@@ -111,7 +111,7 @@ class Elaborated(msgspec.Struct, rename="camel"):
     # The CPU time of the steps that an earlier answer ran for it.
     spared: float = 0.0
     # Whether a command may have kept within its limits only through what it was spared.
-    was_close: bool = False
+    needs_plain_pass: bool = False
 
 
 class Ruling(msgspec.Struct):

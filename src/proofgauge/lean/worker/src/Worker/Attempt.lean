@@ -25,8 +25,8 @@ structure Summary where
   deferred : Option (Nat × Nat) := none
   /-- The CPU time of the steps that an earlier answer ran for it. -/
   spared : Float := 0
-  /-- Whether a command may have kept within its limits only through what it was spared. -/
-  wasClose : Bool := false
+  /-- Whether what a command was spared may have decided how it ended. -/
+  needsPlainPass : Bool := false
   deriving ToJson
 
 structure Outcome extends Summary where
@@ -45,6 +45,20 @@ abbrev Holes := Option (Template × Bool)
 private def refusal (reason text : String) (notes : Array Note := #[]) : Outcome :=
   { reason, notes := #[{ text, line := 0 }] ++ notes }
 
+/-- A theorem that the kernel has not seen, with all else that its command has declared. -/
+private structure Deferred where
+  name : Name
+  /-- Those that the kernel would have had. -/
+  limits : Nat × Nat
+  before : Environment
+  after : Environment
+
+/-- The verifier makes up only for what it is shown. A helper that the proof does not use is checked here. -/
+private def Deferred.isSettledBy (deferred : Deferred) (bundle : Bundle) : IO Bool := do
+  let shown := NameSet.ofArray (bundle.decls.flatMap (·.getNames.toArray))
+  pure (shown.any (privateToUserName · == deferred.name))
+    <&&> (·.isOk) <$> Deferring.checkSince deferred.before deferred.after deferred.limits shown.contains
+
 private structure Progress where
   state : Command.State
   /-- How many of the header's commands have been taken in or replaced. -/
@@ -56,8 +70,7 @@ private structure Progress where
   /-- The names that the answer has yet to supply, and the header's commands that wait for them. -/
   missing : Array Name := #[]
   waiting : Array Taken := #[]
-  /-- The theorem that the kernel has not seen, and the limits that it would have had. -/
-  deferred : Option (Name × Nat × Nat) := none
+  deferred : Option Deferred := none
 
 private def stateBefore (statement : Statement) (index : Nat) : Command.State :=
   (statement.header[index]?.map (·.before)).getD statement.context.state
@@ -139,7 +152,8 @@ private def Progress.elaborate (progress : Progress) (statement : Statement) (in
   let (state, messages) ← (if limits.isSome then Deferring.elaborate else (Frontend.elaborate · · ·)) progress.state input
     (Shape.withPrefixes prefixes command)
   let name := Shape.fullName progress.state.scopes.head!.currNamespace ((Shape.name? command).getD .anonymous)
-  return ({ progress with state, deferred := progress.deferred <|> limits.map (name, ·) }, messages)
+  let deferred := progress.deferred <|> limits.map fun limits => { name, limits, before := progress.state.env, after := state.env }
+  return ({ progress with state, deferred }, messages)
 
 /-- If `isBrief`, it stops at the first command that fails. -/
 private def elaborateAll (statement : Statement) (reading : Reading) (layout : Layout) (shortcuts : Shortcuts) (fenced isBrief : Bool) :
@@ -218,9 +232,8 @@ private partial def tryLayout (statement : Statement) (holes : Holes) (reading :
   let notes ← notesOf own
   let presented ← (Fit.present statement rewound state (hasHoles || !spoilt.isEmpty)).run
   let encoded := (presented.mapError (·.detail)).bind (·.encode)
-  if let some (name, _) := deferred then
-    -- The verifier makes up only for what it is shown.
-    unless (presented.toOption.any fun bundle => bundle.decls.any (·.getNames.map privateToUserName == [name])) && encoded.isOk do
+  if let some deferred := deferred then
+    unless ← pure encoded.isOk <&&> presented.toOption.elim (pure false) deferred.isSettledBy do
       return ← tryLayout statement holes reading layout { shortcuts with defersKernel := false } linesBefore fenced isBrief
   let outcome : Outcome ← match presented with
     | .error { reason, detail } => pure (refusal reason detail notes)
@@ -229,7 +242,7 @@ private partial def tryLayout (statement : Statement) (holes : Holes) (reading :
       if ← pure !spoilt.isEmpty <&&> (bundle.decls.flatMap usedConstants).anyM isUnproved then
         return { reason := "error", notes := ← notesOf messages }
       match encoded with
-      | .ok proof => pure { notes, proof, deferred := deferred.map (·.2) }
+      | .ok proof => pure { notes, proof, deferred := deferred.map (·.limits) }
       | .error why => pure (refusal "kernel" why notes)
   return { outcome with compiles := !hasHoles }
 

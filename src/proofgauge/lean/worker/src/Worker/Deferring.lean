@@ -1,3 +1,4 @@
+import Worker.Encode
 import Worker.Frontend
 
 /-!
@@ -10,24 +11,45 @@ open Lean Elab
 
 private def mark := `proofgauge.defersKernel
 
+private def limitsIn (options : Options) : Nat × Nat := (Core.getMaxHeartbeats options, maxRecDepth.get options)
+
+/-- Has the kernel check what was added without it, but for what `isShown` to the verifier. -/
+def checkSince (before after : Environment) (limits : Nat × Nat) (isShown : Name → Bool := fun _ => false) :
+    BaseIO (Except Kernel.Exception Unit) := do
+  let (before, after) := (before.toKernelEnv, after.toKernelEnv)
+  let unseen := ((newConstants before after).map (·.name)).filter (!isShown ·)
+  return discard <| (declarationsSince before after unseen).foldlM (init := before) fun env decl =>
+    if decl.getNames.all isShown then addTrusted env decl else addChecked env decl limits
+
+private def skipping (skips : Bool) (options : Options) : Options := (debug.skipKernelTC.set options skips).setBool mark true
+
+/-- For a tactic that only makes a lemma of the proof that it has finished. `lean` checks that on another thread. -/
+private def withKernelAfterwards (tactic : Tactic.Tactic) : Tactic.Tactic := fun stx => do
+  let options ← getOptions
+  if options.getBool mark then return ← withOptions (skipping true) (tactic stx)
+  if debug.skipKernelTC.get options || Elab.async.get options then return ← tactic stx
+  let (saved, before) := (← saveState, ← getEnv)
+  withOptions (skipping true) (tactic stx)
+  if let .error refusal ← uncounted do checkSince before (← getEnv) (limitsIn options) then
+    saved.restore
+    throwKernelException refusal
+
 def install : IO Unit := do
-  let skipping (skips : Bool) (tactic : Tactic.Tactic) : Tactic.Tactic := fun stx => do
+  Frontend.wrap Tactic.tacticElabAttribute ``Parser.Tactic.tacticSeq fun tactic stx => do
     let options ← getOptions
-    if options.getBool mark && debug.skipKernelTC.get options != skips then withOptions (debug.skipKernelTC.set · skips) (tactic stx)
-    else tactic stx
-  Frontend.wrap Tactic.tacticElabAttribute ``Parser.Tactic.tacticSeq (skipping false)
-  -- These only make a lemma of the proof that they have finished.
-  for kind in [`Lean.Parser.Tactic.omega, `Lean.Parser.Tactic.grind] do Frontend.wrap Tactic.tacticElabAttribute kind (skipping true)
+    if options.getBool mark && debug.skipKernelTC.get options then withOptions (skipping false) (tactic stx) else tactic stx
+  for name in [`omega, `grind, `lia, `cutsat, `grobner] do
+    Frontend.wrap Tactic.tacticElabAttribute (`Lean.Parser.Tactic ++ name) withKernelAfterwards
 
 /-- The heartbeats and the depth that Lean would give the kernel. Nothing if the command may set
 others, or if no verifier would be shown its proof. -/
 def limitsFor (state : Command.State) (command : Syntax) : Option (Nat × Nat) := do
   let options := state.scopes.head!.opts
   guard (Shape.isInert command && !Shape.hasHole command && !Shape.hasToken command (· == "set_option") && !debug.skipKernelTC.get options)
-  return (Core.getMaxHeartbeats options, maxRecDepth.get options)
+  return limitsIn options
 
 def elaborate (state : Command.State) (input : Parser.InputContext) (command : Syntax) : IO (Command.State × Array Message) := do
-  let scopes := state.scopes.modifyHead fun scope => { scope with opts := (debug.skipKernelTC.set scope.opts true).setBool mark true }
+  let scopes := state.scopes.modifyHead fun scope => { scope with opts := skipping true scope.opts }
   let (next, messages) ← Frontend.elaborate { state with scopes } input command
   return ({ next with scopes := state.scopes }, messages)
 

@@ -24,6 +24,11 @@ structure Note where
   text : String
   deriving ToJson
 
+/-- For work that `lean` would not do on this thread, and so would not count against `maxHeartbeats`. -/
+def uncounted [Monad m] [MonadLiftT BaseIO m] [MonadFinally m] (action : m α) : m α := do
+  let before ← IO.getNumHeartbeats
+  try action finally IO.setNumHeartbeats before
+
 def isError (message : Message) : Bool := message.severity matches .error
 
 def isAboutSorry (message : Message) : Bool := message.data.hasTag (· == `hasSorry)

@@ -38,7 +38,7 @@ private unsafe def isSameTree (env : Environment) (a b : InstanceTree) : Bool :=
 private def relevant (options : Options) : List (Name × DataValue) := Id.run do
   let mut found := []
   for (name, value) in options do
-    unless [`debug, `proofgauge, `linter, `pp, `Elab].contains name.getRoot do found := (name, value) :: found
+    unless [`debug, `proofgauge, `linter, `pp, `Elab, `tactic, `backward.privateInPublic].any (·.isPrefixOf name) do found := (name, value) :: found
   return found
 
 /-- What is known under one set of instances and options. -/
@@ -64,8 +64,10 @@ private structure Memory where
   /-- The last that was used comes first. -/
   shelves : List Shelf := []
   isOn : Bool := false
-  /-- Whether the command under way gets no more from the shelves. One that may set an option, which no cache heeds, gets nothing. -/
+  /-- Whether the command under way gets no more from the shelves. -/
   isSpent : Bool := false
+  /-- Those that it was last seen to have. -/
+  options : Option Options := none
   deriving Nonempty
 
 private initialize memory : IO.Ref Memory ← IO.mkRef {}
@@ -89,14 +91,23 @@ private unsafe def fill (own : SynthInstanceCache) : MetaM Unit := do
   memory.modify ({ · with shelves := { shelf with grown := shelf.known :: shelf.grown } :: others.take (mostShelves - 1) })
   modify fun state => { state with cache.synthInstance := own.foldl (·.insert · ·) shelf.known }
 
+/-- Lean's cache heeds no option, so what was put there for one setting would be found under the next. -/
+private unsafe def watchOptions (earlier : Option Options) : MetaM Unit := do
+  let options ← getOptions
+  if earlier.any (ptrEq · options) then return
+  if earlier.any (relevant · != relevant options) then Savings.noteOtherOptions
+  memory.modify ({ · with options })
+
 /-- Lean empties its cache whenever the environment changes, so each elaborator looks whether it must be filled again. -/
 private unsafe def around (action : MetaM α) : MetaM α := do
-  let { isOn, isSpent, .. } ← memory.get
+  let { isOn, isSpent, options, .. } ← memory.get
   if !isOn then return ← action
-  let own := (← get).cache.synthInstance
-  unless isSpent || own.contains stamp do fill own
-  if (← get).cache.synthInstance.contains stamp then Savings.noteDepth
-  try action finally
+  uncounted do
+    watchOptions options
+    let own := (← get).cache.synthInstance
+    unless isSpent || own.contains stamp do fill own
+    if (← get).cache.synthInstance.contains stamp then Savings.noteDepth
+  try action finally uncounted do
     let grown := (← get).cache.synthInstance
     if grown.contains stamp then
       memory.modify fun memory => { memory with shelves := memory.shelves.modifyHead fun shelf => { shelf with grown := grown :: shelf.grown.drop 1 } }
@@ -146,7 +157,7 @@ unsafe def learn : IO Unit := do
 
 /-- Call it before any import. -/
 unsafe def install : IO Unit := do
-  Frontend.beforeElaborating fun command => memory.modify ({ · with isSpent := Shape.hasToken (Shape.peel command).2 (· == "set_option") })
+  Frontend.beforeElaborating fun _ => memory.modify ({ · with isSpent := false, options := none })
   (← Term.termElabAttribute.tableRef.get).forM fun kind _ =>
     Frontend.wrap Term.termElabAttribute kind fun term stx type => controlAt MetaM fun inBase => around (inBase (term stx type))
   Frontend.wrap Tactic.tacticElabAttribute ``Parser.Tactic.tacticSeq fun tactic stx => controlAt MetaM fun inBase => around (inBase (tactic stx))

@@ -114,10 +114,10 @@ private def onSnippet (process : Process) (sent : SnippetText) (isEnd isPlain : 
     return Snippet.start (sent.module.elim imports imports.inModule) sent.opening
   let go : IO (Option Snippet) := do
     if before.canAppend sent.text then before.append sent.options sent.text isEnd else return none
-  let (some snippet, wasClose) ← Savings.watching <| Instances.remembering (!isPlain) before.imports (if isEnd then go else System.confined go)
+  let (some snippet, needsPlainPass) ← Savings.watching <| Instances.remembering (!isPlain) before.imports (if isEnd then go else System.confined go)
     | System.reply { continues := true : Snippet.Reply }; return process
   let (reply, data) := snippet.reply isEnd
-  System.reply { reply with wasClose } data
+  System.reply { reply with needsPlainPass } data
   return if isEnd then process else { process with snippet }
 
 /-- Locks the process, and acts in the scope of its first `depth` layers. A scope that the action
@@ -231,9 +231,9 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
   | .elaborateAnswer blocks equate isPlain firstError => do
     unless process.watchesCompiler do System.reportTainted
     let statement ← need process.statement
-    let (outcome, wasClose) ← Savings.watching <| Instances.remembering (!isPlain) statement.context.state.env <|
+    let (outcome, needsPlainPass) ← Savings.watching <| Instances.remembering (!isPlain) statement.context.state.env <|
       Attempt.run statement (process.template.map (·, equate)) blocks { defersKernel := !isPlain, firstError }
-    System.reply { outcome.toSummary with spared := ← SharedSteps.spared, wasClose } outcome.proof
+    System.reply { outcome.toSummary with spared := ← SharedSteps.spared, needsPlainPass } outcome.proof
     return process
   | .learnInstances => do Instances.learn; System.done; return process
   | .fillHole text => do System.done (← Holes.fill (← need process.hole) text); return process

@@ -15,22 +15,25 @@ structure Savings where
   limit : Nat := 0
   /-- Whether it may have been spared something at over half the allowed depth. -/
   wentDeep : Bool := false
+  /-- Whether it may have been given what holds only under other options. It may then have failed by that, too. -/
+  changedOptions : Bool := false
   deriving Nonempty
 
 namespace Savings
 
 /-- Those of the command under way. -/
 private initialize saved : IO.Ref Savings ← IO.mkRef {}
-private initialize wasClose : IO.Ref Bool ← IO.mkRef false
+private initialize needsPlainPass : IO.Ref Bool ← IO.mkRef false
 
 /-- Call it before any import. -/
 def install : IO Unit := do
   let started ← IO.mkRef 0
   Frontend.beforeElaborating fun _ => do saved.set {}; started.set (← IO.getNumHeartbeats)
   Frontend.afterElaborating fun messages => do
-    let { heartbeats, limit, wentDeep } ← saved.get
+    let { heartbeats, limit, wentDeep, changedOptions } ← saved.get
     let used := (← IO.getNumHeartbeats) - (← started.get)
-    if (wentDeep || heartbeats > 0 && used + heartbeats > limit) && !messages.any isError then wasClose.set true
+    let wasNearLimit := wentDeep || heartbeats > 0 && used + heartbeats > limit
+    if changedOptions || wasNearLimit && !messages.any isError then needsPlainPass.set true
 
 def current : IO Savings := saved.get
 
@@ -48,14 +51,17 @@ def noteDepth : CoreM Unit := do
   let { currRecDepth, maxRecDepth, .. } ← read
   if currRecDepth > maxRecDepth / 2 then saved.modify ({ · with wentDeep := true })
 
+def noteOtherOptions : IO Unit := saved.modify ({ · with changedOptions := true })
+
 /-- For a command that takes over the state of another. -/
 def inherit (theirs : Savings) : IO Unit := saved.modify fun own =>
-  { heartbeats := max own.heartbeats theirs.heartbeats, limit := max own.limit theirs.limit, wentDeep := own.wentDeep || theirs.wentDeep }
+  { heartbeats := max own.heartbeats theirs.heartbeats, limit := max own.limit theirs.limit
+    wentDeep := own.wentDeep || theirs.wentDeep, changedOptions := own.changedOptions || theirs.changedOptions }
 
-/-- Also tells whether some command in it may have passed only through what it was spared. -/
+/-- Also tells whether what a command in it was spared may have decided how that ended. -/
 def watching (action : IO α) : IO (α × Bool) := do
-  wasClose.set false
-  return (← action, ← wasClose.get)
+  needsPlainPass.set false
+  return (← action, ← needsPlainPass.get)
 
 end Savings
 end Worker

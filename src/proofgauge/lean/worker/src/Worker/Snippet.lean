@@ -38,7 +38,7 @@ structure Reply where
   split : Nat := 0
   unchecked : Option String := none
   names : Array String := #[]
-  wasClose : Bool := false
+  needsPlainPass : Bool := false
   deriving ToJson
 
 private def inputOf (text : String) := Frontend.input text "<input>"
