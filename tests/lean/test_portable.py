@@ -33,9 +33,10 @@ pytestmark = pytest.mark.slow
 DATA = Path(__file__).parents[1] / "data"
 KNOWN = [case for file in sorted(DATA.glob("lean-verdicts*.jsonl")) for case in read_jsonl(file)]
 # Each case takes seconds, and the worker's tests put them all to the same verifier. The portable
-# reading of replies is tested with no Lean, below.
+# reading of replies is tested with no Lean, below, and its first use tries the usual forgeries.
 OF_KINDS = [[case for case in KNOWN if case["kind"] == kind] for kind in {c["kind"] for c in KNOWN}]
 LEFT_OUT = {"reply", "words", "messages", "tactic", "tactics", "missing"}
+LEFT_OUT |= {"hole", "axiom", "native", "kernel", "error", "plain", "helpers"}
 SOME = [case for cases in OF_KINDS for case in cases[::14] if case["kind"] not in LEFT_OUT]
 CASES = [case for case in KNOWN if case in SOME or os.environ.get("PROOFGAUGE_ALL_CASES")]
 
@@ -218,7 +219,7 @@ def test_it_is_chosen_when_the_worker_does_not_build_and_says_so(no_c_compiler, 
 def test_back_ends_that_get_a_known_case_wrong_are_passed_over(monkeypatch, tmp_path, caplog):
     monkeypatch.setattr(backends, "folder_for", lambda *_: tmp_path)
     # Only a back end with no replay refuses this for its words alone.
-    text = f'def note := "x"\ndef skipKernelTC := 1\n{TRUE} := by omega'
+    text = f'def note := "x"\ndef skipKernelTC := 1\n{TRUE} := Nat.add_comm a b'
     monkeypatch.setattr(
         backends, "cases_for", lambda *_: (selftest.Case("odd", TRUE, text, "kernel"),)
     )
