@@ -128,6 +128,7 @@ def test_another_prompt_than_the_benchmarks_must_be_asked_for(checkout, server):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_published_outputs_are_rescored_and_failed_requests_asked_again(checkout, server):
     raw = f"```lean4\n{REPLIES[0][0]}\n```"
     write_jsonl(

@@ -99,6 +99,7 @@ def test_failed_call_is_no_failure_of_the_model_and_the_rest_goes_on(tmp_path, s
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_budget_holds_over_resumptions(tmp_path, server):
     server.script = lambda exchange: exchange.say("omega")
     statements = [f"theorem goal (a : Nat) : a < a + {n}" for n in (1, 2, 3)]

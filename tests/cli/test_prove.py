@@ -188,6 +188,7 @@ def test_fills_are_those_that_a_maintainer_would_keep(tmp_path, server):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_file_of_a_project_sees_its_unbuilt_imports(tmp_path):
     (tmp_path / "lakefile.toml").write_text(
         'name = "p"\n[[lean_lib]]\nname = "Base"\n[[lean_lib]]\nname = "Top"\n'

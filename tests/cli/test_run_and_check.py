@@ -193,6 +193,7 @@ def test_same_command_finishes_after_kill_and_interrupt(job):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive("check")
 def test_failed_write_is_explained_and_the_run_goes_on_later(job):
     def fill_the_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))

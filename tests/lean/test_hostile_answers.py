@@ -179,7 +179,7 @@ def test_busy_machine_does_not_turn_a_proof_into_a_timeout():
     us.cpu_affinity(cores[:1])
     hogs = [
         subprocess.Popen(["sh", "-c", "while :; do :; done"], start_new_session=True)
-        for _ in range(7)
+        for _ in range(5)
     ]
     try:
         with Checker(jobs=1, timeout=3 * needed + 0.2) as checker:

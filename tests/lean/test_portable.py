@@ -128,6 +128,7 @@ def test_proof_that_came_with_the_statement_is_not_the_answers(portable):
     assert list(map(outcome, verdicts)) == ["hole", "accepted"]
 
 
+@pytest.mark.exhaustive
 def test_lost_scratch_files_are_not_the_answers_fault(portable):
     def work(session):
         session.check("")

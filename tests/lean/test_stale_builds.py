@@ -134,6 +134,7 @@ def test_checker_and_server_follow_a_new_build_and_a_run_stops(project, toolchai
             run.submit([(limit_is(20), lambda session: session.check("rfl"))])
 
 
+@pytest.mark.exhaustive
 def test_checker_follows_a_new_build_for_edits_too(project, toolchain):
     edit = Task(id="e", instruction="State the limit.", files={"Note.lean": "import Tiny\n"})
     diff = "@@ -1 +1,2 @@\n import Tiny\n+theorem t : limit = {} := rfl\n"

@@ -43,6 +43,7 @@ def test_cluster_writes_what_the_local_pool_writes(cluster, tmp_path):
     assert verdicts(tmp_path / "there.jsonl") == verdicts(tmp_path / "here.jsonl")
 
 
+@pytest.mark.exhaustive
 def test_prover_searches_on_the_cluster(cluster, tmp_path):
     tasks, _ = files(tmp_path, 3)
     flags = ("--prover", "best-first", *steps(12), "--ray", cluster.address)

@@ -89,6 +89,7 @@ def test_agent_on_an_edit(elsewhere, library, server, tmp_path):
     assert row.edit.provided
 
 
+@pytest.mark.exhaustive("--ray")
 def test_metamath(elsewhere, tmp_path):
     cli("extract", saved(tmp_path, LOGIC), "-o", tmp_path / "t.jsonl")
     flags = ("--prover", "auto", *steps(200), "--limit", 1, *elsewhere)

@@ -122,6 +122,7 @@ def test_short_limit_does_not_wait_for_another_clients_long_one(lean_server):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_cache_keeps_to_its_memory_budget():
     with serving("--jobs", 1, "--memory-mb", 600) as server:
         for n in range(30):

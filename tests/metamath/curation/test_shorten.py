@@ -112,6 +112,7 @@ def test_credit_is_added_and_a_lemma_that_is_left_unused_is_named(mark, tmp_path
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_real_library_with_usage_lines_keeps_to_them_and_to_its_layout(real, tmp_path):
     old, new, changes = real
     gains = {

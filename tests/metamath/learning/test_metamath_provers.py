@@ -346,6 +346,7 @@ def test_search_steps_are_a_setting_only_where_they_are_given():
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_decoder_learns_steps_and_then_outcomes(library, tmp_path, with_torch):
     from proofgauge.training.causal import Student
 
