@@ -223,6 +223,23 @@ def test_option_that_a_macro_sets_is_heeded_whatever_came_before(
     assert on_chain.check(one, f"{form.format(need)}\nomega").accepted is passes
 
 
+@pytest.mark.parametrize(("usual", "own", "passes"), [(2, 128, True), (128, 1, False)])
+def test_option_that_a_step_of_grind_sets_is_heeded_whatever_came_before(
+    on_chain, usual, own, passes
+):
+    header = (
+        "def P : Prop := ∀ a b : Rat, a < b → 2 * a < a + b\n"
+        f"set_option synthInstance.maxSize {usual}\n"
+    )
+    one = task("theorem goal : P", header)
+    others = on_chain.check_batch(
+        (one, f"have h{n} := trivial\nunfold P\nsym -abstractProof => finish") for n in range(17)
+    )
+    assert {verdict.accepted for verdict in others} == {not passes}
+    answer = f"unfold P\nsym => set_option synthInstance.maxSize {own} in finish"
+    assert on_chain.check(one, answer).accepted is passes
+
+
 def test_remembered_instances_carry_no_proof_past_a_tight_limit(on_chain):
     headers = [f"{CHAIN}set_option maxHeartbeats {limit}\n" for limit in (50, 200, 800, 200000)]
     runs = [warm(on_chain, header, "have : Far 200 := inferInstance") for header in headers]

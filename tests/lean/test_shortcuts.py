@@ -82,24 +82,79 @@ def test_lemma_that_a_tactic_makes_is_checked_though_nothing_uses_it(checker, ta
         assert words(verdict).startswith("(kernel)")
 
 
+BOUND = "(a b c : Int) (h : a * 2 + b - c / 3 ≤ 17) : a * 2 + b - c / 3 < 19"
+RATIONAL = "(a b c : Rat) (h : 2 * a + b ≤ c) (g : c + a < 3 * b) : 3 * a < 2 * b"
+SHALLOW = "set_option maxRecDepth 1 in"
+CASES = "".join(f"| {n}, m => m + {n}\n" for n in range(14))
+LIMITED = {
+    "refusal under first": ("", BOUND, f"by first | {SHALLOW} omega | omega", False),
+    "refusal under try": ("", BOUND, f"by\n  try {SHALLOW} omega\n  all_goals omega", False),
+    "refusal given up": ("", BOUND, f"by first | (({SHALLOW} omega); fail) | omega", True),
+    "macro in a module": (
+        f'module\nmacro "tight" : tactic => `(tactic| {SHALLOW} omega)\n',
+        BOUND,
+        "by tight",
+        False,
+    ),
+    "unsafe lemma": (
+        "unsafe def u : Int := 1\n",
+        ": True",
+        f"trivial\nunsafe def x {BOUND.replace('17', 'u').replace('19', 'u + 2')} := "
+        f"by {SHALLOW} omega",
+        False,
+    ),
+    "equations made on the way": (
+        f"def f : Nat → Nat → Nat\n{CASES}| n + 14, m => f n (m + 1)\n",
+        "(m : Nat) : f 3 m = m + 3",
+        "by set_option maxRecDepth 2 in grind [f]",
+        True,
+    ),
+    "inner limit": (
+        f"def Q : Prop := ∀ {BOUND.replace(') :', '),')}\n",
+        ": Q",
+        "by set_option maxRecDepth 2 in "
+        "grind [show Q by set_option maxRecDepth 512 in (unfold Q; omega)]",
+        True,
+    ),
+}
+
+
+def lean_passes(toolchain, text):
+    command = [toolchain.prefix / "bin/lean", "--stdin"]
+    return subprocess.run(command, input=text.encode(), capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(("header", "signature", "proof", "passes"), LIMITED.values(), ids=LIMITED)
+def test_lemma_that_a_tactic_makes_meets_the_limits_that_lean_gives_it(
+    checker, toolchain, header, signature, proof, passes
+):
+    statement = f"theorem goal {signature}"
+    answer = f"{statement} := {proof}\n"
+    assert lean_passes(toolchain, header + answer) is passes
+    verdict = checker.check(task(statement, header), answer)
+    assert verdict.accepted is passes, words(verdict)
+    assert passes or words(verdict).startswith("(kernel) deep recursion")
+
+
 @pytest.mark.parametrize(
     ("signature", "steps"),
     [
-        ("(a b c : Int) (h : a * 2 + b - c / 3 ≤ 17) : a * 2 + b - c / 3 < 19", "omega\n  "),
-        (": True", "have : True := by classical exact id trivial\n  " * 20),
+        pytest.param(BOUND, "omega\n  ", id="omega"),
+        pytest.param(RATIONAL, "grind_linarith\n  ", id="grind_linarith"),
+        pytest.param(BOUND, "sym => finish\n  ", id="sym", marks=pytest.mark.exhaustive),
+        pytest.param(
+            ": True", "have : True := by classical exact id trivial\n  " * 20, id="instances"
+        ),
     ],
-    ids=["kernel", "instances"],
 )
 def test_least_heartbeats_that_lean_needs_are_enough(checker, toolchain, signature, steps):
     def header(limit):
         return f"open Classical\nset_option maxHeartbeats {limit}\n"
 
-    def lean_passes(limit):
-        command, text = [toolchain.prefix / "bin/lean", "--stdin"], header(limit) + answer
-        return subprocess.run(command, input=text.encode(), capture_output=True).returncode == 0
-
     answer = f"theorem goal {signature} := by\n  {steps}all_goals trivial\n"
-    least = bisect.bisect(range(256), False, lo=1, key=lean_passes)
+    least = bisect.bisect(
+        range(256), False, lo=1, key=lambda limit: lean_passes(toolchain, header(limit) + answer)
+    )
     assert least < 256
     one = task(f"theorem goal {signature}", header(least))
     # Under another name, the kernel is not left to the verifier.

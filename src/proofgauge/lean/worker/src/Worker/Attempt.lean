@@ -57,7 +57,7 @@ private structure Deferred where
 private def Deferred.isSettledBy (deferred : Deferred) (bundle : Bundle) : IO Bool := do
   let shown := NameSet.ofArray (bundle.decls.flatMap (·.getNames.toArray))
   pure (shown.any (privateToUserName · == deferred.name))
-    <&&> (·.isOk) <$> Deferring.checkSince deferred.before deferred.after deferred.limits shown.contains
+    <&&> Deferring.passesSince deferred.before deferred.after deferred.limits shown.contains
 
 private structure Progress where
   state : Command.State

@@ -13,32 +13,38 @@ private def mark := `proofgauge.defersKernel
 
 private def limitsIn (options : Options) : Nat × Nat := (Core.getMaxHeartbeats options, maxRecDepth.get options)
 
-/-- Has the kernel check what was added without it, but for what `isShown` to the verifier. -/
-def checkSince (before after : Environment) (limits : Nat × Nat) (isShown : Name → Bool := fun _ => false) :
-    BaseIO (Except Kernel.Exception Unit) := do
+/-- Whether the kernel passes what was added without it, but for what `isShown` to the verifier.
+False is no verdict: unsafe code is not replayed, and a part may have had other limits. -/
+def passesSince (before after : Environment) (limits : Nat × Nat) (isShown : Name → Bool := fun _ => false) : BaseIO Bool := do
   let (before, after) := (before.toKernelEnv, after.toKernelEnv)
-  let unseen := ((newConstants before after).map (·.name)).filter (!isShown ·)
-  return discard <| (declarationsSince before after unseen).foldlM (init := before) fun env decl =>
+  let unseen := (newConstants before after).filter (!isShown ·.name)
+  if unseen.any fun info => info.isUnsafe || info.isPartial then return false
+  return Except.isOk <| (declarationsSince before after (unseen.map (·.name))).foldlM (init := before) fun env decl =>
     if decl.getNames.all isShown then addTrusted env decl else addChecked env decl limits
 
 private def skipping (skips : Bool) (options : Options) : Options := (debug.skipKernelTC.set options skips).setBool mark true
 
-/-- For a tactic that only makes a lemma of the proof that it has finished. `lean` checks that on another thread. -/
+/-- For a tactic that only makes a lemma of the proof that it has finished. `lean` checks that on another thread,
+so the check costs no heartbeats, and a refusal is an error that `first` and `try` do not catch. -/
 private def withKernelAfterwards (tactic : Tactic.Tactic) : Tactic.Tactic := fun stx => do
   let options ← getOptions
   if options.getBool mark then return ← withOptions (skipping true) (tactic stx)
   if debug.skipKernelTC.get options || Elab.async.get options then return ← tactic stx
   let (saved, before) := (← saveState, ← getEnv)
   withOptions (skipping true) (tactic stx)
-  if let .error refusal ← uncounted do checkSince before (← getEnv) (limitsIn options) then
-    saved.restore
-    throwKernelException refusal
+  uncounted do
+    if ← passesSince before (← getEnv) (limitsIn options) then return
+    let finished ← saveState
+    saved.restore (restoreInfo := true)
+    tryCatchRuntimeEx (withCurrHeartbeats (tactic stx)) fun refusal => do
+      finished.restore (restoreInfo := true)
+      logException refusal
 
 def install : IO Unit := do
   Frontend.wrap Tactic.tacticElabAttribute ``Parser.Tactic.tacticSeq fun tactic stx => do
     let options ← getOptions
     if options.getBool mark && debug.skipKernelTC.get options then withOptions (skipping false) (tactic stx) else tactic stx
-  for name in [`omega, `grind, `lia, `cutsat, `grobner] do
+  for name in [`omega, `as_aux_lemma, `grind, `grindTrace, `grind_order, `grind_linarith, `sym, `lia, `cutsat, `grobner] do
     Frontend.wrap Tactic.tacticElabAttribute (`Lean.Parser.Tactic ++ name) withKernelAfterwards
 
 /-- The heartbeats and the depth that Lean would give the kernel. Nothing if the command may set

@@ -91,7 +91,8 @@ private unsafe def fill (own : SynthInstanceCache) : MetaM Unit := do
   memory.modify ({ · with shelves := { shelf with grown := shelf.known :: shelf.grown } :: others.take (mostShelves - 1) })
   modify fun state => { state with cache.synthInstance := own.foldl (·.insert · ·) shelf.known }
 
-/-- Lean's cache heeds no option, so what was put there for one setting would be found under the next. -/
+/-- Lean's cache heeds no option, so what was put there for one setting would be found under the next.
+A deferred kernel, too, goes by the command's options. -/
 private unsafe def watchOptions (earlier : Option Options) : MetaM Unit := do
   let options ← getOptions
   if earlier.any (ptrEq · options) then return
@@ -105,7 +106,8 @@ private unsafe def around (action : MetaM α) : MetaM α := do
   uncounted do
     watchOptions options
     let own := (← get).cache.synthInstance
-    unless isSpent || own.contains stamp do fill own
+    -- What an instance unfolds to in a `module` depends on where it is.
+    unless isSpent || (← getEnv).header.isModule || own.contains stamp do fill own
     if (← get).cache.synthInstance.contains stamp then Savings.noteDepth
   try action finally uncounted do
     let grown := (← get).cache.synthInstance
@@ -161,10 +163,14 @@ unsafe def install : IO Unit := do
   (← Term.termElabAttribute.tableRef.get).forM fun kind _ =>
     Frontend.wrap Term.termElabAttribute kind fun term stx type => controlAt MetaM fun inBase => around (inBase (term stx type))
   Frontend.wrap Tactic.tacticElabAttribute ``Parser.Tactic.tacticSeq fun tactic stx => controlAt MetaM fun inBase => around (inBase (tactic stx))
+  -- The steps of `grind` reach neither of those.
+  Frontend.wrap Tactic.Grind.grindTacElabAttribute `Lean.Parser.Tactic.Grind.setOption fun step stx => do
+    Savings.noteOtherOptions
+    step stx
 
-/-- For the elaboration of an answer or a snippet. What an instance unfolds to in a `module` depends on where it is. -/
-def remembering (isWanted : Bool) (env : Environment) (action : IO α) : IO α := do
-  memory.modify ({ · with isOn := isWanted && !env.header.isModule })
+/-- For the elaboration of an answer or a snippet. -/
+def remembering (isWanted : Bool) (action : IO α) : IO α := do
+  memory.modify ({ · with isOn := isWanted })
   try action finally memory.modify ({ · with isOn := false })
 
 end Worker.Instances

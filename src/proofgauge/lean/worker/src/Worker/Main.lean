@@ -114,7 +114,7 @@ private def onSnippet (process : Process) (sent : SnippetText) (isEnd isPlain : 
     return Snippet.start (sent.module.elim imports imports.inModule) sent.opening
   let go : IO (Option Snippet) := do
     if before.canAppend sent.text then before.append sent.options sent.text isEnd else return none
-  let (some snippet, needsPlainPass) ← Savings.watching <| Instances.remembering (!isPlain) before.imports (if isEnd then go else System.confined go)
+  let (some snippet, needsPlainPass) ← Savings.watching <| Instances.remembering (!isPlain) (if isEnd then go else System.confined go)
     | System.reply { continues := true : Snippet.Reply }; return process
   let (reply, data) := snippet.reply isEnd
   System.reply { reply with needsPlainPass } data
@@ -231,7 +231,7 @@ private unsafe def handle (process : Process) (data : ByteArray) : Request → I
   | .elaborateAnswer blocks equate isPlain firstError => do
     unless process.watchesCompiler do System.reportTainted
     let statement ← need process.statement
-    let (outcome, needsPlainPass) ← Savings.watching <| Instances.remembering (!isPlain) statement.context.state.env <|
+    let (outcome, needsPlainPass) ← Savings.watching <| Instances.remembering (!isPlain) <|
       Attempt.run statement (process.template.map (·, equate)) blocks { defersKernel := !isPlain, firstError }
     System.reply { outcome.toSummary with spared := ← SharedSteps.spared, needsPlainPass } outcome.proof
     return process
