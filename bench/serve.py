@@ -130,21 +130,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--compile-only", action="store_true", help="as Kimina, replay nothing")
 
 
-def compare(workload: Workload, options: argparse.Namespace, jobs: int) -> tuple[float, float]:
-    """Snippets a second: ours, and Kimina's if it is given."""
+def compare(workload: Workload, options: argparse.Namespace, jobs: int) -> tuple[float, float, int]:
+    """Our snippets a second, Kimina's if it is given, and the wrong statuses of both."""
     flags = ["--compile-only"] * options.compile_only
     flags += ["--project", options.project] if options.project else []
     with serving("--jobs", jobs, *flags) as server:
         ours, wrong, in_lean = measure(server.url, workload, jobs)
     line = f"{workload.name:<22} {workload.imports.partition(chr(10))[0]}  ours {ours:7.2f}/s "
     line += f"({wrong} wrong, {in_lean * 1000:.1f} ms each in Lean)"
-    theirs = math.nan
+    theirs, their_wrong = math.nan, 0
     if options.kimina:
         with kimina(options.kimina, options.python, options.repl, jobs, options.project) as url:
-            theirs, wrong, _ = measure(url, workload, jobs)
-        line += f"  Kimina {theirs:7.2f}/s ({wrong} wrong)  {ours / theirs:6.2f}×"
+            theirs, their_wrong, _ = measure(url, workload, jobs)
+        line += f"  Kimina {theirs:7.2f}/s ({their_wrong} wrong)  {ours / theirs:6.2f}×"
     print(line, flush=True)
-    return ours, theirs
+    return ours, theirs, wrong + their_wrong
 
 
 def main() -> None:

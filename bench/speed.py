@@ -36,6 +36,13 @@ def row(work: str, ours: float, theirs: float, floor: float | None = None) -> No
     print(line + (f"   {ours / floor:.2f}× the floor's time" if floor else ""), flush=True)
 
 
+def in_rounds(options: Options, work: str, measure: Callable[[], tuple[float, ...]]) -> None:
+    """A machine's speed drifts, so the sides take turns, and the median round counts."""
+    found = sorted((measure() for _ in range(options.rounds)), key=lambda one: one[1] / one[0])
+    row(work, *found[(len(found) - 1) // 2])
+    print("  all rounds:", *(f"{theirs / ours:.2f}×" for ours, theirs, *_ in found), flush=True)
+
+
 def imports_of(options: Options) -> str:
     return "".join(f"import {name}\n" for name in options.imports)
 
@@ -88,37 +95,47 @@ def short(options: Options) -> None:
     imports = imports_of(options)
     problems = [short_tasks.problem(n, imports) for n in range(options.short_tasks)]
     repl = partial(Repl, options.repl, lake_environment(options.project))
+    ours = partial(short_tasks.our_seconds, imports=imports, project=options.project, jobs=1)
+    theirs = partial(short_tasks.repl_seconds, imports=imports, start=repl, jobs=1)
+    right = [one for one in problems if one[2]]
     with on_cores(1):
-        ours = short_tasks.our_seconds(problems, imports, options.project, 1)
-        theirs = short_tasks.repl_seconds(problems, imports, repl, 1)
-        right = [one for one in problems if one[2]]
-        ours_on_right = short_tasks.our_seconds(right, imports, options.project, 1)[1]
+        work = f"{len(problems)} short tasks"
+        in_rounds(options, work, lambda: (ours(problems)[1], theirs(problems)[1]))
         floor = floor_seconds(options, [short_tasks.text_of(one, imports) for one in right])
-    row(f"{len(problems)} short tasks", ours[1], theirs[1])
-    print(f"  those that are correct take {ours_on_right / floor:.2f}× the floor's time")
-    row("from the start to the first verdict", ours[0], theirs[0])
+        print(f"  those that are correct take {ours(right)[1] / floor:.2f}× the floor's time")
+        work = "from the start to the first verdict"
+        in_rounds(options, work, lambda: (ours([])[0], theirs([])[0]))
 
 
 def jobs(options: Options) -> None:
     imports = imports_of(options)
     problems = [short_tasks.problem(n, imports) for n in range(2 * options.short_tasks)]
+    seconds = partial(short_tasks.our_seconds, problems, imports, options.project)
     with on_cores(2):
-        one, two = (short_tasks.our_seconds(problems, imports, options.project, n) for n in (1, 2))
-    row("two jobs against one", two[1], one[1])
+        in_rounds(options, "two jobs against one", lambda: (seconds(2)[1], seconds(1)[1]))
 
 
 def library(options: Options) -> None:
-    with on_cores(2):
+    def measure() -> tuple[float, ...]:
         times = throughput.measure(options.modules, options.project, options.repl, 2)
-    row("a thousand answers in library files", *(1000 * seconds for seconds in times))
+        return tuple(1000 * seconds for seconds in times)
+
+    with on_cores(2):
+        in_rounds(options, "a thousand answers in library files", measure)
 
 
 def snippets(options: Options) -> None:
     imports, count = imports_of(options), options.short_tasks
-    codes = [serve.short(n, imports) for n in range(count)]
+    workload = serve.Workload("short", [serve.short(n, imports) for n in range(count)], imports)
+
+    def measure() -> tuple[float, ...]:
+        ours, theirs, wrong = serve.compare(workload, options, 2)
+        if wrong:
+            sys.exit(f"{wrong} snippets got the wrong status, so the sides did unlike work")
+        return count / ours, count / theirs
+
     with on_cores(2):
-        ours, theirs = serve.compare(serve.Workload("short", codes, imports), options, 2)
-    row(f"{count} short snippets, against Kimina", count / ours, count / theirs)
+        in_rounds(options, f"{count} short snippets, against Kimina", measure)
 
 
 def memory(options: Options) -> None:
@@ -137,6 +154,7 @@ def main() -> None:
     parser.add_argument("--project", type=Path, help="a built Mathlib")
     parser.add_argument("--repl", type=Path, required=True, help="built on the same Lean")
     parser.add_argument("--imports", nargs="+", help="in place of Mathlib, or of Lean without it")
+    parser.add_argument("--rounds", type=int, default=5, help="of all but `outputs` and `memory`")
     parser.add_argument("--short-tasks", type=int, default=300)
     parser.add_argument("--memory-tasks", type=int, default=10_000)
     parser.add_argument("--modules", nargs="+", default=throughput.MODULES, help="of `library`")
