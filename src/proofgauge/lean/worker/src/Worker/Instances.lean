@@ -157,16 +157,21 @@ unsafe def learn : IO Unit := do
   let shelves ← (← memory.swap {}).shelves.mapM (·.learn)
   memory.set { shelves }
 
+/-- On a Lean that has them, the steps of `grind` set options with no term or tactic in between. -/
+private def watchGrindSteps : IO Unit := by
+  first
+  | exact Frontend.wrap Tactic.Grind.grindTacElabAttribute `Lean.Parser.Tactic.Grind.setOption fun step stx => do
+      Savings.noteOtherOptions
+      step stx
+  | exact pure ()
+
 /-- Call it before any import. -/
 unsafe def install : IO Unit := do
   Frontend.beforeElaborating fun _ => memory.modify ({ · with isSpent := false, options := none })
   (← Term.termElabAttribute.tableRef.get).forM fun kind _ =>
     Frontend.wrap Term.termElabAttribute kind fun term stx type => controlAt MetaM fun inBase => around (inBase (term stx type))
   Frontend.wrap Tactic.tacticElabAttribute ``Parser.Tactic.tacticSeq fun tactic stx => controlAt MetaM fun inBase => around (inBase (tactic stx))
-  -- The steps of `grind` reach neither of those.
-  Frontend.wrap Tactic.Grind.grindTacElabAttribute `Lean.Parser.Tactic.Grind.setOption fun step stx => do
-    Savings.noteOtherOptions
-    step stx
+  watchGrindSteps
 
 /-- For the elaboration of an answer or a snippet. -/
 def remembering (isWanted : Bool) (action : IO α) : IO α := do
