@@ -136,16 +136,16 @@ def test_lemma_that_a_tactic_makes_meets_the_limits_that_lean_gives_it(
     assert passes or words(verdict).startswith("(kernel) deep recursion")
 
 
+@pytest.mark.exhaustive("sym")
 @pytest.mark.parametrize(
     ("signature", "steps"),
     [
-        pytest.param(BOUND, "omega\n  ", id="omega"),
-        pytest.param(RATIONAL, "grind_linarith\n  ", id="grind_linarith"),
-        pytest.param(BOUND, "sym => finish\n  ", id="sym", marks=pytest.mark.exhaustive),
-        pytest.param(
-            ": True", "have : True := by classical exact id trivial\n  " * 20, id="instances"
-        ),
+        (BOUND, "omega\n  "),
+        (RATIONAL, "grind_linarith\n  "),
+        (BOUND, "sym => finish\n  "),
+        (": True", "have : True := by classical exact id trivial\n  " * 20),
     ],
+    ids=["omega", "grind_linarith", "sym", "instances"],
 )
 def test_least_heartbeats_that_lean_needs_are_enough(checker, toolchain, signature, steps):
     def header(limit):
